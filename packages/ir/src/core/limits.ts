@@ -1,0 +1,10 @@
+/** Input past these is refused. The manual lists them in docs/limits.md. */
+export const LIMITS = {
+  bytecodeBytes: 2 ** 30,
+  textBytes: 2 ** 28,
+  ops: 2_000_000,
+  /** Regions, types, attributes and locations, each within its own kind. */
+  nesting: 256,
+  callDepth: 256,
+  rank: 64,
+} as const;

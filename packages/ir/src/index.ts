@@ -1,0 +1,11 @@
+export type * from "./analysis/analysis.ts";
+export * from "./core/attributes.ts";
+export * from "./core/builder.ts";
+export * from "./core/diagnostic.ts";
+export * from "./core/limits.ts";
+export * from "./core/lines.ts";
+export * from "./core/module.ts";
+export * from "./core/types.ts";
+export type { Dim, Sizes } from "./dims/dim.ts";
+export type * from "./formats/model.ts";
+export * from "./passes/rewrite.ts";

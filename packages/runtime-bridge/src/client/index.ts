@@ -1,0 +1,11 @@
+export { BridgeError } from "../protocol/error.ts";
+export type {
+  Device,
+  FaultCode,
+  Insight,
+  RuntimeInfo,
+  RuntimeName,
+  Sharding,
+  Status,
+} from "../protocol/messages.ts";
+export type * from "./bridge.ts";

@@ -8,4 +8,5 @@ export * from "./core/module.ts";
 export * from "./core/types.ts";
 export type { Dim, Sizes } from "./dims/dim.ts";
 export type * from "./formats/model.ts";
+export { matchInputs } from "./inputs/match.ts";
 export * from "./passes/rewrite.ts";

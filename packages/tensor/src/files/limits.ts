@@ -1,0 +1,20 @@
+import { InputError } from "../errors.ts";
+
+/** Array files past these are refused. The manual lists them in docs/arrays.md. */
+export const ARRAY_LIMITS = {
+  unpackedBytes: 2 ** 31,
+  archiveEntries: 65_535,
+  textBytes: 2 ** 28,
+  rank: 64,
+} as const;
+
+/** Checks a shape that a file claims, before anything is allocated for it. */
+export function checkShape(shape: readonly unknown[]): number[] {
+  if (shape.length > ARRAY_LIMITS.rank) {
+    throw new InputError(`it has more than ${ARRAY_LIMITS.rank} axes, which is the limit.`);
+  }
+  return shape.map((size) => {
+    if (typeof size === "number" && Number.isSafeInteger(size) && size >= 0) return size;
+    throw new InputError("its shape is not a list of sizes. The file is damaged: save it again.");
+  });
+}

@@ -1,0 +1,74 @@
+import { InputError, quoted, within } from "../errors.ts";
+import type { Tensor } from "../tensor.ts";
+import { readCsv } from "./csv.ts";
+import { readJson } from "./json.ts";
+import { ARRAY_LIMITS } from "./limits.ts";
+import { isNpy, readNpy } from "./npy.ts";
+import { isSafetensors, readSafetensors } from "./safetensors.ts";
+import { isZip, unzip } from "./zip.ts";
+
+const USE_NPZ = "Load it in Python and save the arrays with numpy.savez.";
+const USE_CSV = "Save the sheet as CSV UTF-8.";
+
+/** Files that hold arrays in a form we do not read, by their first bytes. */
+const FOREIGN: readonly (readonly [start: string, message: string])[] = [
+  ["\x89HDF", `it is an HDF5 file. ${USE_NPZ}`],
+  ["MATLAB", `it is a MATLAB file. ${USE_NPZ}`],
+  ["PAR1", `it is a Parquet file. ${USE_NPZ}`],
+  ["root\0", `it is a ROOT file. ${USE_NPZ}`],
+  ["\x80", `it is a pickle, which can run code when opened. ${USE_NPZ}`],
+  ["\x1f\x8b", "it is packed with gzip. Unpack it first."],
+  ["\xd0\xcf\x11\xe0", `it is an Excel workbook. ${USE_CSV}`],
+  ["\xff\xfe", "it is UTF-16 text. Save it as UTF-8."],
+  ["\xfe\xff", "it is UTF-16 text. Save it as UTF-8."],
+];
+
+function readNpz(bytes: Uint8Array): Map<string, Tensor> {
+  const files = unzip(bytes);
+  const paths = [...files.keys()];
+  if (files.has("[Content_Types].xml") || files.has("content.xml")) {
+    throw new InputError(`it is a spreadsheet. ${USE_CSV}`);
+  }
+  if (paths.some((path) => path.endsWith("data.pkl"))) {
+    throw new InputError(`it is a PyTorch pickle, which can run code when opened. ${USE_NPZ}`);
+  }
+  const arrays = new Map<string, Tensor>();
+  for (const [path, file] of files) {
+    const key = path.replace(/\.npy$/i, "");
+    if (!isNpy(file)) {
+      throw new InputError(`${quoted(path)} is not a .npy array. Unpack the archive first.`);
+    }
+    if (arrays.has(key)) throw new InputError(`it holds ${quoted(key)} twice. Remove one.`);
+    const tensor = within(quoted(key), () => readNpy(file));
+    arrays.set(key, tensor);
+  }
+  return arrays;
+}
+
+function read(stem: string, bytes: Uint8Array): Map<string, Tensor> {
+  if (isNpy(bytes)) return new Map([[stem, readNpy(bytes)]]);
+  if (isZip(bytes)) return readNpz(bytes);
+  if (isSafetensors(bytes)) return readSafetensors(bytes);
+  const start = String.fromCharCode(...bytes.subarray(0, 256));
+  const foreign = FOREIGN.find(([magic]) => start.startsWith(magic));
+  if (foreign) throw new InputError(foreign[1]);
+  if (start.includes("\0")) {
+    throw new InputError("it is not .npy, .npz, safetensors, or JSON, CSV or TSV text in UTF-8.");
+  }
+  if (bytes.length > ARRAY_LIMITS.textBytes) {
+    throw new InputError(
+      `it is over the limit of ${ARRAY_LIMITS.textBytes} bytes for text. Save it as .npy.`,
+    );
+  }
+  const text = new TextDecoder().decode(bytes);
+  return /^\s*[[{]/.test(text) ? readJson(stem, text) : new Map([[stem, readCsv(text)]]);
+}
+
+/**
+ * The arrays of a .npy, .npz, safetensors, JSON, CSV or TSV file, told apart by content.
+ * An array with no key of its own takes the file's name, without folder or extension.
+ */
+export function readArrays(name: string, bytes: Uint8Array): Map<string, Tensor> {
+  const stem = name.replace(/^.*[/\\]/s, "").replace(/\.[^.]*$/, "");
+  return within(name, () => read(stem, bytes));
+}

@@ -58,7 +58,10 @@ function rowsOf(text: string): Row[] {
     const line = rows[errors[0].row ?? 0]?.line ?? 1;
     throw new InputError(`line ${line} has a stray or unclosed quotation mark. Remove it.`);
   }
-  for (const { cells } of rows) while (cells.at(-1) === "") cells.pop();
+  for (const { line, cells } of rows) {
+    // pandas writes a missing value as "" when it would otherwise leave a blank line.
+    if (lines[line - 1] !== '""') while (cells.at(-1) === "") cells.pop();
+  }
   return rows.filter(({ cells }) => cells.length > 0);
 }
 
@@ -112,12 +115,28 @@ function isComment({ cells }: Row): boolean {
   return /^#(?![A-Z/0]+[!?]$|N\/A$)/.test(cells[0]);
 }
 
-/** A row with a typo in it is still data, so that it is reported and not skipped as a title. */
-function isData(row: Row, width: number): boolean {
-  if (isComment(row)) return false;
-  const numeric = row.cells.filter(looksNumeric).length;
-  if (row.cells.length >= width) return numeric > 0 || /^[+-]?\.?\d\S*$/.test(row.cells[0]);
-  return numeric === row.cells.length;
+const MISTYPED = /^([+-]?\.?\p{Nd}\S*|#?n\/?a|null|none|-+|#.*[!?])$/iu;
+/** Below a header, `about 1.5` and `3 kg` are data too. */
+const WORDY_NUMBER = /^\d+\s|\s\d+$|\d[.,]\d/;
+
+/**
+ * Where the numbers start, below any title and header. A row with a typo or a gap is still data,
+ * so that it is reported and not skipped.
+ */
+function firstDataRow(rows: readonly Row[]): number {
+  const width = rows.findLast(({ cells }) => cells.some(looksNumeric))?.cells.length ?? 0;
+  let first = -1;
+  for (const [i, row] of rows.entries()) {
+    if (isComment(row)) continue;
+    const filled = row.cells.filter((cell) => cell !== "");
+    const numeric = filled.filter(looksNumeric).length;
+    const mistyped = (cell: string) => MISTYPED.test(cell) || (i > 0 && WORDY_NUMBER.test(cell));
+    if (numeric === filled.length) return first < 0 ? i : first;
+    if (row.cells.length < width) continue;
+    if (numeric === 0 && !filled.every(mistyped)) first = -1;
+    else if (first < 0) first = i;
+  }
+  return first;
 }
 
 function headerNames({ cells }: Row): string[] {
@@ -127,8 +146,7 @@ function headerNames({ cells }: Row): string[] {
 
 export function readCsv(text: string): Table {
   const all = rowsOf(text);
-  const fullWidth = all.findLast((row) => row.cells.some(looksNumeric))?.cells.length ?? 0;
-  const first = all.findIndex((row) => isData(row, fullWidth));
+  const first = firstDataRow(all);
   if (first < 0) throw new InputError("it holds no numbers. Give a table with a row per line.");
   const rows = all.slice(first).filter((row) => !isComment(row));
   const width = rows[0].cells.length;

@@ -60,7 +60,8 @@ function read(stem: string, bytes: Uint8Array): Map<string, Tensor> {
       `it is over the limit of ${ARRAY_LIMITS.textBytes} bytes for text. Save it as .npy.`,
     );
   }
-  const text = new TextDecoder().decode(bytes);
+  // A Markdown fence comes along when a table is copied from a chat or a notebook.
+  const text = new TextDecoder().decode(bytes).replace(/^```\w*$/gm, "");
   return /^\s*[[{]/.test(text) ? readJson(stem, text) : new Map([[stem, readCsv(text)]]);
 }
 

@@ -1,0 +1,108 @@
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import * as T from "../src/index.ts";
+
+const read = (text: string) => T.readArrays("dir/data.txt", new TextEncoder().encode(text));
+const only = (text: string) => read(text).get("data")!;
+
+test.each(
+  Object.entries({
+    plain: "1.5,-2\n3000.25,4\n",
+    windows: "\ufeffx,y\r\n1.5,-2\r\n3000.25,4\r\n",
+    "old Mac": "x,y\r1.5,-2\r3000.25,4",
+    tabs: "x\ty\n1.5\t-2\n3000.25\t4\n",
+    "semicolons and decimal commas": "x;y\n1,5;-2\n3000,25;4\n",
+    "decimal commas without a header": "1,5;-2,0\n3000,25;4,0\n",
+    "German thousands": "x;y\n1,5;-2\n3.000,25;4\n",
+    "French thousands": "x;y\n1,5;\u22122\n3\u202f000,25;4\n",
+    "quoted thousands": 'x,y\n"1.5","-2"\n"3,000.25","4"\n',
+    "a stated separator": "sep=|\nx|y\n1.5|-2\n3000.25|4\n",
+    "numpy.savetxt": "# x y\n1.500e+00 -2.000e+00\n3.00025e+03 4.000e+00\n",
+    Fortran: "   0.15D+01  -0.2D+01\n   0.300025D+04   4.\n",
+    "a title and empty rows": "Run 12, March,\n,\n\nx,y\n1.5,-2\n,\n\n3000.25,4\n\n",
+    "a title with a number": "Run 12\nx;y\n1.5;-2\n3000.25;4\n",
+    "a row of metadata": "run,12\n\nx,y\n1.5,-2\n3000.25,4\n",
+    "empty columns": ",x,y,,\n,1.5,-2,,\n,3000.25,4,,\n",
+    "a pandas index": ",x,y\n0,1.5,-2\n1,3000.25,4\n",
+    padding: "x , y\n 1.5 , -2\n +3000.25 ,\t4 \n",
+    comments: '# by "me\n1.5,-2\n# halfway\n3000.25,4\n',
+    "a Markdown fence": "```csv\n1.5,-2\n3000.25,4\n```\n",
+    JSON: "[[1.5, -2], [3000.25, 4]]",
+  }),
+)("a table with %s reads as the clean one", (_, text) => {
+  expect(only(text)).toMatchObject({ dtype: "f64", shape: [2, 2] });
+  expect(T.toValues(only(text))).toEqual([1.5, -2, 3000.25, 4]);
+});
+
+test("a header names the columns, and one column is a vector", () => {
+  expect(only("Title\nx,y\n(m),(s)\n1,2\n")).toMatchObject({ columns: ["x", "y"] });
+  expect(only("# x y\n1 2\n")).toMatchObject({ columns: ["x", "y"] });
+  expect(only("mass\n1\n2\n3\n")).toMatchObject({ shape: [3], columns: ["mass"] });
+});
+
+test("the values decide the element type, and no digit is lost", () => {
+  expect(T.toValues(only("9007199254740993\n-1\n"))).toEqual([9007199254740993n, -1n]);
+  expect(only("[18446744073709551615]").dtype).toBe("ui64");
+  expect(only("TRUE,false").dtype).toBe("i1");
+  expect(T.toValues(only("[NaN, -Infinity, 1e-300]"))).toEqual([NaN, -Infinity, 1e-300]);
+  expect(T.toValues(only(" (1+2j)  (0.5-1e-3j)\n"))).toEqual([1, 2, 0.5, -0.001]);
+  expect(T.toValues(only("1.0 - 2.0im\n3j\n4\n"))).toEqual([1, -2, 0, 3, 4, 0]);
+});
+
+test.each([
+  ["x,y\n1,2\n3\n", /line 3 has 1 cells/],
+  ["x,y\n1,\n3,4\n", /line 2 has 1 cells/],
+  ["1,\n3,4\n", /line 2 has 2 cells/],
+  ["1,,2\n3,4,5\n", /line 1, column 2: the cell is empty/],
+  ["x,y\n1,2o\n3,4\n", /line 2, column 2: "2o" is not a number/],
+  ["x,y\n1o,2o\n3,4\n", /line 2, column 1/],
+  ["x,y\nNA,NA\n3,4\n", /line 2, column 1/],
+  ["x,y\nNA,1\n3,4\n", /line 2, column 1/],
+  ["x,y\n1,2\n#DIV/0!,3\n", /line 3, column 1/],
+  ["x,y\n1,2\n#NAME?,3\n", /line 3, column 1/],
+  ["x;y\n1,234;2\n", /line 2: "1,234" may have a decimal comma or a thousands separator/],
+  ["x;y\n1,5;2.5\n", /"2.5" does not use ","/],
+  ["mass\n1,5\n2,25\n", /line 2 has two values under one name/],
+  ['1,"2\n3,4\n', /line 1 has a stray or unclosed quotation mark/],
+  ["mass\nabout 1.5\n2\n", /line 2, column 1/],
+  ["mass\n１．５\n2\n", /line 2, column 1/],
+  ['mass\n""\n2\n', /line 2, column 1: the cell is empty/],
+  ["x,y\n", /holds no numbers/],
+  ["", /holds no numbers/],
+  ["1e999\n", /outside the range of f64/],
+  ["[1e-999]", /outside the range of f64/],
+  ["[0.5, 9007199254740993]", /too many digits/],
+  ["[[1, 2], [3]]", /entry at \[1\] should be a list of 2/],
+  ['{"a": [1, null]}', /"a": the entry at \[1\] is "null"/],
+  ['{"a": 1, "a": 2}', /same key twice/],
+  ["[1, 2", /not valid JSON/],
+  ["[".repeat(100_000) + "]".repeat(100_000), /nests more than 64/],
+])("a doubtful file is refused with the cause (%#)", (text, message) => {
+  expect(() => read(text)).toThrow(T.InputError);
+  expect(() => read(text)).toThrow(message);
+});
+
+test("JSON objects give keys, nested ones as JAX spells them", () => {
+  const arrays = read('{"dt": 0.5, "p": {"x": [1, 2]}, "hits": [{"e": 1}, {"e": 2}, {"e": 3}]}');
+  expect([...arrays].map(([key, { shape }]) => [key, shape])).toEqual([
+    ["dt", []],
+    ["p['x']", [2]],
+    ["hits['e']", [3]],
+  ]);
+});
+
+test("CSV keeps every bit of f64, f32 and complex values", () => {
+  const dtypes = fc.constantFrom<T.DType>("f64", "f32", "complex<f64>");
+  const doubles = fc.array(fc.double(), { minLength: 12, maxLength: 12 });
+  const property = fc.property(dtypes, doubles, (dtype, values) => {
+    const tensor = T.fromValues(dtype, [3, 4 / T.DTYPES[dtype].lanes], values);
+    const back = T.fromValues(dtype, tensor.shape, T.toValues(only(T.writeCsv(tensor))));
+    expect(T.toValues(back)).toEqual(T.toValues(tensor));
+  });
+  fc.assert(property, { seed: 2, numRuns: 300 });
+});
+
+test("a column name never becomes a formula", () => {
+  const csv = T.writeCsv(T.fromValues("i32", [1, 2], [-1, 2]), ["=1+1", "a,b"]);
+  expect(csv).toBe(`"'=1+1","a,b"\n-1,2\n`);
+});

@@ -102,8 +102,13 @@ test("comparison follows the tolerance and names the worst element", () => {
 
 test("statistics skip what is not finite, and hold at any scale", () => {
   expect(T.statistics(vector("f64", 1, 3, NaN, -Infinity))).toEqual({
-    ...{ count: 4, nans: 1, infinities: 1 },
-    ...{ min: 1, max: 3, mean: 2, std: 1 },
+    count: 4,
+    nans: 1,
+    infinities: 1,
+    min: 1,
+    max: 3,
+    mean: 2,
+    std: 1,
   });
   expect(T.statistics(vector("f64", 1e9 + 1, 1e9 + 3)).std).toBe(1);
   expect(T.statistics(vector("f64", -1e308, 1e308)).std / 1e308).toBeCloseTo(1, 12);

@@ -10,3 +10,4 @@ export type { Dim, Sizes } from "./dims/dim.ts";
 export type * from "./formats/model.ts";
 export { matchInputs } from "./inputs/match.ts";
 export * from "./passes/rewrite.ts";
+export * from "./custom-calls/index.ts";

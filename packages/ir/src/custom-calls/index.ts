@@ -1,0 +1,6 @@
+export { checkLibraryCall, type LibraryCall, libraryCallShapes, readLibraryCall } from "./call.ts";
+export { checkCustomCall } from "./check.ts";
+export { expandCustomCall } from "./plain.ts";
+export { retarget } from "./retarget.ts";
+export { type Role, roleDType, type Routine, type RoutineOptions } from "./routines.ts";
+export { customCallPlatform, type Platform } from "./targets.ts";

@@ -11,3 +11,4 @@ export type * from "./formats/model.ts";
 export { matchInputs } from "./inputs/match.ts";
 export * from "./passes/rewrite.ts";
 export * from "./custom-calls/index.ts";
+export { lower } from "./passes/lower.ts";

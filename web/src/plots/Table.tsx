@@ -1,7 +1,6 @@
-import type { Tensor } from "@refinery/tensor";
+import { formatElement, type Tensor } from "@refinery/tensor";
 import { range } from "d3-array";
 import { type ReactNode, useState } from "react";
-import { formatElement } from "../ui/format.ts";
 import { useSize } from "../ui/useSize.ts";
 
 const ROW_HEIGHT = 22;
@@ -22,9 +21,8 @@ function visible(count: number, cell: number, room: number, scrolled: number) {
 export function Table({ tensor, label }: { tensor: Tensor; label: string }): ReactNode {
   const [measure, { width, height }] = useSize();
   const [scroll, setScroll] = useState({ top: 0, left: 0 });
-  const { shape, strides, offset, dtype } = tensor;
+  const { shape, dtype } = tensor;
   const [rowCount = 1, columnCount = 1] = shape;
-  const [rowStride = 0, columnStride = 0] = strides;
   const cellWidth = (dtype.includes("64") ? 180 : 116) * (dtype.startsWith("complex") ? 2 : 1);
   const rows = visible(rowCount, ROW_HEIGHT, height - ROW_HEIGHT, scroll.top);
   const columns = visible(columnCount, cellWidth, width - HEADER_WIDTH, scroll.left);
@@ -60,10 +58,9 @@ export function Table({ tensor, label }: { tensor: Tensor; label: string }): Rea
                 <tr key={row} aria-rowindex={row + 2}>
                   <th scope="row">{row}</th>
                   {columns.indices.map((column) => {
-                    const at = offset + row * rowStride + column * columnStride;
-                    const text = formatElement(tensor, at);
+                    const text = formatElement(tensor, row * columnCount + column);
                     return (
-                      <td key={column} className={/NaN|Inf/.test(text) ? "not-finite" : undefined}>
+                      <td key={column} className={/nan|inf/.test(text) ? "not-finite" : undefined}>
                         {text}
                       </td>
                     );

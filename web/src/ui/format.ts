@@ -1,5 +1,3 @@
-import { DTYPES, isComplex, type Tensor } from "@refinery/tensor";
-
 /** Rounded, for reading at a glance. */
 export function formatNumber(value: number | bigint, digits = 6): string {
   if (typeof value === "bigint" || !Number.isFinite(value)) return String(value);
@@ -7,26 +5,6 @@ export function formatNumber(value: number | bigint, digits = 6): string {
   const rounded = Number(value.toPrecision(digits));
   const size = Math.abs(rounded);
   return size >= 1e6 || size < 1e-4 ? rounded.toExponential().replace("+", "") : String(rounded);
-}
-
-/** The shortest text that reads back as the same value. */
-function exact(value: number | bigint, single: boolean): string {
-  if (Object.is(value, -0)) return "-0";
-  if (!single || typeof value === "bigint") return String(value);
-  for (let digits = 1; digits < 9; digits++) {
-    const short = Number(value.toPrecision(digits));
-    if (Math.fround(short) === value) return String(short);
-  }
-  return String(Number(value.toPrecision(9)));
-}
-
-/** The element at `index` in the tensor's storage, in full. */
-export function formatElement({ dtype, data, offset }: Tensor, index = offset): string {
-  if (dtype === "i1") return String(data[index] !== 0);
-  const single = DTYPES[dtype].storage === Float32Array;
-  if (!isComplex(dtype)) return exact(data[index], single);
-  const imaginary = exact(data[2 * index + 1], single);
-  return `${exact(data[2 * index], single)}${imaginary.startsWith("-") ? "" : "+"}${imaginary}i`;
 }
 
 export function formatBytes(bytes: number | bigint): string {

@@ -1,0 +1,210 @@
+import { type Engine, type Executable, isResident, type Resident } from "@refinery/engines";
+import { type Diagnostic, type Module, type Sizes, throwOnErrors } from "@refinery/ir";
+import type { BridgeEngine, BridgeExecutable, Insight } from "@refinery/runtime-bridge/client";
+import { contiguous, copy, elementCount, type Tensor } from "@refinery/tensor";
+import { inputTensor } from "../inputs/tensors.ts";
+import { type Feedback, inputKey } from "../store/document.ts";
+import type { Problem } from "../store/problem.ts";
+import { sameItems } from "../worker/cache.ts";
+import { engineLabel } from "../worker/engines.ts";
+import type { Job, Session } from "../worker/session.ts";
+import { checkMemory, portBytes } from "./memory.ts";
+
+export interface Output {
+  /** By result name. While playing, a large result that nobody is looking at is left out. */
+  readonly results: ReadonlyMap<string, Tensor>;
+  /** 1 for a plain run, and one more each time results are fed back. */
+  readonly step: number;
+  readonly sizes: Sizes;
+  readonly engine: string;
+  readonly compileMs: number;
+  readonly runMs: number;
+  readonly transferMs: number;
+  readonly peakBytes: number | undefined;
+  readonly insight: Insight | undefined;
+  readonly notes: readonly Problem[];
+}
+
+interface Prepared {
+  readonly engine: Engine;
+  readonly module: Module;
+  readonly executable: Executable;
+  readonly notes: readonly Diagnostic[];
+}
+
+let prepared: Prepared | undefined;
+
+const USE_BRIDGE = "For more, run it through the bridge: start `refinery serve` and pick a device.";
+const USE_COMMAND = "For more, use `refinery run`, which writes the results to a file.";
+
+async function prepare(session: Session): Promise<Prepared> {
+  const { analysis, sizes, job } = session;
+  session.onProgress({ stage: "Refining" });
+  session.check();
+  const remote = job.engine.name === "xla";
+  const ports = [...analysis.arguments, ...analysis.results];
+  checkMemory(analysis, sizes, (at) => portBytes(ports, at), remote ? USE_COMMAND : USE_BRIDGE);
+  // Only the interpreter takes sizes as they come.
+  const dynamic = analysis.dataDependent.length > 0 && !remote;
+  const engine = await session.engine(dynamic ? { name: "interpreter" } : job.engine);
+  const { module, notes } = session.refined(engine.platform);
+  if (prepared?.engine === engine && prepared.module === module) return prepared;
+  prepared?.executable.dispose();
+  prepared = undefined;
+  throwOnErrors(engine.unsupported(module));
+  session.onProgress({ stage: "Compiling" });
+  const executable = await engine.compile(module, session);
+  prepared = { engine, module, executable, notes: [...notes, ...executable.notes] };
+  return prepared;
+}
+
+/** Inputs that are already on the device, by argument. */
+let uploads: ({ engine: Engine; tensor: Tensor; resident: Resident } | undefined)[] = [];
+const UPLOAD_ELEMENTS = 1024;
+
+async function place(session: Session, engine: Engine, tensor: Tensor, index: number) {
+  if (!("upload" in engine) || elementCount(tensor.shape) < UPLOAD_ELEMENTS) return tensor;
+  const known = uploads[index];
+  if (known?.engine === engine && known.tensor === tensor) return known.resident;
+  known?.resident.dispose();
+  uploads[index] = undefined;
+  const resident = await (engine as BridgeEngine).upload(tensor, session);
+  uploads[index] = { engine, tensor, resident };
+  return resident;
+}
+
+/** The last step's results, which stay with the engine. */
+let state: { keys: unknown[]; step: number; results: readonly (Tensor | Resident)[] } | undefined;
+
+function forget(): void {
+  for (const result of state?.results ?? []) if (isResident(result)) result.dispose();
+  state = undefined;
+}
+
+/** Sending a view would send all of the buffer behind it. */
+function compact(tensor: Tensor): Tensor {
+  const dense = contiguous(tensor);
+  return dense.data.byteLength === dense.data.buffer.byteLength ? dense : copy(dense);
+}
+
+/** The last step's scalars and the named results; every result when none is named. */
+export async function read(
+  session: Session,
+  wanted?: readonly string[],
+): Promise<Map<string, Tensor>> {
+  const entries = (state?.results ?? []).flatMap((result, index) => {
+    const { name } = session.analysis.results[index];
+    const skip = wanted && !wanted.includes(name) && result.shape.length > 0;
+    if (skip) return [];
+    const tensor = isResident(result) ? result.read() : Promise.resolve(result);
+    return [tensor.then((value) => [name, compact(value)] as const)];
+  });
+  return new Map(await Promise.all(entries));
+}
+
+export interface StepRequest {
+  readonly feedback: readonly Feedback[];
+  /** Start from the inputs, not from the last step. */
+  readonly restart: boolean;
+  readonly wanted?: readonly string[] | undefined;
+}
+
+async function step(session: Session, request: StepRequest): Promise<Output> {
+  const { analysis, sizes } = session;
+  const { engine, executable, notes } = await prepare(session);
+  session.onProgress({ stage: "Making inputs" });
+  const initial = session.inputs();
+  const sources = analysis.arguments.map(({ name }) => {
+    const wire = request.feedback.find(({ argument }) => argument === name);
+    return analysis.results.findIndex((result) => result.name === wire?.result);
+  });
+  const keys = [executable, ...sources, ...initial.filter((_, index) => sources[index] >= 0)];
+  if (request.restart || (state && !sameItems(state.keys, keys))) forget();
+
+  const started = performance.now();
+  const inputs = [];
+  for (const [index, tensor] of initial.entries()) {
+    inputs.push(state?.results[sources[index]] ?? (await place(session, engine, tensor, index)));
+  }
+  const uploadMs = performance.now() - started;
+  session.onProgress({ stage: "Running" });
+  const { results, runMs, transferMs } = await (request.feedback.length > 0
+    ? executable.runResident(inputs, session)
+    : executable.run(inputs, session));
+  const count = (state?.step ?? 0) + 1;
+  forget();
+  state = { keys, step: count, results };
+  const finished = performance.now();
+  const shown = await read(session, request.wanted);
+  const remote = "insight" in executable;
+  return {
+    results: shown,
+    step: count,
+    sizes,
+    engine: engineLabel(engine.name === "interpreter" ? { name: "interpreter" } : session.job.engine),
+    compileMs: executable.compileMs,
+    runMs,
+    transferMs: transferMs + (remote ? uploadMs + performance.now() - finished : 0),
+    peakBytes: executable.peakBytes,
+    insight: remote ? (executable as BridgeExecutable).insight : undefined,
+    notes: session.locate(notes),
+  };
+}
+
+/** Runs the model once, on the inputs or on the last step's results. */
+export async function advance(session: Session, request: StepRequest): Promise<Output> {
+  try {
+    return await step(session, request);
+  } catch (error) {
+    // A bridge that has restarted has lost the executable and every buffer.
+    if (session.job.engine.name === "xla") {
+      forget();
+      for (const upload of uploads) upload?.resident.dispose();
+      uploads = [];
+      prepared = undefined;
+    }
+    throw error;
+  }
+}
+
+/** One run with some choices changed, for a sweep. Its time is that of a second, warm run. */
+export async function sample(
+  session: Session,
+  changes: Pick<Job, "sizes" | "inputs">,
+  timed: boolean,
+): Promise<{ results: readonly Tensor[]; runMs: number }> {
+  const { sizes, inputs } = session.job;
+  const changed = session.with({
+    sizes: { ...sizes, ...changes.sizes },
+    inputs: { ...inputs, ...changes.inputs },
+  });
+  const { executable } = await prepare(changed);
+  const tensors = changed.inputs();
+  if (timed) await executable.run(tensors, changed);
+  const { results, runMs } = await executable.run(tensors, changed);
+  return { results: timed ? [] : results.map(compact), runMs };
+}
+
+/** The inputs with these keys, for plotting. */
+export function inputs(session: Session, keys: readonly string[]): Map<string, Tensor> {
+  const { analysis, sizes } = session;
+  const ports = analysis.arguments.filter(({ name }) => keys.includes(inputKey(name)));
+  checkMemory(analysis, sizes, (at) => portBytes(ports, at), USE_COMMAND);
+  return new Map(
+    ports.map((port) => {
+      const { tensor } = inputTensor(session, analysis.arguments.indexOf(port));
+      return [inputKey(port.name), compact(tensor)];
+    }),
+  );
+}
+
+/** What the bridge's compiler made of the module. */
+export async function artifact(session: Session): ReturnType<BridgeExecutable["artifact"]> {
+  return ((await prepare(session)).executable as BridgeExecutable).artifact(session);
+}
+
+/** The milliseconds of warm runs, timed beside the bridge's device. */
+export async function time(session: Session, runs: number): Promise<readonly number[]> {
+  const { executable } = await prepare(session);
+  return (executable as BridgeExecutable).time(session.inputs(), runs, session);
+}

@@ -1,0 +1,137 @@
+import {
+  type Analysis,
+  byteSize,
+  checkSizes,
+  errorsOf,
+  formatShape,
+  modelText,
+  printModule,
+  printType,
+  sizeLimits,
+  type Sizes,
+  type Span,
+  type TensorShape,
+  walk,
+} from "@refinery/ir";
+import { checkInputs } from "../inputs/tensors.ts";
+import type { Problem, TextRange } from "../store/problem.ts";
+import { Cache } from "../worker/cache.ts";
+import { platformOf } from "../worker/engines.ts";
+import type { Session } from "../worker/session.ts";
+import { extentsOf } from "./extents.ts";
+
+/** What the page knows of the module, whatever its sizes. */
+export interface Summary extends Pick<Analysis, "dimensions" | "constraints" | "arguments" | "results"> {
+  readonly functions: readonly string[];
+  readonly entry: string | undefined;
+  readonly opCount: number;
+  /** The constants whose data the file leaves out. */
+  readonly elided: readonly { readonly name: string; readonly type: string }[];
+  readonly problems: readonly Problem[];
+}
+
+/** What follows from the sizes, the inputs and the engine. */
+export interface Sizing {
+  readonly sizes: Sizes;
+  readonly problems: readonly Problem[];
+}
+
+const MAX_PROBLEMS = 200;
+
+export function summarize(session: Session): Summary {
+  const { model, analysis } = session;
+  const { dimensions, constraints, results } = analysis;
+  const elided: { name: string; type: string }[] = [];
+  let opCount = 0;
+  for (const { body } of model.module.functions) {
+    walk(body, ({ attributes: { value } }) => {
+      opCount++;
+      if (value?.kind === "elided") elided.push({ name: value.name, type: printType(value.type) });
+    });
+  }
+  const all = [...model.diagnostics, ...analysis.diagnostics];
+  const worstFirst = [...errorsOf(all), ...all.filter(({ severity }) => severity !== "error")];
+  return {
+    dimensions,
+    constraints,
+    arguments: analysis.arguments,
+    results,
+    functions: model.module.functions.flatMap((f) => (f.body.ops.length > 0 ? [f.name] : [])),
+    entry: analysis.entry?.func.name,
+    opCount,
+    elided,
+    problems: session.locate(worstFirst.slice(0, MAX_PROBLEMS)),
+  };
+}
+
+export function size(session: Session): Sizing {
+  const { analysis, sizes } = session;
+  const refusals = checkSizes(analysis, sizes);
+  if (errorsOf(refusals).length > 0) return { sizes, problems: session.locate(refusals) };
+  const limits = sizeLimits(analysis, sizes, platformOf(session.job.engine));
+  return { sizes, problems: [...session.locate([...refusals, ...limits]), ...checkInputs(session)] };
+}
+
+export function locate(session: Session, span: Span): TextRange {
+  return session.range(span);
+}
+
+/** The values that share one shape. */
+export interface ShapeGroup {
+  readonly type: string;
+  readonly count: number;
+  readonly extents: readonly number[] | undefined;
+  readonly bytes: bigint | undefined;
+  /** The first of them. */
+  readonly range: TextRange | undefined;
+}
+
+const groups = new Cache<Map<string, { shape: TensorShape; count: number; span?: Span }>>();
+
+/** Every distinct shape in the model, largest first. */
+export function shapeGroups(session: Session): ShapeGroup[] {
+  const { analysis, sizes } = session;
+  const byType = groups.get([analysis], () => {
+    const found: ReturnType<typeof groups.get> = new Map();
+    for (const [{ span }, shape] of analysis.instances.flatMap(({ shapes }) => [...shapes])) {
+      if (shape.kind !== "tensor") continue;
+      const type = formatShape(shape);
+      const group = found.get(type) ?? { shape, count: 0, span };
+      group.count++;
+      found.set(type, group);
+    }
+    return found;
+  });
+  return [...byType]
+    .map(([type, { shape, count, span }]) => {
+      const extents = extentsOf(shape.shape, sizes);
+      const bytes = extents && byteSize(shape.dtype, extents);
+      return { type, count, extents, bytes, range: span && session.range(span) };
+    })
+    .sort((a, b) => Number(b.bytes ?? Number.MAX_VALUE) - Number(a.bytes ?? Number.MAX_VALUE));
+}
+
+/** Larger constants are not worth reading. */
+const FOLD_BYTES = 1024;
+
+/** The static module for reading: no locations, and large constants folded away. */
+export function refinedText(session: Session): { text: string; notes: Problem[] } {
+  const { module, notes } = session.refined(platformOf(session.job.engine));
+  let folded = 0;
+  const text = printModule(module, {
+    locations: false,
+    fold: ({ bytes, resource }) =>
+      bytes.length > FOLD_BYTES ? (resource ?? `folded_${folded++}`) : undefined,
+  });
+  return { text, notes: session.locate(notes) };
+}
+
+/** With every constant in full. */
+export function refinedFile(session: Session): Blob {
+  return new Blob([printModule(session.refined(platformOf(session.job.engine)).module)]);
+}
+
+/** The editor's text with its folded constants put back. */
+export function sourceFile(session: Session): Blob {
+  return new Blob([modelText(session.model)]);
+}

@@ -1,0 +1,14 @@
+/**
+ * The code that features run in workers, loaded on first use. Each exported function takes a
+ * `Session` first, and the page calls it with the rest: `analyst.call("shapes", "hints", 1, 40)`.
+ */
+export const FEATURES = {
+  shapes: () => import("../shapes/worker.ts"),
+  editor: () => import("../editor/worker.ts"),
+  open: () => import("../open/worker.ts"),
+  run: () => import("../run/worker.ts"),
+};
+
+export type Features = {
+  readonly [Name in keyof typeof FEATURES]: Awaited<ReturnType<(typeof FEATURES)[Name]>>;
+};

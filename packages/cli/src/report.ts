@@ -7,7 +7,10 @@ export class UsageError extends Error {}
 /** A failure whose messages are already printed: exit status 1. */
 export class Reported extends Error {}
 
-export type Source = Pick<Model, "name" | "text">;
+export interface Source extends Pick<Model, "name" | "text"> {
+  /** When `text` is only a part of the file. */
+  readonly linesBefore?: number;
+}
 
 const MAX_SHOWN = 20;
 const MAX_MESSAGE = 2000;
@@ -42,10 +45,10 @@ function locate(text: string, offset: number): { line: number; start: number; en
 }
 
 /** `file:line:col`, or the file alone. */
-export function placeOf({ name, text }: Source, span: Diagnostic["span"]): string {
+export function placeOf({ name, text, linesBefore = 0 }: Source, span: Diagnostic["span"]): string {
   if (!span) return name;
   const { line, start } = locate(text, span.start);
-  return `${name}:${line}:${span.start - start + 1}`;
+  return `${name}:${linesBefore + line}:${span.start - start + 1}`;
 }
 
 /** The line of a span, clipped around it, and a marker below. */

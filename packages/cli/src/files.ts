@@ -1,0 +1,66 @@
+import { readdir, readFile, stat, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import type { InputFile } from "@refinery/ir";
+import { InputError } from "@refinery/tensor";
+
+/** Node reads no larger file in one piece. */
+const MAX_BYTES = 2 ** 31 - 1;
+const MAX_FOLDER_FILES = 65_535;
+
+function checkSize(name: string, size: number): void {
+  if (size > MAX_BYTES) throw new InputError(`${name} is over the limit of 2 GiB. Split it up.`);
+}
+
+async function readStream(name: string, stream: AsyncIterable<Buffer>): Promise<Buffer> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of stream) {
+    checkSize(name, (size += chunk.length));
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks);
+}
+
+/** `-` is standard input. */
+export async function readInput(path: string): Promise<InputFile> {
+  const name = path === "-" ? "<stdin>" : path;
+  let buffer: Buffer;
+  if (path === "-") buffer = await readStream(name, process.stdin);
+  else {
+    const info = await stat(path);
+    if (info.isDirectory()) throw new InputError(`${path} is a folder. Name a file in it.`);
+    checkSize(name, info.size);
+    buffer = await readFile(path);
+  }
+  // A plain view, because a Buffer's `slice` does not copy.
+  return { name, bytes: new Uint8Array(buffer.buffer, buffer.byteOffset, buffer.length) };
+}
+
+/** A file, or all the files under a folder, as an exporter may save a model. */
+export async function readInputs(path: string): Promise<InputFile[]> {
+  if (path === "-" || !(await stat(path)).isDirectory()) return [await readInput(path)];
+  const paths: string[] = [];
+  let size = 0;
+  for (const folders = [path]; folders.length > 0; ) {
+    const folder = folders.pop() as string;
+    for (const entry of await readdir(folder, { withFileTypes: true })) {
+      const inner = join(folder, entry.name);
+      if (entry.name.startsWith(".")) continue;
+      if (entry.isDirectory()) folders.push(inner);
+      if (!entry.isFile()) continue;
+      checkSize(path, (size += (await stat(inner)).size));
+      if (paths.push(inner) > MAX_FOLDER_FILES) {
+        throw new InputError(`${path} holds over ${MAX_FOLDER_FILES} files. Name the model's own.`);
+      }
+    }
+  }
+  const files: InputFile[] = [];
+  for (const inner of paths.sort()) files.push(await readInput(inner));
+  return files;
+}
+
+/** `-` is standard output. */
+export async function writeOutput(path: string, data: string | Uint8Array): Promise<void> {
+  if (path === "-") process.stdout.write(data);
+  else await writeFile(path, data);
+}

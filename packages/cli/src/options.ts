@@ -1,0 +1,68 @@
+import { type Command, InvalidArgumentError, Option } from "commander";
+
+/** The values of a repeatable `NAME=VALUE` flag. */
+export type Assignments<T = string> = Readonly<Record<string, T>>;
+
+export interface ModelOptions {
+  readonly entry?: string;
+  readonly weights?: readonly string[];
+  readonly rename?: Assignments;
+}
+
+export interface InputOptions {
+  readonly dim?: Assignments<number>;
+  readonly inputs?: readonly string[];
+  readonly set?: Assignments;
+  readonly transpose?: readonly string[];
+}
+
+/** Takes `10000`, `10_000` and `1e4`. */
+export function wholeNumber(text: string): number {
+  const value = /^\s*-?\d[\d_]*(\.\d*)?(e\+?\d+)?\s*$/i.test(text) ? Number(text.replaceAll("_", "")) : NaN;
+  if (Number.isSafeInteger(value)) return value;
+  throw new InvalidArgumentError(`'${text}' should be a whole number below 2^53.`);
+}
+
+export function positiveNumber(text: string): number {
+  const value = wholeNumber(text);
+  if (value < 1) throw new InvalidArgumentError("It should be at least 1.");
+  return value;
+}
+
+export function collect(text: string, earlier: readonly string[] = []): string[] {
+  return [...earlier, text];
+}
+
+/** A parser for a repeatable `NAME=VALUE` flag. `a=1,b=2` is two of them. */
+export function assignments<T>(example: string, read: (text: string) => T) {
+  return (text: string, earlier: Assignments<T> = {}): Assignments<T> => {
+    let all = earlier;
+    for (const piece of text.split(/,(?=[^,=]+=)/)) {
+      const [, name, value] = /^\s*([^=]+?)\s*=(.+)$/s.exec(piece) ?? [];
+      if (name === undefined) throw new InvalidArgumentError(`Write it as ${example}.`);
+      if (Object.hasOwn(all, name)) throw new InvalidArgumentError(`${name} is given twice.`);
+      all = { ...all, [name]: read(value.trim()) };
+    }
+    return all;
+  };
+}
+
+export function withModel(command: Command): Command {
+  return command
+    .argument("<file>", "StableHLO text or bytecode, a jax.export file, a zip or a folder; - reads standard input")
+    .option("--entry <function>", "the function to use, if not @main")
+    .option("--weights <file>", "arrays for elided constants (repeatable)", collect)
+    .option("--rename <old=new>", "rename a dimension (repeatable)", assignments("d0=n", String));
+}
+
+export function withInputs(command: Command): Command {
+  return command
+    .option("--dim <name=size>", "set a dimension (repeatable)", assignments("n=8", wholeNumber))
+    .option("--inputs <[name=]file>", ".npz, .npy, safetensors, JSON or CSV (repeatable)", collect)
+    .option("--set <name=value>", "give an argument, as dt=0.01 or b=[0,0,1] (repeatable)", assignments("dt=0.01", String))
+    .option("--transpose <name>", "reverse the axes of an argument's array (repeatable)", collect);
+}
+
+export function outputOption(what: string): Option {
+  return new Option("-o, --output <file>", `${what}; standard output by default`).default("-", "-");
+}

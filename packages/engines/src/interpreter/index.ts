@@ -1,0 +1,2 @@
+export { createInterpreter, type InterpreterOptions } from "./engine.ts";
+export { evaluateOp } from "./evaluate.ts";

@@ -1,0 +1,62 @@
+import {
+  calleeOf,
+  asList,
+  asString,
+  checkCustomCall,
+  customCallTarget,
+  type Diagnostic,
+  error,
+  functionsByName,
+  type Module,
+  type Op,
+  walk,
+} from "@refinery/ir";
+import { dtypeOf } from "./kernel.ts";
+import { kernelFor } from "./kernels/index.ts";
+import { ELEMENTWISE_OPS, scalarRow } from "./scalar/index.ts";
+
+const TERMINATOR = /\.(return|assuming_yield)$/;
+
+export function whyNoKernel(op: Op): string {
+  if (customCallTarget(op) !== undefined) {
+    return checkCustomCall(op)[0]?.message ?? `@${customCallTarget(op)} needs operands of fixed size.`;
+  }
+  if (/\.(infeed|outfeed|send|recv)$/.test(op.name)) {
+    return `${op.name} exchanges data with a host or another process, and there is none here. Pass the data as arguments and results instead.`;
+  }
+  if (op.attributes.replica_groups || op.attributes.source_target_pairs) {
+    return `This ${op.name} needs several processes, and the browser runs one. Export the model for a single device.`;
+  }
+  return `${op.name} is not an op that the interpreter knows. Export the model with StableHLO and CHLO ops only.`;
+}
+
+function whyNot(op: Op): string | undefined {
+  if (TERMINATOR.test(op.name)) return undefined;
+  if (!kernelFor(op)) return whyNoKernel(op);
+  if (ELEMENTWISE_OPS.has(op.name) && !scalarRow(op)) {
+    return `${op.name} is not defined on ${dtypeOf(op.operands[0])}. Convert its operands first.`;
+  }
+  return undefined;
+}
+
+/** What keeps a lowered module's `@main` from running. Functions that it never calls do not. */
+export function unsupportedIn(core: Module): Diagnostic[] {
+  const functions = functionsByName(core);
+  const problems: Diagnostic[] = [];
+  const reached = new Map<string, Op | undefined>([["main", undefined]]);
+  for (const [name, caller] of reached) {
+    const body = functions.get(name)?.body;
+    if (!body?.ops.length) {
+      const message = `The module does not define a function @${name}. Add its body.`;
+      problems.push(error("undefined-function", message, caller?.span));
+      continue;
+    }
+    walk(body, (op) => {
+      const reason = whyNot(op);
+      if (reason) problems.push(error("unsupported-op", reason, op.span));
+      const callees = [calleeOf(op), ...(asList(op.attributes.called_computations) ?? []).map(asString)];
+      for (const callee of callees) if (callee !== undefined && !reached.has(callee)) reached.set(callee, op);
+    });
+  }
+  return problems;
+}

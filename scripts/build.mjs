@@ -1,5 +1,5 @@
-// Builds dist/. `node scripts/build.mjs cli` builds only the command.
-import { rmSync } from "node:fs";
+// Builds dist/. `node scripts/build.mjs cli` builds only the command and its worker.
+import { cpSync, rmSync } from "node:fs";
 import { build } from "esbuild";
 
 rmSync("dist/cli", { recursive: true, force: true });
@@ -18,3 +18,14 @@ await build({
   },
   logLevel: "warning",
 });
+
+rmSync("dist/worker", { recursive: true, force: true });
+cpSync("packages/runtime-bridge/src/worker", "dist/worker", {
+  recursive: true,
+  filter: (path) => !path.endsWith("__pycache__"),
+});
+
+if (process.argv[2] !== "cli") {
+  console.log("Building the page");
+  await (await import("vite")).build({ logLevel: "warn" });
+}

@@ -9,3 +9,6 @@ export type {
   Status,
 } from "../protocol/messages.ts";
 export type * from "./bridge.ts";
+export { connectBridge } from "./connect.ts";
+export { selectDevices } from "./devices.ts";
+export { planSharding } from "./sharding.ts";

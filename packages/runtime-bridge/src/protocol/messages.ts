@@ -76,6 +76,8 @@ export interface Ran {
   readonly runsMs: readonly number[];
   /** Between the worker's memory and the device's, both ways. */
   readonly transferMs: number;
+  /** In the queue, and for a restarted worker to start and compile again. */
+  readonly waitMs: number;
 }
 
 /** The HTTP status of each fault. */

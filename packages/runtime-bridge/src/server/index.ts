@@ -1,0 +1,3 @@
+export { type LocalBridge, localBridge } from "./local.ts";
+export type { RuntimeSettings } from "./settings.ts";
+export { type BridgeOptions, DEFAULT_PORT, type RunningBridge, startBridge } from "./start.ts";

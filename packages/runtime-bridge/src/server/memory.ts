@@ -1,0 +1,47 @@
+import { BridgeError } from "../protocol/error.ts";
+import type { Device, Insight } from "../protocol/messages.ts";
+
+/** What the devices of one run have between them. A process's CPU devices share one memory. */
+export function memoryOf(devices: readonly Device[]): number {
+  const pools = new Map(
+    devices.map((device) => [
+      device.platform === "cpu" ? device.process : device.id,
+      device.memoryBytes,
+    ]),
+  );
+  return pools.size * Math.min(...pools.values());
+}
+
+/** What one run takes on all its devices together, by the compiler's own count. */
+export function peakOf(insight: Insight, devices: readonly Device[]): number {
+  const { argumentBytes, resultBytes, temporaryBytes } = insight;
+  return ((argumentBytes ?? 0) + (resultBytes ?? 0) + (temporaryBytes ?? 0)) * devices.length;
+}
+
+export function checkMemory(subject: string, bytes: number, devices: readonly Device[]): void {
+  const memory = memoryOf(devices);
+  if (bytes <= memory) return;
+  const owner = devices.length > 1 ? `its ${devices.length} devices have` : `${devices[0].id} has`;
+  throw new BridgeError(
+    "out-of-memory",
+    `${subject} needs ${formatBytes(bytes)} of memory, but ${owner} ${formatBytes(memory)}. Choose smaller sizes, or shard it over more devices.`,
+  );
+}
+
+/** Puts a runtime's own words into a sentence that says what to do. */
+export function explainFailure(cause: unknown): never {
+  if (!(cause instanceof BridgeError)) throw cause;
+  const { code, message } = cause;
+  const explanations: Partial<Record<typeof code, string>> = {
+    "out-of-memory": `The device ran out of memory. Choose smaller sizes, or free it of other work.\n${message}`,
+    "compile-failed": `The runtime could not compile the module. The interpreter may still run it.\n${message}`,
+    "run-failed": `The run failed: ${message}`,
+  };
+  throw new BridgeError(code, explanations[code] ?? message);
+}
+
+function formatBytes(bytes: number): string {
+  const units = ["B", "kB", "MB", "GB", "TB", "PB"];
+  const power = Math.min(Math.floor(Math.log10(Math.max(bytes, 1)) / 3), units.length - 1);
+  return `${Number((bytes / 1000 ** power).toPrecision(3))} ${units[power]}`;
+}

@@ -50,3 +50,11 @@ export function describeElement(tensor: Tensor, flat: number): string {
   const place = tensor.shape.length > 0 ? ` at [${unravel(tensor.shape, flat).join(", ")}]` : "";
   return formatElement(tensor, flat) + place;
 }
+
+/** To three digits, in powers of 1000: `25.2 MB`. */
+export function formatBytes(bytes: number | bigint): string {
+  const units = ["B", "kB", "MB", "GB", "TB", "PB", "EB"];
+  const rounded = Number(Number(bytes).toPrecision(3));
+  const power = Math.min(Math.floor(Math.log10(Math.max(rounded, 1)) / 3), units.length - 1);
+  return `${rounded / 1000 ** power} ${units[power]}`;
+}

@@ -1,6 +1,12 @@
-import { fail, type Func, lower, type Module, printType, throwOnErrors } from "@refinery/ir";
+import { fail, type Func, lower, type Module, throwOnErrors } from "@refinery/ir";
 import { copy, formatBytes, InputError, type Tensor } from "@refinery/tensor";
-import { type Engine, type Executable, isResident, type Resident, type TaskOptions } from "../engine.ts";
+import {
+  type Engine,
+  type Executable,
+  isResident,
+  type Resident,
+  type TaskOptions,
+} from "../engine.ts";
 import { drive } from "./drive.ts";
 import { showShape } from "./kernel.ts";
 import { Machine } from "./machine.ts";
@@ -28,12 +34,20 @@ export function checkInputs({ body }: Func, inputs: readonly Tensor[]): void {
         type.shape.length === shape.length &&
         type.shape.every((size, axis) => size === null || size === shape[axis]));
     if (fits) return;
-    fail("input-type", `Input ${i} is ${dtype}${showShape(shape)}, but the model takes ${printType(type)}.`, span);
+    const wanted = `${type.dtype}[${type.shape.map((size) => size ?? "?").join(", ")}]`;
+    fail(
+      "input-type",
+      `Input ${i} is ${dtype}${showShape(shape)}, but the model takes ${wanted}.`,
+      span,
+    );
   });
 }
 
 /** Lowers a refined module, and refuses it if it cannot run. */
-export function load(module: Module, memoryLimit = MEMORY_LIMIT): { program: Program; peak: number } {
+export function load(
+  module: Module,
+  memoryLimit = MEMORY_LIMIT,
+): { program: Program; peak: number } {
   const core = lower(module);
   throwOnErrors(unsupportedIn(core));
   const peak = peakBytes(core);
@@ -68,12 +82,17 @@ function resident(result: Tensor): Resident {
 
 function executable(program: Program, peak: number, compileMs: number): Executable {
   async function run(given: readonly (Tensor | Resident)[], options?: TaskOptions) {
-    const inputs = await Promise.all(given.map(async (input) => (isResident(input) ? input.read() : input)));
+    const inputs = await Promise.all(
+      given.map(async (input) => (isResident(input) ? input.read() : input)),
+    );
     const main = program.func("main");
     checkInputs(main, inputs);
     const started = performance.now();
     const machine = new Machine(program);
-    const results = await drive(machine.run(main, inputs), { ...options, fraction: () => machine.progress() });
+    const results = await drive(machine.run(main, inputs), {
+      ...options,
+      fraction: () => machine.progress(),
+    });
     return { results: standalone(results!), runMs: performance.now() - started, transferMs: 0 };
   }
 

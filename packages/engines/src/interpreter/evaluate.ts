@@ -13,11 +13,18 @@ function wrap(module: Module, op: Op): Func {
   const constants: Op[] = [];
   for (const { body } of captured.size > 0 ? module.functions : []) {
     walk(body, (other) => {
-      if (other.name === "stablehlo.constant" && captured.delete(other.results[0])) constants.push(other);
+      if (other.name === "stablehlo.constant" && captured.delete(other.results[0]))
+        constants.push(other);
     });
   }
   const operands = op.operands.map(({ type }): Value => ({ type }));
-  const end: Op = { name: "func.return", operands: op.results, results: [], attributes: {}, regions: [] };
+  const end: Op = {
+    name: "func.return",
+    operands: op.results,
+    results: [],
+    attributes: {},
+    regions: [],
+  };
   return {
     name: op.name,
     visibility: "private",
@@ -39,7 +46,9 @@ export function evaluateOp(module: Module, op: Op, operands: readonly Tensor[]):
   const func: Func = entry.wrappers.get(op) ?? wrap(module, op);
   entry.wrappers.set(op, func);
   if (operands.length !== func.body.arguments.length) {
-    throw new Error(`${op.name} needs ${func.body.arguments.length} values, not ${operands.length}`);
+    throw new Error(
+      `${op.name} needs ${func.body.arguments.length} values, not ${operands.length}`,
+    );
   }
   return finish(new Machine(entry.program).run(func, operands));
 }

@@ -1,4 +1,12 @@
-import { asInt, asInts, type Attributes, type Func, type Op, type Region, type Value } from "@refinery/ir";
+import {
+  asInt,
+  asInts,
+  type Attributes,
+  type Func,
+  type Op,
+  type Region,
+  type Value,
+} from "@refinery/ir";
 import { contiguous, type DType, InputError, type Tensor } from "@refinery/tensor";
 
 /** Long work yields now and then, so that a run can report progress and be cancelled. */

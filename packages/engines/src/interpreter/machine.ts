@@ -1,4 +1,12 @@
-import { DiagnosticError, fail, type Func, LIMITS, type Op, type Region, type Value } from "@refinery/ir";
+import {
+  DiagnosticError,
+  fail,
+  type Func,
+  LIMITS,
+  type Op,
+  type Region,
+  type Value,
+} from "@refinery/ir";
 import { elementCount, InputError, type Tensor } from "@refinery/tensor";
 import { demand, finish, type Iteration, type Scope, showShape, type Work } from "./kernel.ts";
 import { detachViews, hold, release } from "./ownership.ts";
@@ -24,7 +32,12 @@ export interface Observer {
   enter?(stack: readonly Frame[], args: readonly Tensor[]): void;
   /** Terminators too. Returning true makes the machine yield before it goes on. */
   before?(stack: readonly Frame[], op: Op): boolean;
-  after?(stack: readonly Frame[], op: Op, operands: readonly Tensor[], results: readonly Tensor[]): void;
+  after?(
+    stack: readonly Frame[],
+    op: Op,
+    operands: readonly Tensor[],
+    results: readonly Tensor[],
+  ): void;
 }
 
 /** What an op costs beyond its elements, in elements. */

@@ -12,11 +12,14 @@ import { lifetimes } from "./plan.ts";
 
 /** Their result shares its operand's storage. */
 const VIEWS = new Set(
-  ["broadcast_in_dim", "dynamic_slice", "reverse", "slice", "transpose"].map((n) => `stablehlo.${n}`),
+  ["broadcast_in_dim", "dynamic_slice", "reverse", "slice", "transpose"].map(
+    (n) => `stablehlo.${n}`,
+  ),
 );
 
 /** They work on copies of their operands and results, in f64 at the least. */
-const WIDENING = /\.(dot_general|convolution|fft|cholesky|triangular_solve|custom_call|sort|top_k)$/;
+const WIDENING =
+  /\.(dot_general|convolution|fft|cholesky|triangular_solve|custom_call|sort|top_k)$/;
 
 function elementsOf({ type }: Value): number {
   return type.kind === "tensor" ? type.shape.reduce<number>((n, size) => n * (size ?? 1), 1) : 0;
@@ -34,8 +37,11 @@ function total(values: readonly Value[], size: (value: Value) => number = bytesO
 
 function scratchOf(op: Op): number {
   if (!WIDENING.test(op.name)) return 0;
-  const copied = op.name === "stablehlo.dot_general" ? op.operands : [...op.operands, ...op.results];
-  return total(copied, (v) => bytesOf(v, v.type.kind === "tensor" && isFloat(v.type.dtype) ? 8 : 4));
+  const copied =
+    op.name === "stablehlo.dot_general" ? op.operands : [...op.operands, ...op.results];
+  return total(copied, (v) =>
+    bytesOf(v, v.type.kind === "tensor" && isFloat(v.type.dtype) ? 8 : 4),
+  );
 }
 
 function ownBytes(op: Op, result: Value): number {
@@ -66,7 +72,9 @@ export function peakBytes(core: Module): number {
       const inner = Math.max(0, ...(callee ? [callee.body] : op.regions).map(peakOf));
       const before = live;
       for (const result of op.results) {
-        const shared = VIEWS.has(op.name) ? (buffers.get(op.operands[0]) ?? { bytes: 0, holders: 0 }) : undefined;
+        const shared = VIEWS.has(op.name)
+          ? (buffers.get(op.operands[0]) ?? { bytes: 0, holders: 0 })
+          : undefined;
         const buffer = shared ?? { bytes: ownBytes(op, result), holders: 0 };
         if (buffer.holders++ === 0) live += buffer.bytes;
         buffers.set(result, buffer);

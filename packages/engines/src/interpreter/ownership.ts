@@ -1,4 +1,11 @@
-import { copy, type DType, DTYPES, elementCount, type Storage, type Tensor } from "@refinery/tensor";
+import {
+  copy,
+  type DType,
+  DTYPES,
+  elementCount,
+  type Storage,
+  type Tensor,
+} from "@refinery/tensor";
 
 /**
  * A tensor whose every holder the machine counts, so that it can be updated in place when it has
@@ -13,7 +20,12 @@ class Owned implements Tensor {
   holders = 0;
 
   constructor(tensor: Tensor) {
-    ({ dtype: this.dtype, shape: this.shape, data: this.data, strides: this.strides } = copy(tensor));
+    ({
+      dtype: this.dtype,
+      shape: this.shape,
+      data: this.data,
+      strides: this.strides,
+    } = copy(tensor));
   }
 }
 

@@ -53,7 +53,8 @@ function demandOneShape(tensors: readonly Tensor[]): void {
   for (const other of tensors) {
     demand(
       sameShape(shape, other.shape),
-      () => `its operands need one shape, but have ${showShape(shape)} and ${showShape(other.shape)}.`,
+      () =>
+        `its operands need one shape, but have ${showShape(shape)} and ${showShape(other.shape)}.`,
     );
   }
 }

@@ -19,7 +19,9 @@ const TERMINATOR = /\.(return|assuming_yield)$/;
 
 export function whyNoKernel(op: Op): string {
   if (customCallTarget(op) !== undefined) {
-    return checkCustomCall(op)[0]?.message ?? `@${customCallTarget(op)} needs operands of fixed size.`;
+    return (
+      checkCustomCall(op)[0]?.message ?? `@${customCallTarget(op)} needs operands of fixed size.`
+    );
   }
   if (/\.(infeed|outfeed|send|recv)$/.test(op.name)) {
     return `${op.name} exchanges data with a host or another process, and there is none here. Pass the data as arguments and results instead.`;
@@ -54,8 +56,12 @@ export function unsupportedIn(core: Module): Diagnostic[] {
     walk(body, (op) => {
       const reason = whyNot(op);
       if (reason) problems.push(error("unsupported-op", reason, op.span));
-      const callees = [calleeOf(op), ...(asList(op.attributes.called_computations) ?? []).map(asString)];
-      for (const callee of callees) if (callee !== undefined && !reached.has(callee)) reached.set(callee, op);
+      const callees = [
+        calleeOf(op),
+        ...(asList(op.attributes.called_computations) ?? []).map(asString),
+      ];
+      for (const callee of callees)
+        if (callee !== undefined && !reached.has(callee)) reached.set(callee, op);
     });
   }
   return problems;

@@ -7,8 +7,8 @@ function repack(bytes: Uint8Array, from: number, to: number): Uint8Array {
   const bits = bytes.length * from;
   const result = new Uint8Array(bits / to);
   for (let bit = 0; bit < bits; bit++) {
-    const value = (bytes[Math.floor(bit / from)] >> bit % from) & 1;
-    result[Math.floor(bit / to)] |= value << bit % to;
+    const value = (bytes[Math.floor(bit / from)] >> (bit % from)) & 1;
+    result[Math.floor(bit / to)] |= value << (bit % to);
   }
   return result;
 }

@@ -1,5 +1,12 @@
 import { fail, type Op } from "@refinery/ir";
-import { contiguous, type DType, DTYPES, fromValues, realPart, type Tensor } from "@refinery/tensor";
+import {
+  contiguous,
+  type DType,
+  DTYPES,
+  fromValues,
+  realPart,
+  type Tensor,
+} from "@refinery/tensor";
 import { intOf, type Kernel, type Kernels, sameShape, showShape } from "../kernel.ts";
 import { indexAt } from "../rows.ts";
 import { ordinal } from "../scalar/float.ts";
@@ -46,9 +53,12 @@ function expectation(op: Op, agree: Agree, within = ""): ReturnType<Kernel> {
     }
     const { first, count, total } = disagreement(actual, expected, agree);
     if (count === 0) return [];
-    const where = actual.shape.length > 0 ? `element ${showShape(indexAt(actual.shape, first))}` : "the value";
+    const where =
+      actual.shape.length > 0 ? `element ${showShape(indexAt(actual.shape, first))}` : "the value";
     const others = total > 1 ? ` ${count} of ${total} elements differ.` : "";
-    return failed(`${where} is ${show(actual, first)}, but ${show(expected, first)} was expected${within}.${others}`);
+    return failed(
+      `${where} is ${show(actual, first)}, but ${show(expected, first)} was expected${within}.${others}`,
+    );
   };
 }
 
@@ -58,7 +68,8 @@ export const CHECKS: Kernels = {
   "check.expect_almost_eq"(op) {
     const { tolerance } = op.attributes;
     const limit = tolerance?.kind === "float" ? tolerance.value : 0;
-    const near: Agree = (x, y, dtype) => equal(x, y, dtype) || Math.abs(Number(x) - Number(y)) <= limit;
+    const near: Agree = (x, y, dtype) =>
+      equal(x, y, dtype) || Math.abs(Number(x) - Number(y)) <= limit;
     return expectation(op, near, ` to within ${limit}`);
   },
 
@@ -76,7 +87,9 @@ export const CHECKS: Kernels = {
   "check.eq":
     () =>
     ([actual, expected]) => {
-      const same = sameShape(actual.shape, expected.shape) && disagreement(actual, expected, equal).count === 0;
+      const same =
+        sameShape(actual.shape, expected.shape) &&
+        disagreement(actual, expected, equal).count === 0;
       return fromValues("i1", [], [Number(same)]);
     },
 };

@@ -1,6 +1,22 @@
-import { asBool, asString, calleeOf, denseTensor, type Op, type Value, yielded } from "@refinery/ir";
+import {
+  asBool,
+  asString,
+  calleeOf,
+  denseTensor,
+  type Op,
+  type Value,
+  yielded,
+} from "@refinery/ir";
 import { copyInto, type Tensor, zeros } from "@refinery/tensor";
-import { demand, dtypeOf, intOf, type Kernels, otherAxes, scalarOf, type Scope } from "../kernel.ts";
+import {
+  demand,
+  dtypeOf,
+  intOf,
+  type Kernels,
+  otherAxes,
+  scalarOf,
+  type Scope,
+} from "../kernel.ts";
 import { hold, release } from "../ownership.ts";
 import { capturedBy } from "../plan.ts";
 import { alongAxes, narrow } from "../rows.ts";
@@ -74,7 +90,9 @@ export const CONTROL: Kernels = {
   "chlo.scan"({ attributes, regions: [body], operands: values, results }) {
     const dimension = intOf(attributes, "dimension");
     // The body sees an input without the scanned axis, and a carry as it is.
-    const inputCount = values.filter((value, i) => rankOf(value) > rankOf(body.arguments[i])).length;
+    const inputCount = values.filter(
+      (value, i) => rankOf(value) > rankOf(body.arguments[i]),
+    ).length;
     const outputCount = results.length - (values.length - inputCount);
     return function* (operands, scope) {
       const inputs = operands.slice(0, inputCount).map(release);
@@ -96,7 +114,12 @@ export const CONTROL: Kernels = {
         });
       }
       for (let i = outputs.length; i < outputCount; i++) {
-        outputs.push(zeros(dtypeOf(results[i]), declared[i].map((size) => size ?? 0)));
+        outputs.push(
+          zeros(
+            dtypeOf(results[i]),
+            declared[i].map((size) => size ?? 0),
+          ),
+        );
       }
       return [...outputs, ...carried];
     };

@@ -34,7 +34,15 @@ function* convolution(op: Op, lhs: Tensor, rhs: Tensor, padding: readonly number
   const input = convert(transpose(lhs, layout("input_batch", "input", "input_feature")), dtype);
   const turned = transpose(rhs, layout("kernel_output_feature", "kernel", "kernel_input_feature"));
   const reversal = intsOf(attributes, "window_reversal");
-  const kernel = contiguous(convert(reverse(turned, spatial.filter((_, i) => reversal[i])), dtype));
+  const kernel = contiguous(
+    convert(
+      reverse(
+        turned,
+        spatial.filter((_, i) => reversal[i]),
+      ),
+      dtype,
+    ),
+  );
 
   const featureGroups = intOf(attributes, "feature_group_count", 1);
   const batchGroups = intOf(attributes, "batch_group_count", 1);
@@ -42,8 +50,11 @@ function* convolution(op: Op, lhs: Tensor, rhs: Tensor, padding: readonly number
   const batch = input.shape[0] / batchGroups;
   const outputs = kernel.shape[0] / (featureGroups * batchGroups);
   demand(
-    features * featureGroups === input.shape[rank - 1] && Number.isInteger(batch) && Number.isInteger(outputs),
-    () => `the features and groups of ${showShape(lhs.shape)} and ${showShape(rhs.shape)} do not match.`,
+    features * featureGroups === input.shape[rank - 1] &&
+      Number.isInteger(batch) &&
+      Number.isInteger(outputs),
+    () =>
+      `the features and groups of ${showShape(lhs.shape)} and ${showShape(rhs.shape)} do not match.`,
   );
 
   const spatialOnly = (name: string) => [1, ...intsOf(attributes, name)];
@@ -61,7 +72,8 @@ function* convolution(op: Op, lhs: Tensor, rhs: Tensor, padding: readonly number
   const taps = offsetsOf(alongAxes(part, [...range(rank - 2, rank + 1), rank - 1]));
   const patch = zeros(dtype, [taps.length]).data;
   const { lanes } = DTYPES[dtype];
-  const groupStride = batchGroups > 1 ? batch * windows.strides[0] : features * windows.strides[rank - 1];
+  const groupStride =
+    batchGroups > 1 ? batch * windows.strides[0] : features * windows.strides[rank - 1];
   const period = Math.ceil((4 * CHUNK) / (taps.length * kernel.shape[0] + 1));
 
   for (let i = 0, o = 0; i < starts.length; i++) {
@@ -78,7 +90,10 @@ function* convolution(op: Op, lhs: Tensor, rhs: Tensor, padding: readonly number
     if (i % period === period - 1) yield;
   }
   const order = layout("output_batch", "output", "output_feature");
-  return transpose(convert(result, to), order.map((_, axis) => order.indexOf(axis)));
+  return transpose(
+    convert(result, to),
+    order.map((_, axis) => order.indexOf(axis)),
+  );
 }
 
 export const CONVOLUTION: Kernels = {

@@ -61,7 +61,9 @@ function* dotGeneral(lhs: Tensor, left: Side, rhs: Tensor, right: Side, to: DTyp
   const rowShape = pick(lhs.shape, freeAxes(lhs, left));
   const columnShape = pick(rhs.shape, freeAxes(rhs, right));
   const result = zeros(dtype, [...batchShape, ...rowShape, ...columnShape]);
-  const [batches, rows, columns, depth] = [batchShape, rowShape, columnShape, summed].map(elementCount);
+  const [batches, rows, columns, depth] = [batchShape, rowShape, columnShape, summed].map(
+    elementCount,
+  );
   for (let row = 0, o = 0, effort = 0; row < batches * rows; row++) {
     const first = Math.floor(row / rows) * columns;
     for (let column = first; column < first + columns; column++) {
@@ -110,8 +112,10 @@ function* raggedDot(operands: Tensor[], fields: Attributes | undefined, to: DTyp
       const cut = (axis: number, from: number, count: number) => {
         const paired = [...left.batching, ...left.contracting].indexOf(axis);
         a = narrow(a, axis, from, count);
-        if (paired >= 0) b = narrow(b, [...right.batching, ...right.contracting][paired], from, count);
-        if (lhsResultAxes.includes(axis)) target = narrow(target, lhsResultAxes.indexOf(axis), from, count);
+        if (paired >= 0)
+          b = narrow(b, [...right.batching, ...right.contracting][paired], from, count);
+        if (lhsResultAxes.includes(axis))
+          target = narrow(target, lhsResultAxes.indexOf(axis), from, count);
       };
       indexAt(outerShape, position).forEach((index, i) => cut(outer[i], index, 1));
       cut(ragged, start, length);

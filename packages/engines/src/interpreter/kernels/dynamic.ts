@@ -1,5 +1,14 @@
 import { fromValues, type Tensor, zeros } from "@refinery/tensor";
-import { demand, dtypeOf, intOf, intsOf, type Kernels, numbersOf, scalarOf, showShape } from "../kernel.ts";
+import {
+  demand,
+  dtypeOf,
+  intOf,
+  intsOf,
+  type Kernels,
+  numbersOf,
+  scalarOf,
+  showShape,
+} from "../kernel.ts";
 import { narrow } from "../rows.ts";
 import { broadcast, iota, pad, reshapeTo, sliceWithin } from "./movement.ts";
 
@@ -7,7 +16,8 @@ export function shapeFrom(tensor: Tensor): number[] {
   const shape = numbersOf(tensor);
   demand(
     shape.every((size) => size >= 0),
-    () => `with these inputs it is asked for the shape ${showShape(shape)}, but no size can be negative.`,
+    () =>
+      `with these inputs it is asked for the shape ${showShape(shape)}, but no size can be negative.`,
   );
   return shape;
 }
@@ -29,7 +39,13 @@ export const DYNAMIC: Kernels = {
       demand(size >= 0 && size <= most, () => `the size ${size} is not between 0 and ${most}.`);
       if (size <= present) return narrow(operand, dimension, 0, size);
       const none = operand.shape.map(() => 0);
-      return pad(operand, zeros(operand.dtype, []), none, none.with(dimension, size - present), none);
+      return pad(
+        operand,
+        zeros(operand.dtype, []),
+        none,
+        none.with(dimension, size - present),
+        none,
+      );
     };
   },
 

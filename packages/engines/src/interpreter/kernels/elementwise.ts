@@ -13,7 +13,9 @@ function mapElements(row: Row, dtype: DType, operands: readonly Tensor[]): Resul
   const { shape } = operands.find((operand) => operand.shape.length > 0) ?? operands[0];
   const tensors = [zeros(dtype, shape)];
   for (const operand of operands) {
-    tensors.push(operand.shape.length < shape.length ? broadcastInDim(operand, shape, []) : operand);
+    tensors.push(
+      operand.shape.length < shape.length ? broadcastInDim(operand, shape, []) : operand,
+    );
   }
   if (elementCount(shape) > CHUNK) return fillInChunks(row, tensors);
   apply(row, tensors);

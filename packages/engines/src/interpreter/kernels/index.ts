@@ -1,4 +1,4 @@
-import { customCallPlatform, customCallTarget, type Op } from "@refinery/ir";
+import { checkCustomCall, customCallTarget, type Op, readLibraryCall } from "@refinery/ir";
 import type { Kernel } from "../kernel.ts";
 import { BITCAST } from "./bitcast.ts";
 import { CHECKS } from "./checks.ts";
@@ -28,5 +28,6 @@ const BY_TARGET = new Map(Object.entries(DYNAMIC_CALLS));
 export function kernelFor(op: Op): Kernel | undefined {
   const target = customCallTarget(op);
   if (target === undefined) return KERNELS.get(op.name);
-  return BY_TARGET.get(target) ?? (isLibraryTarget(target) ? libraryCall : undefined);
+  if (BY_TARGET.has(target)) return BY_TARGET.get(target);
+  return checkCustomCall(op).length === 0 && readLibraryCall(op) ? libraryCall : undefined;
 }

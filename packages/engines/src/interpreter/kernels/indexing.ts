@@ -33,11 +33,21 @@ function numbersFrom(fields: Attributes | undefined, names: string): Numbers {
     .split(" ")
     .map((name) => intsOf(fields, name));
   const indexVectorDim = intOf(fields, "index_vector_dim");
-  return { windowDims, collapsedDims, operandBatchingDims, indicesBatchingDims, indexMap, indexVectorDim };
+  return {
+    windowDims,
+    collapsedDims,
+    operandBatchingDims,
+    indicesBatchingDims,
+    indexMap,
+    indexVectorDim,
+  };
 }
 
 function windowAxes(operand: Tensor, numbers: Numbers): number[] {
-  return otherAxes(operand.shape.length, [...numbers.collapsedDims, ...numbers.operandBatchingDims]);
+  return otherAxes(operand.shape.length, [
+    ...numbers.collapsedDims,
+    ...numbers.operandBatchingDims,
+  ]);
 }
 
 /**
@@ -56,7 +66,8 @@ function windowStarts(
   const batchShape = pick(indices.shape, batchAxes);
   demand(
     sameShape(pick(operand.shape, operandBatchingDims), pick(indices.shape, indicesBatchingDims)),
-    () => `${showShape(operand.shape)} and ${showShape(indices.shape)} differ in a batching dimension.`,
+    () =>
+      `${showShape(operand.shape)} and ${showShape(indices.shape)} differ in a batching dimension.`,
   );
   const strides = batchAxes.map((axis) => {
     const paired = indicesBatchingDims.indexOf(axis);
@@ -64,7 +75,8 @@ function windowStarts(
   });
   const starts = new Float64Array(offsetsOf({ shape: batchShape, strides }));
   indexMap.forEach((axis, k) => {
-    const column = indexVectorDim < indices.shape.length ? narrow(indices, indexVectorDim, k, 1) : indices;
+    const column =
+      indexVectorDim < indices.shape.length ? narrow(indices, indexVectorDim, k, 1) : indices;
     const { data } = contiguous(column);
     const max = operand.shape[axis] - sliceSizes[axis];
     for (let i = 0; i < starts.length; i++) {
@@ -99,7 +111,10 @@ function* gather(
     if (i % period === period - 1) yield;
   }
   const order = [...otherAxes(result.shape.length, numbers.windowDims), ...numbers.windowDims];
-  return transpose(result, order.map((_, axis) => order.indexOf(axis)));
+  return transpose(
+    result,
+    order.map((_, axis) => order.indexOf(axis)),
+  );
 }
 
 const GATHER_FIELDS =
@@ -134,8 +149,16 @@ export const INDEXING: Kernels = {
       const order = [...otherAxes(shape.length, numbers.windowDims), ...numbers.windowDims];
       const updates = operands.slice(count + 1).map((u) => contiguous(transpose(u, order)));
       const axes = windowAxes(results[0], numbers);
-      const sizes = results[0].shape.map((_, axis) => shape[numbers.windowDims[axes.indexOf(axis)]] ?? 1);
-      const { batchShape, starts } = windowStarts(results[0], operands[count], sizes, numbers, dropIndex);
+      const sizes = results[0].shape.map(
+        (_, axis) => shape[numbers.windowDims[axes.indexOf(axis)]] ?? 1,
+      );
+      const { batchShape, starts } = windowStarts(
+        results[0],
+        operands[count],
+        sizes,
+        numbers,
+        dropIndex,
+      );
       const window = alongAxes({ ...results[0], shape: sizes }, axes);
       demand(
         updates.every((u) => sameShape(u.shape, [...batchShape, ...window.shape])) &&

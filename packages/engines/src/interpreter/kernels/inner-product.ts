@@ -31,7 +31,8 @@ const complex: InnerProduct = (out, o, a, i, b, j, count) => {
 
 const wrapping: InnerProduct = (out, o, a, i, b, j, count) => {
   let sum = 0;
-  for (let k = 0; k < count; k++) sum = (sum + Math.imul(a[i + k] as number, b[j + k] as number)) | 0;
+  for (let k = 0; k < count; k++)
+    sum = (sum + Math.imul(a[i + k] as number, b[j + k] as number)) | 0;
   out[o] = sum;
 };
 

@@ -1,7 +1,16 @@
-import { asBool, asFields, asList, asString, fail, type Op, tensorType } from "@refinery/ir";
+import { asBool, asFields, asList, asString, fail, type Op } from "@refinery/ir";
 import type { Tensor } from "@refinery/tensor";
 import { cholesky, runCustomCall, triangularSolve } from "../../linalg/index.ts";
-import { dtypeOf, intOf, intsOf, type Kernel, type Kernels, numbersOf, scalarOf, type Scope } from "../kernel.ts";
+import {
+  dtypeOf,
+  intOf,
+  intsOf,
+  type Kernel,
+  type Kernels,
+  numbersOf,
+  scalarOf,
+  type Scope,
+} from "../kernel.ts";
 import { shapeFrom } from "./dynamic.ts";
 import { rngBitGenerator } from "./random.ts";
 import { sort, topK } from "./sort.ts";
@@ -24,23 +33,8 @@ export const LINEAR_ALGEBRA: Kernels = {
   },
 };
 
-/** A LAPACK, cuSolver or hipSolver call. Its results' sizes are read here if they were `?`. */
-export const libraryCall: Kernel = (op) => {
-  const shapeOperands = intsOf(op.attributes, "indices_of_shape_operands");
-  if (shapeOperands.length === 0) return (operands) => runCustomCall(op, operands)!;
-  return (all) => {
-    const operands = all.filter((_, i) => !shapeOperands.includes(i));
-    const sized: Op = {
-      ...op,
-      attributes: { ...op.attributes, indices_of_shape_operands: undefined },
-      operands: operands.map(({ dtype, shape }) => ({ type: tensorType(dtype, shape) })),
-      results: op.results.map((value, i) => ({
-        type: tensorType(dtypeOf(value), shapeFrom(all[shapeOperands[i]])),
-      })),
-    };
-    return runCustomCall(sized, operands)!;
-  };
-};
+/** A LAPACK, cuSolver or hipSolver call. */
+export const libraryCall: Kernel = (op) => (operands) => runCustomCall(op, operands)!;
 
 function calledBody(op: Op, scope: Scope) {
   return scope.func(asString(asList(op.attributes.called_computations)?.[0])).body;
@@ -93,6 +87,7 @@ export const DYNAMIC_CALLS: Kernels = {
 
   "stablehlo.dynamic_rng_bit_generator"({ attributes, results }) {
     const algorithm = asString(attributes.rng_algorithm);
-    return ([state, shape]) => rngBitGenerator(algorithm, state, dtypeOf(results[1]), shapeFrom(shape));
+    return ([state, shape]) =>
+      rngBitGenerator(algorithm, state, dtypeOf(results[1]), shapeFrom(shape));
   },
 };

@@ -57,7 +57,13 @@ export function reshapeTo(operand: Tensor, shape: Sizes): Tensor {
   // Adding and dropping axes of size 1 needs no copy, whatever the strides.
   const kept = range(operand.shape.length).filter((axis) => operand.shape[axis] !== 1);
   const sizes = kept.map((axis) => operand.shape[axis]);
-  if (!sameShape(sizes, shape.filter((size) => size !== 1))) return reshape(operand, shape);
+  if (
+    !sameShape(
+      sizes,
+      shape.filter((size) => size !== 1),
+    )
+  )
+    return reshape(operand, shape);
   let next = 0;
   const strides = shape.map((size) => (size === 1 ? 0 : operand.strides[kept[next++]]));
   return { ...operand, shape, strides };
@@ -76,7 +82,13 @@ export function sliceWithin(operand: Tensor, start: Sizes, limit: Sizes, strides
 }
 
 /** Negative edge padding removes elements. */
-export function pad(operand: Tensor, value: Tensor, low: Sizes, high: Sizes, interior: Sizes): Tensor {
+export function pad(
+  operand: Tensor,
+  value: Tensor,
+  low: Sizes,
+  high: Sizes,
+  interior: Sizes,
+): Tensor {
   if ([...low, ...high, ...interior].every((amount) => amount === 0)) return operand;
   const shape = operand.shape.map(
     (size, axis) => low[axis] + size + Math.max(size - 1, 0) * interior[axis] + high[axis],
@@ -108,7 +120,8 @@ export function concatenate(inputs: readonly Tensor[], dimension: number): Tenso
     const target = narrow(result, dimension, start, input.shape[dimension]);
     demand(
       sameShape(target.shape, input.shape),
-      () => `${showShape(shape)} and ${showShape(input.shape)} do not join along axis ${dimension}.`,
+      () =>
+        `${showShape(shape)} and ${showShape(input.shape)} do not join along axis ${dimension}.`,
     );
     copyInto(target, input);
     start += input.shape[dimension];

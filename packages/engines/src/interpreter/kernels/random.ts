@@ -45,7 +45,12 @@ function philoxWords(state: Uint32Array, count: number): Tensor {
   return fromStorage("ui32", [count], words.subarray(0, count));
 }
 
-export function rngBitGenerator(algorithm: string | undefined, initial: Tensor, dtype: DType, shape: Shape) {
+export function rngBitGenerator(
+  algorithm: string | undefined,
+  initial: Tensor,
+  dtype: DType,
+  shape: Shape,
+) {
   const outputState = copy(initial);
   const state = new Uint32Array(toBytes(outputState).buffer);
   demand(
@@ -57,8 +62,16 @@ export function rngBitGenerator(algorithm: string | undefined, initial: Tensor, 
   let words: Tensor;
   if (algorithm !== "THREE_FRY") words = philoxWords(state, bits === 64 ? 2 * count : count);
   else if (bits < 64) words = threefryWords(state, shape);
-  else words = fromStorage("ui32", [2 * count], stream(threefry2x32, state, state.subarray(2, 4), count));
-  const raw = bits === 64 ? reshape(words, [...shape, 2]) : reshape(convert(words, `ui${bits}` as DType), shape);
+  else
+    words = fromStorage(
+      "ui32",
+      [2 * count],
+      stream(threefry2x32, state, state.subarray(2, 4), count),
+    );
+  const raw =
+    bits === 64
+      ? reshape(words, [...shape, 2])
+      : reshape(convert(words, `ui${bits}` as DType), shape);
   return [outputState, bitcast(raw, dtype)];
 }
 

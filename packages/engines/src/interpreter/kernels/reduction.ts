@@ -9,7 +9,15 @@ import {
   zeros,
 } from "@refinery/tensor";
 import { combiner, soleOp } from "../combiner.ts";
-import { dtypeOf, intsOf, type Kernels, otherAxes, pick, type Scope, type Work } from "../kernel.ts";
+import {
+  dtypeOf,
+  intsOf,
+  type Kernels,
+  otherAxes,
+  pick,
+  type Scope,
+  type Work,
+} from "../kernel.ts";
 import { type Row, sweep } from "../rows.ts";
 import { convert } from "../scalar/convert.ts";
 import { arithmeticRow } from "../scalar/index.ts";

@@ -1,5 +1,13 @@
 import { asInts, asString, attr, type Attribute, denseTensor, fail, type Op } from "@refinery/ir";
-import { broadcastInDim, type DType, elementCount, fromValues, isComplex, type Tensor, zeros } from "@refinery/tensor";
+import {
+  broadcastInDim,
+  type DType,
+  elementCount,
+  fromValues,
+  isComplex,
+  type Tensor,
+  zeros,
+} from "@refinery/tensor";
 import {
   demand,
   dtypeOf,
@@ -43,9 +51,14 @@ function implicitBroadcast(name: string): Kernel {
       const axes = operands.map(({ shape: { length } }) =>
         given?.length === length && length < rank ? given : range(length, rank - length),
       );
-      const aligned = operands.map(({ shape }, i) => range(rank).map((a) => shape[axes[i].indexOf(a)] ?? 1));
+      const aligned = operands.map(({ shape }, i) =>
+        range(rank).map((a) => shape[axes[i].indexOf(a)] ?? 1),
+      );
       const shape = broadcastShapes(aligned);
-      return compute(operands.map((operand, i) => broadcast(operand, shape, axes[i])), scope);
+      return compute(
+        operands.map((operand, i) => broadcast(operand, shape, axes[i])),
+        scope,
+      );
     };
   };
 }
@@ -88,7 +101,10 @@ function constraint(check: (operands: Tensor[], op: Op) => void): Kernel {
   };
 }
 
-const cast: Kernel = ({ results }) => ([operand]) => convert(operand, dtypeOf(results[0]));
+const cast: Kernel =
+  ({ results }) =>
+  ([operand]) =>
+    convert(operand, dtypeOf(results[0]));
 
 const roundingDivision = (round: (x: number) => number) =>
   onNumbers(([x, y]) => {
@@ -163,7 +179,13 @@ export const SIZES: Kernels = {
     (elements) => {
       const shape = result.type.kind === "tensor" ? result.type.shape.map(Number) : [];
       if (elements.length === 0) return zeros(dtypeOf(result), shape);
-      return reshapeTo(concatenate(elements.map((element) => reshapeTo(element, [1])), 0), shape);
+      return reshapeTo(
+        concatenate(
+          elements.map((element) => reshapeTo(element, [1])),
+          0,
+        ),
+        shape,
+      );
     },
 
   "shape.const_size": constant,
@@ -184,7 +206,10 @@ export const SIZES: Kernels = {
     demand(equal, () => `the shapes ${shapes.map(showShape).join(" and ")} must be equal.`);
   }),
   "shape.cstr_require": constraint(([holds], { attributes }) =>
-    demand(scalarOf(holds) !== 0, () => asString(attributes.msg) ?? "a condition on the sizes fails."),
+    demand(
+      scalarOf(holds) !== 0,
+      () => asString(attributes.msg) ?? "a condition on the sizes fails.",
+    ),
   ),
   "shape.assuming_all": constraint(() => {}),
   "shape.assuming":

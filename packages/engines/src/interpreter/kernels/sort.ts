@@ -1,5 +1,13 @@
 import { asBool, type Region } from "@refinery/ir";
-import { contiguous, DTYPES, elementCount, isFloat, type Tensor, transpose, zeros } from "@refinery/tensor";
+import {
+  contiguous,
+  DTYPES,
+  elementCount,
+  isFloat,
+  type Tensor,
+  transpose,
+  zeros,
+} from "@refinery/tensor";
 import { combiner } from "../combiner.ts";
 import {
   demand,
@@ -48,10 +56,14 @@ function* sortAlong(
 ): Work<Tensor[]> {
   const { shape } = inputs[0];
   const length = shape[dimension];
-  demand(k >= 0 && k <= length, () => `k = ${k}, but there are only ${length} elements to choose from.`);
+  demand(
+    k >= 0 && k <= length,
+    () => `k = ${k}, but there are only ${length} elements to choose from.`,
+  );
   demand(
     inputs.every((input) => sameShape(input.shape, shape)),
-    () => `its operands need one shape, but have ${inputs.map((t) => showShape(t.shape)).join(", ")}.`,
+    () =>
+      `its operands need one shape, but have ${inputs.map((t) => showShape(t.shape)).join(", ")}.`,
   );
   const axes = [...otherAxes(shape.length, [dimension]), dimension];
   const rows = inputs.map((input) => contiguous(transpose(input, axes)));
@@ -61,10 +73,14 @@ function* sortAlong(
     const { lanes } = DTYPES[dtype];
     for (let row = 0, o = 0; row < positions.length; row += length) {
       for (let i = row; i < row + k; i++) {
-        for (let lane = 0; lane < lanes; lane++) result.data[o++] = data[positions[i] * lanes + lane];
+        for (let lane = 0; lane < lanes; lane++)
+          result.data[o++] = data[positions[i] * lanes + lane];
       }
     }
-    return transpose(result, axes.map((_, axis) => axes.indexOf(axis)));
+    return transpose(
+      result,
+      axes.map((_, axis) => axes.indexOf(axis)),
+    );
   });
 }
 

@@ -39,7 +39,13 @@ export interface Slide {
 type Ints = readonly number[];
 
 /** Lists that are empty take their defaults. `padding` is flat: low, high, low, high, …. */
-export function slides(sizes: Ints, strides: Ints, base: Ints, window: Ints, padding: Ints): Slide[] {
+export function slides(
+  sizes: Ints,
+  strides: Ints,
+  base: Ints,
+  window: Ints,
+  padding: Ints,
+): Slide[] {
   return sizes.map((size, axis) => ({
     size,
     stride: strides[axis] ?? 1,
@@ -119,11 +125,16 @@ function* cumulate(
   const length = shape[axis];
   const [row, dtypes] = accumulator(body, length, scope);
   const turn = (tensor: Tensor) => (backward ? reverse(tensor, [axis]) : tensor);
-  const totals = initValues.map((init, i) => filled(convert(init, dtypes[i]), shape.with(axis, length + 1)));
+  const totals = initValues.map((init, i) =>
+    filled(convert(init, dtypes[i]), shape.with(axis, length + 1)),
+  );
   const previous = totals.map((total) => narrow(total, axis, 0, length));
   const next = totals.map((total) => narrow(total, axis, 1, length));
   const elements = inputs.map(turn);
-  yield* sweep(row, [...next, ...(backward ? [...elements, ...previous] : [...previous, ...elements])]);
+  yield* sweep(row, [
+    ...next,
+    ...(backward ? [...elements, ...previous] : [...previous, ...elements]),
+  ]);
   return next.map((total, i) => convert(turn(total), initValues[i].dtype));
 }
 
@@ -162,13 +173,17 @@ export const WINDOW: Kernels = {
       const grid = alongAxes(windows, range(rank));
       demand(
         sameShape(grid.shape, source.shape),
-        () => `${showShape(grid.shape)} windows do not match a source of ${showShape(source.shape)}.`,
+        () =>
+          `${showShape(grid.shape)} windows do not match a source of ${showShape(source.shape)}.`,
       );
       const starts = offsetsOf(grid);
       const offsets = offsetsOf(alongAxes(windows, range(rank, rank)));
       const [keep, best, other] = [zeros("i1", []), operand, operand].map((t) => cursorOf(t));
       const [target, value] = [result, contiguous(source)].map((t) => cursorOf(t, 1));
-      const [choice, addition] = [[keep, best, other], [target, target, value]];
+      const [choice, addition] = [
+        [keep, best, other],
+        [target, target, value],
+      ];
       const { lanes } = DTYPES[operand.dtype];
       const period = Math.ceil(CHUNK / offsets.length);
       for (let i = 0; i < starts.length; i++) {

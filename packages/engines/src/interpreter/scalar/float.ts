@@ -1,4 +1,10 @@
-import { type DType, DTYPES, decodeMinifloat, encodeMinifloat, type FloatFormat } from "@refinery/tensor";
+import {
+  type DType,
+  DTYPES,
+  decodeMinifloat,
+  encodeMinifloat,
+  type FloatFormat,
+} from "@refinery/tensor";
 import type { Binary } from "./lift.ts";
 
 const scratch = new DataView(new ArrayBuffer(8));

@@ -18,7 +18,10 @@ export function arithmeticRow(name: string, from: DType, to = from): Row | undef
     return f && liftComplex(f, from, to);
   }
   if (kind === "signed" || kind === "unsigned") return integerRow(name, from);
-  const f = kind === "boolean" ? BOOLEAN[name] : (FLOAT[name] ?? SPECIAL_UNARY[name] ?? SPECIAL_BINARY[name]);
+  const f =
+    kind === "boolean"
+      ? BOOLEAN[name]
+      : (FLOAT[name] ?? SPECIAL_UNARY[name] ?? SPECIAL_BINARY[name]);
   return f && lift(f, to);
 }
 
@@ -52,7 +55,9 @@ const OTHERS: Readonly<Record<string, RowMaker | undefined>> = {
     from === "f32" || from === "f64" ? liftComplex(fromParts, from, to) : undefined,
   "stablehlo.convert": convertRow,
   "stablehlo.reduce_precision"(from, _, attributes) {
-    const [exponent, mantissa] = ["exponent_bits", "mantissa_bits"].map((n) => intOf(attributes, n));
+    const [exponent, mantissa] = ["exponent_bits", "mantissa_bits"].map((n) =>
+      intOf(attributes, n),
+    );
     return isFloat(from) ? lift(reducePrecision(from, exponent, mantissa), from) : undefined;
   },
   "stablehlo.select": (_, to) => selectRow(DTYPES[to].lanes),

@@ -27,7 +27,8 @@ function exact(width: number): Table<bigint> {
     "stablehlo.abs": (x) => (x < 0n ? -x : x),
     "stablehlo.add": (x, y) => x + y,
     "stablehlo.and": (x, y) => x & y,
-    "stablehlo.count_leading_zeros": (x) => (x === 0n ? bits : bits - BigInt(unsigned(x).toString(2).length)),
+    "stablehlo.count_leading_zeros": (x) =>
+      x === 0n ? bits : bits - BigInt(unsigned(x).toString(2).length),
     "stablehlo.divide": (x, y) => (y === 0n ? -1n : x / y),
     "stablehlo.maximum": (x, y) => (x > y ? x : y),
     "stablehlo.minimum": (x, y) => (x < y ? x : y),
@@ -73,7 +74,8 @@ function fast(width: number): Table<number> {
     "stablehlo.or": (x, y) => x | y,
     "stablehlo.remainder": (x, y) => (y === 0 ? x : x % y),
     "stablehlo.shift_left": (x, y) => (y >>> 0 < width ? x << y : 0),
-    "stablehlo.shift_right_logical": (x, y) => (y >>> 0 < width ? ((x << spare) >>> spare) >>> y : 0),
+    "stablehlo.shift_right_logical": (x, y) =>
+      y >>> 0 < width ? ((x << spare) >>> spare) >>> y : 0,
     "stablehlo.subtract": (x, y) => x - y,
     "stablehlo.xor": (x, y) => x ^ y,
   };

@@ -27,7 +27,7 @@ export const LINEAR_ALGEBRA: Kernels = {
       leftSide: asBool(attributes.left_side) ?? false,
       lower: asBool(attributes.lower) ?? false,
       unitDiagonal: asBool(attributes.unit_diagonal) ?? false,
-      transposeA: asString(attributes.transpose_a) as "NO_TRANSPOSE" | "TRANSPOSE" | "ADJOINT",
+      transpose: asString(attributes.transpose_a) as "NO_TRANSPOSE" | "TRANSPOSE" | "ADJOINT",
     };
     return ([a, b]) => triangularSolve(a, b, options);
   },

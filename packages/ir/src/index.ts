@@ -12,3 +12,7 @@ export { matchInputs } from "./inputs/match.ts";
 export * from "./passes/rewrite.ts";
 export * from "./custom-calls/index.ts";
 export { lower } from "./passes/lower.ts";
+export { modelText } from "./formats/fold.ts";
+export { readModel } from "./formats/read-files.ts";
+export { readText, type ReadTextOptions } from "./formats/read-text.ts";
+export { type MissingWeight, missingWeights, supplyWeights } from "./formats/weights.ts";

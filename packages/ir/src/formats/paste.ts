@@ -202,9 +202,9 @@ export function stripPaste(pasted: string): { text: string; notes: readonly Note
 
 export function noteDiagnostics(text: string, notes: readonly Note[]): Diagnostic[] {
   const index = new LineIndex(text);
-  return notes.map(({ line, message, severity = "note" }) => {
+  return notes.map(({ line, message, severity }) => {
     const start = index.offset({ line: line + 1, column: 1 });
     const span = { start, end: start + index.lineText(line + 1).length };
-    return { code: "stripped", severity, message, span };
+    return { code: "stripped", severity: severity ?? "note", message, span };
   });
 }

@@ -44,7 +44,9 @@ export async function chromium(): Promise<string> {
 
 /** Ubuntu has apt too, but its chromium is only a pointer to a snap. */
 function isDebian(): boolean {
-  return existsSync("/etc/os-release") && /^ID=debian$/m.test(readFileSync("/etc/os-release", "utf8"));
+  return (
+    existsSync("/etc/os-release") && /^ID=debian$/m.test(readFileSync("/etc/os-release", "utf8"))
+  );
 }
 
 async function findChromium(): Promise<string | undefined> {

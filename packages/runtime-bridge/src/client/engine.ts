@@ -20,7 +20,11 @@ import { DeviceBuffer, lengthOf, releaser } from "./residents.ts";
 type Input = Tensor | Resident;
 type Keep = (signature: Signature, buffer: string) => DeviceBuffer;
 
-export function createEngine(call: Caller, info: RuntimeInfo, options: EngineOptions): BridgeEngine {
+export function createEngine(
+  call: Caller,
+  info: RuntimeInfo,
+  options: EngineOptions,
+): BridgeEngine {
   const { sharding, runtime = "xla" } = options;
   const devices = selectDevices(info.devices, options.device).slice(0, sharding ? undefined : 1);
   const { platform } = devices[0];

@@ -54,7 +54,7 @@ export class FrameReader {
   /** The next `count` bytes, in a buffer of their own, so that any typed array can view them. */
   async bytes(count: number): Promise<Uint8Array<ArrayBuffer>> {
     const bytes = new Uint8Array(count);
-    for (let filled = 0; filled < count; ) {
+    for (let filled = 0; filled < count;) {
       if (this.#chunk.length === 0) await this.#refill();
       const piece = this.#take(count - filled);
       bytes.set(piece, filled);
@@ -65,7 +65,7 @@ export class FrameReader {
 
   /** The next `count` bytes as they arrive, uncopied. */
   async *chunks(count: number): AsyncGenerator<Uint8Array> {
-    for (let left = count; left > 0; ) {
+    for (let left = count; left > 0;) {
       if (this.#chunk.length === 0) await this.#refill();
       const piece = this.#take(left);
       left -= piece.length;

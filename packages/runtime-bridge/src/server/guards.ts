@@ -16,7 +16,10 @@ export function checkHost({ host = "" }: IncomingHttpHeaders): void {
   );
 }
 
-export function checkOrigin({ origin, host }: IncomingHttpHeaders, allowed: readonly string[]): void {
+export function checkOrigin(
+  { origin, host }: IncomingHttpHeaders,
+  allowed: readonly string[],
+): void {
   if (origin === undefined || origin === `http://${host}` || allowed.includes(origin)) return;
   throw new BridgeError(
     "forbidden",

@@ -1,3 +1,4 @@
+import { formatBytes } from "@refinery/tensor";
 import { BridgeError } from "../protocol/error.ts";
 import type { Device, Insight } from "../protocol/messages.ts";
 
@@ -38,10 +39,4 @@ export function explainFailure(cause: unknown): never {
     "run-failed": `The run failed: ${message}`,
   };
   throw new BridgeError(code, explanations[code] ?? message);
-}
-
-function formatBytes(bytes: number): string {
-  const units = ["B", "kB", "MB", "GB", "TB", "PB"];
-  const power = Math.min(Math.floor(Math.log10(Math.max(bytes, 1)) / 3), units.length - 1);
-  return `${Number((bytes / 1000 ** power).toPrecision(3))} ${units[power]}`;
 }

@@ -1,0 +1,33 @@
+import type { RuntimeInfo, RuntimeName } from "@refinery/runtime-bridge/client";
+import { localBridge } from "@refinery/runtime-bridge/server";
+import { formatBytes } from "@refinery/tensor";
+import type { NativeOptions } from "../native-options.ts";
+import { prepare, settingsOf } from "../native.ts";
+import { print, say } from "../report.ts";
+
+interface Options extends NativeOptions {
+  readonly engine: RuntimeName;
+  readonly json?: boolean;
+}
+
+export async function setup(options: Options): Promise<void> {
+  const bridge = localBridge(settingsOf(options));
+  list(await prepare(bridge, options.engine).finally(() => bridge.close()));
+}
+
+export async function devices(options: Options): Promise<void> {
+  const bridge = localBridge(settingsOf(options));
+  const info = await bridge.runtime(options.engine).finally(() => bridge.close());
+  for (const warning of info.warnings) say("warning", warning);
+  if (options.json) process.stdout.write(`${JSON.stringify(info, undefined, 2)}\n`);
+  else list(info);
+}
+
+function list(info: RuntimeInfo): void {
+  print(info.version);
+  const several = info.devices.some((device) => device.process > 0);
+  for (const { id, name, memoryBytes, process } of info.devices) {
+    const place = several ? `  process ${process}` : "";
+    print(`  ${id.padEnd(8)} ${name}  ${formatBytes(memoryBytes)}${place}`);
+  }
+}

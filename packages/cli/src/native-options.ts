@@ -1,0 +1,54 @@
+import { type Command, InvalidArgumentError } from "commander";
+import { collect, positiveNumber } from "./options.ts";
+
+/** The flags of the commands that start a native runtime. */
+export interface NativeOptions {
+  readonly python?: string;
+  /** In seconds. */
+  readonly timeout?: number;
+  /** In bytes. */
+  readonly memory?: number;
+  readonly cpuDevices?: number;
+  readonly peer?: readonly string[];
+  readonly coordinator?: string;
+}
+
+const SECONDS: Readonly<Record<string, number>> = { "": 1, s: 1, m: 60, min: 60, h: 3600 };
+
+function duration(text: string): number {
+  const [, count, unit] = /^\s*(\d*\.?\d+) *(s|m|min|h|)\s*$/.exec(text.toLowerCase()) ?? [];
+  if (count === undefined) throw new InvalidArgumentError("Write it as 90, 90s, 15m or 2h.");
+  return Number(count) * SECONDS[unit];
+}
+
+function byteCount(text: string): number {
+  const [, count, prefix, binary] = /^\s*(\d*\.?\d+) *([kmgt])(i?)b?\s*$/i.exec(text) ?? [];
+  if (!Number(count)) throw new InvalidArgumentError("Write it as 500MB, 16GB or 16GiB.");
+  const power = "kmgt".indexOf(prefix.toLowerCase()) + 1;
+  return Math.round(Number(count) * (binary ? 1024 : 1000) ** power);
+}
+
+function address(text: string): string {
+  if (/^(?:[\w.-]+|\[[\da-f:]+\]):\d{1,5}$/i.test(text)) return text;
+  throw new InvalidArgumentError("Write it as node1:9876, with this machine's name.");
+}
+
+export function port(text: string): number {
+  if (/^\d{1,5}$/.test(text) && Number(text) < 65_536) return Number(text);
+  throw new InvalidArgumentError("It should be from 1 to 65535, or 0 for any free one.");
+}
+
+export function withNative(command: Command): Command {
+  return command
+    .optionsGroup("Native runtime:")
+    .option("--python <path>", "a Python that has the runtime; also REFINERY_PYTHON")
+    .option("--timeout <time>", "the longest compile or run, 10m by default; 0 for none", duration)
+    .option("--memory <size>", "what a run may use on the CPU, as 16GB", byteCount)
+    .option("--cpu-devices <count>", "make several devices of the CPU", positiveNumber)
+    .option(
+      "--peer <command>",
+      "start a further process, as 'ssh node2 python3' (repeatable)",
+      collect,
+    )
+    .option("--coordinator <host:port>", "where the peers reach this machine", address);
+}

@@ -1,0 +1,70 @@
+// The native runtimes, for commands that use one without serving it.
+import type { Progress } from "@refinery/engines";
+import type { Analysis, Sizes } from "@refinery/ir";
+import {
+  type BridgeEngine,
+  planSharding,
+  type RuntimeInfo,
+  type RuntimeName,
+  selectDevices,
+} from "@refinery/runtime-bridge/client";
+import {
+  type LocalBridge,
+  localBridge,
+  type RuntimeSettings,
+} from "@refinery/runtime-bridge/server";
+import { InputError } from "@refinery/tensor";
+import type { NativeOptions } from "./native-options.ts";
+import { printable, say } from "./report.ts";
+
+export interface DeviceOptions {
+  readonly device?: string;
+  /** The dimension to split over the devices. */
+  readonly shard?: string;
+}
+
+export function settingsOf(options: NativeOptions): RuntimeSettings {
+  const { python, timeout, memory, cpuDevices, peer, coordinator } = options;
+  const timeoutMs = timeout === undefined ? undefined : timeout * 1000;
+  return { python, timeoutMs, memoryBytes: memory, cpuDevices, peers: peer, coordinator };
+}
+
+/** Installs the runtime unless it is there, starts it, and passes on its warnings. */
+export async function prepare(bridge: LocalBridge, runtime: RuntimeName): Promise<RuntimeInfo> {
+  const installed = (await bridge.status()).installed[runtime];
+  let last = "";
+  const show = ({ stage }: Progress): void => {
+    if (!installed && stage !== last) process.stderr.write(`${printable(stage)}\n`);
+    last = stage;
+  };
+  const info = await bridge.setup(show, runtime);
+  for (const warning of info.warnings) say("warning", warning);
+  return info;
+}
+
+/** An engine with a worker of its own, which `dispose` ends. `--shard` needs the model. */
+export async function openNativeEngine(
+  runtime: RuntimeName,
+  options: NativeOptions & DeviceOptions,
+  model?: { readonly analysis: Analysis; readonly sizes: Sizes },
+): Promise<BridgeEngine> {
+  const { device, shard } = options;
+  const bridge = localBridge(settingsOf(options));
+  try {
+    const devices = selectDevices((await prepare(bridge, runtime)).devices, device);
+    if (shard !== undefined && devices.length < 2) {
+      throw new InputError(
+        `--shard needs several devices, but there is only ${devices[0].id}. Name more with --device, or add --cpu-devices or --peer.`,
+      );
+    }
+    const sharding =
+      shard !== undefined && model
+        ? planSharding(model.analysis, model.sizes, shard, devices.length)
+        : undefined;
+    const engine = await bridge.engine({ runtime, device, sharding });
+    return { ...engine, dispose: () => bridge.close() };
+  } catch (error) {
+    await bridge.close();
+    throw error;
+  }
+}

@@ -20,6 +20,7 @@ import {
   set,
   swapColumns,
   swapRows,
+  transposed,
   unitScale,
 } from "./matrix.ts";
 import {
@@ -39,6 +40,7 @@ import {
   ZERO,
 } from "./scalar.ts";
 import { reduceToSchur } from "./schur.ts";
+import { solveTriangular } from "./solve.ts";
 
 /** The balanced matrix has row i of the original's `order[i]`, divided by `scales[i]`. */
 interface Balance {
@@ -215,22 +217,70 @@ export function schur(
   return { w, vectors: reduced.z && unbalance(reduced.z, reduced.balanced, 1) };
 }
 
+/**
+ * Undoing a strong balance can leave a vector with no correct digit (Watkins 2006), as it does in
+ * LAPACK. Each column whose residual shows this is found again by inverse iteration on `a` itself.
+ */
+function repair(a: Matrix, values: Matrix, vectors: Matrix): Matrix {
+  const n = a.rows;
+  const factor = unitScale(largestEntry(a));
+  const t = copyInto(matrix(n, n, true), a);
+  const w = copyInto(like(values), values);
+  for (const each of [t, w]) scale(each, factor);
+  const residuals = fill(like(vectors), (row, col) =>
+    multiply(get(vectors, row, col), get(w, col)),
+  );
+  addProduct(residuals, -1, t, vectors);
+  const wrong = [...w.re.keys()].filter(
+    (col) => largestEntry(column(residuals, col)) > 8 * n * Number.EPSILON,
+  );
+  const form = wrong.length > 0 ? schur(t, true) : undefined;
+  if (!form?.vectors) return vectors;
+  for (const col of wrong) {
+    for (let i = 0; i < n; i++) {
+      const gap = subtract(get(form.w, i), get(w, col));
+      set(t, i, i, abs1(gap) < Number.EPSILON ? real(Number.EPSILON) : gap);
+    }
+    // The two solves together magnify the direction whose residual is least.
+    const y = fill(matrix(n, 1, true), (row) => real(1 / (row + 1)));
+    for (const transpose of ["ADJOINT", "NO_TRANSPOSE"] as const) {
+      solveTriangular(t, y, { leftSide: true, lower: false, unitDiagonal: false, transpose });
+      scale(y, unitScale(largestEntry(y)));
+    }
+    if (!Number.isFinite(largestEntry(y))) continue;
+    const x = fill(column(vectors, col), () => ZERO);
+    addProduct(x, 1, form.vectors, y);
+    normalise(x, a.im !== undefined);
+    if (a.im) continue;
+    // A real matrix has real vectors and conjugate pairs, exactly.
+    if (get(w, col).im === 0) divideBy(x, real(norm(fill(x, (row) => real(get(x, row).re)))));
+    else if (col > 0 && isZero(subtract(get(w, col), conj(get(w, col - 1))))) {
+      fill(x, (row) => conj(get(vectors, row, col - 1)));
+    }
+  }
+  return vectors;
+}
+
 /** Complex eigenvalues and eigenvectors. Overwrites `a`. Undefined when an entry is not finite. */
 export function eig(
   a: Matrix,
   wantLeft: boolean,
   wantRight: boolean,
 ): { w: Matrix; vl: Matrix | undefined; vr: Matrix | undefined } | undefined {
+  const given = wantLeft || wantRight ? copyInto(like(a), a) : a;
   const reduced = reduce(a, wantLeft || wantRight, true);
   if (!reduced) return undefined;
   const { balanced, factor, z } = reduced;
+  const w = eigenvalues(a);
+  scale(w, 1 / factor);
   const restore = (x: Matrix, power: 1 | -1) => {
     const product = like(x);
     if (z) addProduct(product, 1, z, x);
-    return normalise(unbalance(product, balanced, power), a.im !== undefined);
+    const vectors = normalise(unbalance(product, balanced, power), a.im !== undefined);
+    if (balanced.scales.every((each) => each === 1)) return vectors;
+    if (power === 1) return repair(given, w, vectors);
+    return repair(adjoint(given), transposed(adjoint(w), false), vectors);
   };
-  const w = eigenvalues(a);
-  scale(w, 1 / factor);
   return {
     w,
     // Left eigenvectors are the right ones of the adjoint, which is a Schur form once flipped.

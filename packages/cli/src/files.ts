@@ -1,5 +1,6 @@
-import { readdir, readFile, stat, writeFile } from "node:fs/promises";
-import { join } from "node:path";
+import { createReadStream } from "node:fs";
+import { access, constants, readdir, readFile, stat, writeFile } from "node:fs/promises";
+import { dirname, join } from "node:path";
 import type { InputFile } from "@refinery/ir";
 import { InputError } from "@refinery/tensor";
 
@@ -30,7 +31,8 @@ export async function readInput(path: string): Promise<InputFile> {
     const info = await stat(path);
     if (info.isDirectory()) throw new InputError(`${path} is a folder. Name a file in it.`);
     checkSize(name, info.size);
-    buffer = await readFile(path);
+    // A pipe, as `<(…)` gives, has no size to check beforehand.
+    buffer = await (info.isFile() ? readFile(path) : readStream(name, createReadStream(path)));
   }
   // A plain view, because a Buffer's `slice` does not copy.
   return { name, bytes: new Uint8Array(buffer.buffer, buffer.byteOffset, buffer.length) };
@@ -63,4 +65,9 @@ export async function readInputs(path: string): Promise<InputFile[]> {
 export async function writeOutput(path: string, data: string | Uint8Array): Promise<void> {
   if (path === "-") process.stdout.write(data);
   else await writeFile(path, data);
+}
+
+/** Finds a missing or read-only folder before long work, not after it. */
+export async function checkWritable(path: string): Promise<void> {
+  if (path !== "-") await access(dirname(path), constants.W_OK);
 }

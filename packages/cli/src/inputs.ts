@@ -1,37 +1,31 @@
-import {
-  type Analysis,
-  evaluate,
-  matchInputs,
-  type Port,
-  type Sizes,
-} from "@refinery/ir";
-import {
-  convertExactly,
-  defaultGenerator,
-  fromValues,
-  generate,
-  InputError,
-  parseTensor,
-  type Tensor,
-  transpose,
-  within,
-} from "@refinery/tensor";
+import { type Analysis, matchInputs } from "@refinery/ir";
+import { fromValues, InputError, parseTensor, type Tensor, transpose, within } from "@refinery/tensor";
 import { type Opened, readArrayFiles } from "./open.ts";
 import type { InputOptions } from "./options.ts";
-import { say } from "./report.ts";
 
 export type Given = readonly (Tensor | undefined)[];
 
+/** An argument by its name, as `--inputs` would match it, or by its number. */
+export function argumentIndex(analysis: Analysis, name: string): number {
+  const key = /^\d+$/.test(name) ? `arg${name}` : name;
+  const ports = analysis.arguments;
+  const index = matchInputs(analysis, [[key, fromValues("i1", [], [0])]]).findIndex(Boolean);
+  // A lone array goes to a lone argument whatever its key, but a flag must name it.
+  if (ports.length === 1 && key !== "arg0" && key.toLowerCase() !== ports[0].name.toLowerCase()) {
+    throw new InputError(`No argument is called ${name}. The only one is ${ports[0].name}.`);
+  }
+  return index;
+}
+
 /** What came with the model, overridden by `--inputs`, overridden by `--set`. */
 export async function givenInputs({ model, analysis }: Opened, options: InputOptions): Promise<Given> {
-  const typed = Object.entries(options.set ?? {}).map(
-    ([name, text]) => [name, within(`--set ${name}`, () => parseTensor(text))] as const,
-  );
-  const files = await readArrayFiles(options.inputs ?? []);
-  const layers = [typed, files].map((arrays) => matchInputs(analysis, arrays));
-  const own = analysis.arguments.map((_, i) => layers[0][i] ?? layers[1][i]);
-  const bundled = own.includes(undefined) ? matchInputs(analysis, model.arrays) : [];
-  const inputs = own.map((tensor, i) => tensor ?? bundled[i]);
+  const inputs = matchInputs(analysis, await readArrayFiles(options.inputs ?? []));
+  for (const [name, text] of Object.entries(options.set ?? {})) {
+    inputs[argumentIndex(analysis, name)] = within(`--set ${name}`, () => parseTensor(text));
+  }
+  if (inputs.includes(undefined)) {
+    matchInputs(analysis, model.arrays).forEach((tensor, i) => (inputs[i] ??= tensor));
+  }
   for (const name of options.transpose ?? []) {
     const at = argumentIndex(analysis, name);
     const tensor = inputs[at];
@@ -39,24 +33,4 @@ export async function givenInputs({ model, analysis }: Opened, options: InputOpt
     inputs[at] = transpose(tensor, tensor.shape.map((_, axis) => axis).reverse());
   }
   return inputs;
-}
-
-/** An argument by its name, as `--inputs` would match it, or by its number. */
-export function argumentIndex(analysis: Analysis, name: string): number {
-  const key = /^\d+$/.test(name) ? `arg${name}` : name;
-  return matchInputs(analysis, [[key, fromValues("i1", [], [0])]]).findIndex(Boolean);
-}
-
-function converted(port: Port, tensor: Tensor): Tensor {
-  const { tensor: result, note } = within(port.name, () => convertExactly(tensor, port.dtype));
-  if (note) say("warning", `${port.name}: ${note}`);
-  return result;
-}
-
-/** Every argument in its element type, with those not given generated. */
-export function completeInputs(analysis: Analysis, given: Given, sizes: Sizes, seed: number): Tensor[] {
-  return analysis.arguments.map((port, i) => {
-    const tensor = given[i];
-    return tensor ? converted(port, tensor) : generateInput(analysis, i, sizes, seed);
-  });
 }

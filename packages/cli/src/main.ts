@@ -1,14 +1,15 @@
 #!/usr/bin/env node
 import { Command, CommanderError } from "commander";
 import { version } from "../../../package.json";
+import { addCommands } from "./commands.ts";
 import { explain } from "./report.ts";
 
-// Each action imports its command, so that start-up loads only what is asked for.
 const program = new Command("refinery")
   .description("Open, refine and run StableHLO models.")
   .version(version)
   .showHelpAfterError("Add --help to see the options.")
   .exitOverride();
+addCommands(program);
 
 // `refinery inspect model.mlir | head` closes the pipe early, which is no fault.
 process.stdout.on("error", (error: NodeJS.ErrnoException) => {

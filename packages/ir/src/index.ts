@@ -16,3 +16,5 @@ export { modelText } from "./formats/fold.ts";
 export { readModel } from "./formats/read-files.ts";
 export { readText, type ReadTextOptions } from "./formats/read-text.ts";
 export { type MissingWeight, missingWeights, supplyWeights } from "./formats/weights.ts";
+export { completeInputs } from "./inputs/complete.ts";
+export { checkName, hoistChecks } from "./passes/hoist-checks.ts";

@@ -1,9 +1,26 @@
+import { extname } from "node:path";
 import { printModule } from "@refinery/ir";
 import { writeOutput } from "../files.ts";
 import { openModel } from "../open.ts";
 import type { ModelOptions } from "../options.ts";
+import { UsageError } from "../report.ts";
 
-export async function convert(file: string, options: ModelOptions & { output: string }) {
-  const model = await openModel(file, options);
-  await writeOutput(options.output, printModule(model.module));
+export interface ConvertOptions extends ModelOptions {
+  readonly output: string;
+}
+
+type Converter = (file: string, options: ConvertOptions) => Promise<void>;
+
+/** Needs no analysis, so a module that does not verify still converts. */
+const toText: Converter = async (file, options) =>
+  writeOutput(options.output, printModule((await openModel(file, options)).module));
+
+/** By the extension of the output. */
+const FORMATS = new Map<string, Converter>([[".mlir", toText]]);
+
+export async function convert(file: string, options: ConvertOptions): Promise<void> {
+  const { output } = options;
+  const converter = output === "-" ? toText : FORMATS.get(extname(output).toLowerCase());
+  if (!converter) throw new UsageError(`The name ${output} should end in ${[...FORMATS.keys()].join(" or ")}.`);
+  await converter(file, options);
 }

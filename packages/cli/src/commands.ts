@@ -1,8 +1,10 @@
 import { type Command, Option } from "commander";
 import { withEngine } from "./engines.ts";
+import { addNativeCommands } from "./native-commands.ts";
 import { outputOption, positiveNumber, wholeNumber, withInputs, withModel } from "./options.ts";
 
-const platform = (what: string) => new Option("--platform <name>", what).choices(["cpu", "cuda", "rocm"]);
+const platform = (what: string) =>
+  new Option("--platform <name>", what).choices(["cpu", "cuda", "rocm"]);
 
 /** Each action imports its command, so that start-up loads only what is asked for. */
 export function addCommands(program: Command): void {
@@ -11,15 +13,20 @@ export function addCommands(program: Command): void {
   withInputs(withModel(command("inspect", "show dimensions, constraints, signature and cost")))
     .addOption(platform("whose size limits to warn of; the export's own by default"))
     .option("--json", "answer in JSON")
-    .action(async (file, options) => (await import("./commands/inspect.ts")).inspect(file, options));
+    .action(async (file, options) =>
+      (await import("./commands/inspect.ts")).inspect(file, options),
+    );
 
   withInputs(withModel(command("refine", "write a static module that plain XLA compiles")))
     .addOption(platform("rewrite linear algebra for this platform"))
     .addOption(outputOption("the .mlir file to write"))
-    .action(async (file, options) => (await import("./commands/refine.ts")).refineFile(file, options));
+    .action(async (file, options) =>
+      (await import("./commands/refine.ts")).refineFile(file, options),
+    );
 
   withEngine(withInputs(withModel(command("run", "run a model on given or generated inputs"))))
     .option("--seed <number>", "for the inputs that are generated", wholeNumber, 0)
+    .option("--shard <dimension>", "split a dimension over a native engine's devices")
     .option("--repeat <count>", "compile once and run this many times", positiveNumber, 1)
     .option("-o, --output <file>", "the .npz file for the results; .npy or .csv for a single one")
     .action(async (file, options) => (await import("./commands/run.ts")).run(file, options));
@@ -30,5 +37,9 @@ export function addCommands(program: Command): void {
 
   withModel(command("convert", "write a model in another format, keeping its placeholders"))
     .addOption(outputOption("the .mlir file to write"))
-    .action(async (file, options) => (await import("./commands/convert.ts")).convert(file, options));
+    .action(async (file, options) =>
+      (await import("./commands/convert.ts")).convert(file, options),
+    );
+
+  addNativeCommands(program);
 }

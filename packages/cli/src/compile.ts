@@ -1,5 +1,12 @@
 import type { Engine, Executable } from "@refinery/engines";
-import { type Analysis, type Diagnostic, refine, sizeLimits, type Sizes, throwOnErrors } from "@refinery/ir";
+import {
+  type Analysis,
+  type Diagnostic,
+  refine,
+  sizeLimits,
+  type Sizes,
+  throwOnErrors,
+} from "@refinery/ir";
 
 /** Refines for the engine and compiles. What the user should know goes to `tell` as it comes. */
 export async function compileFor(

@@ -1,19 +1,29 @@
 import { totalmem } from "node:os";
 import type { Engine } from "@refinery/engines";
+import type { Analysis, Sizes } from "@refinery/ir";
 import { type Command, Option } from "commander";
+import { type NativeOptions, withNative } from "./native-options.ts";
+import type { DeviceOptions } from "./native.ts";
+import { UsageError } from "./report.ts";
 
-export interface EngineOptions {
+type Settings = NativeOptions & DeviceOptions;
+
+export interface EngineOptions extends Settings {
   readonly engine: EngineName;
-  readonly device?: string | undefined;
-  readonly python?: string | undefined;
+}
+
+/** What the engine is about to run, when that is one model. */
+interface Job {
+  readonly analysis: Analysis;
+  readonly sizes: Sizes;
 }
 
 /** Each engine is imported when it is chosen. */
 const ENGINES = {
   interpreter: async () =>
     (await import("@refinery/engines/interpreter")).createInterpreter({ memoryLimit: totalmem() }),
-  xla: async (options) => (await import("./native.ts")).nativeEngine("xla", options),
-} satisfies Record<string, (options: Omit<EngineOptions, "engine">) => Promise<Engine>>;
+  xla: async (options, job) => (await import("./native.ts")).openNativeEngine("xla", options, job),
+} satisfies Record<string, (options: Settings, job?: Job) => Promise<Engine>>;
 
 export type EngineName = keyof typeof ENGINES;
 
@@ -24,9 +34,13 @@ export const ENGINE_NAMES = Object.keys(ENGINES) as EngineName[];
 export async function usingEngine<T>(
   options: EngineOptions,
   work: (engine: Engine) => Promise<T>,
+  job?: Job,
 ): Promise<T> {
-  const engine = await ENGINES[options.engine](options);
+  const engine = await ENGINES[options.engine](options, job);
   try {
+    if (!("devices" in engine) && (options.device ?? options.shard) !== undefined) {
+      throw new UsageError(`The ${engine.name} engine has no devices. Add --engine xla.`);
+    }
     return await work(engine);
   } finally {
     await engine.dispose();
@@ -34,10 +48,8 @@ export async function usingEngine<T>(
 }
 
 export function withEngine(command: Command): Command {
-  return command
-    .addOption(
-      new Option("--engine <name>", "what runs the model").choices(ENGINE_NAMES).default(DEFAULT_ENGINE),
-    )
-    .option("--device <device>", "for a native engine: cpu, gpu, or an id from `refinery devices`")
-    .option("--python <path>", "for a native engine: a Python that has its runtime");
+  const engine = new Option("--engine <name>", "what runs the model").choices(ENGINE_NAMES);
+  return withNative(command.addOption(engine.default(DEFAULT_ENGINE)))
+    .option("--device <device>", "cpu, gpu, or ids from `refinery devices`")
+    .optionsGroup("Options:");
 }

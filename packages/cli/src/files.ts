@@ -43,7 +43,7 @@ export async function readInputs(path: string): Promise<InputFile[]> {
   if (path === "-" || !(await stat(path)).isDirectory()) return [await readInput(path)];
   const paths: string[] = [];
   let size = 0;
-  for (const folders = [path]; folders.length > 0; ) {
+  for (const folders = [path]; folders.length > 0;) {
     const folder = folders.pop() as string;
     for (const entry of await readdir(folder, { withFileTypes: true })) {
       const inner = join(folder, entry.name);

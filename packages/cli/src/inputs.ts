@@ -1,5 +1,12 @@
 import { type Analysis, matchInputs } from "@refinery/ir";
-import { fromValues, InputError, parseTensor, type Tensor, transpose, within } from "@refinery/tensor";
+import {
+  fromValues,
+  InputError,
+  parseTensor,
+  type Tensor,
+  transpose,
+  within,
+} from "@refinery/tensor";
 import { type Opened, readArrayFiles } from "./open.ts";
 import type { InputOptions } from "./options.ts";
 
@@ -18,7 +25,10 @@ export function argumentIndex(analysis: Analysis, name: string): number {
 }
 
 /** What came with the model, overridden by `--inputs`, overridden by `--set`. */
-export async function givenInputs({ model, analysis }: Opened, options: InputOptions): Promise<Given> {
+export async function givenInputs(
+  { model, analysis }: Opened,
+  options: InputOptions,
+): Promise<Given> {
   const inputs = matchInputs(analysis, await readArrayFiles(options.inputs ?? []));
   for (const [name, text] of Object.entries(options.set ?? {})) {
     inputs[argumentIndex(analysis, name)] = within(`--set ${name}`, () => parseTensor(text));

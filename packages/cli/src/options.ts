@@ -18,7 +18,9 @@ export interface InputOptions {
 
 /** Takes `10000`, `10_000` and `1e4`. */
 export function wholeNumber(text: string): number {
-  const value = /^\s*-?\d[\d_]*(\.\d*)?(e\+?\d+)?\s*$/i.test(text) ? Number(text.replaceAll("_", "")) : NaN;
+  const value = /^\s*-?\d[\d_]*(\.\d*)?(e\+?\d+)?\s*$/i.test(text)
+    ? Number(text.replaceAll("_", ""))
+    : NaN;
   if (Number.isSafeInteger(value)) return value;
   throw new InvalidArgumentError(`'${text}' should be a whole number below 2^53.`);
 }
@@ -49,7 +51,10 @@ export function assignments<T>(example: string, read: (text: string) => T) {
 
 export function withModel(command: Command): Command {
   return command
-    .argument("<file>", "StableHLO text or bytecode, a jax.export file, a zip or a folder; - reads standard input")
+    .argument(
+      "<file>",
+      "StableHLO text or bytecode, a jax.export file, a zip or a folder; - reads standard input",
+    )
     .option("--entry <function>", "the function to use, if not @main")
     .option("--weights <file>", "arrays for elided constants (repeatable)", collect)
     .option("--rename <old=new>", "rename a dimension (repeatable)", assignments("d0=n", String));
@@ -59,7 +64,11 @@ export function withInputs(command: Command): Command {
   return command
     .option("--dim <name=size>", "set a dimension (repeatable)", assignments("n=8", wholeNumber))
     .option("--inputs <[name=]file>", ".npz, .npy, safetensors, JSON or CSV (repeatable)", collect)
-    .option("--set <name=value>", "give an argument, as dt=0.01 or b=[0,0,1] (repeatable)", assignments("dt=0.01", String))
+    .option(
+      "--set <name=value>",
+      "give an argument, as dt=0.01 or b=[0,0,1] (repeatable)",
+      assignments("dt=0.01", String),
+    )
     .option("--transpose <name>", "reverse the axes of an argument's array (repeatable)", collect);
 }
 

@@ -36,7 +36,10 @@ function summary(tensor: Tensor): string {
   }
   const { nans, infinities, min, max, mean } = statistics(tensor);
   const short = (value: number) => String(Number(value.toPrecision(6)));
-  const parts = nans + infinities < count ? [`min ${short(min)}`, `mean ${short(mean)}`, `max ${short(max)}`] : [];
+  const parts =
+    nans + infinities < count
+      ? [`min ${short(min)}`, `mean ${short(mean)}`, `max ${short(max)}`]
+      : [];
   if (nans > 0) parts.push(`${nans} NaN`);
   if (infinities > 0) parts.push(`${infinities} infinite`);
   return (isComplex(tensor.dtype) ? "magnitudes: " : "") + parts.join(", ");

@@ -15,7 +15,11 @@ function checkNames({ dimensions }: Analysis, given: Sizes): void {
 }
 
 /** The sizes that `--dim` and the arrays settle, checked against the model's constraints. */
-export function chosenSizes({ model, analysis }: Opened, given: Given, { dim = {} }: InputOptions): Sizes {
+export function chosenSizes(
+  { model, analysis }: Opened,
+  given: Given,
+  { dim = {} }: InputOptions,
+): Sizes {
   checkNames(analysis, dim);
   const { sizes, diagnostics } = sizesFromInputs(analysis, given, dim);
   insist(model, diagnostics);

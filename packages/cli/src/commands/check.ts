@@ -58,7 +58,9 @@ function testsOf(module: Module): Map<Func, number> {
   const called = new Set<string | undefined>();
   for (const func of module.functions) walk(func.body, (op) => called.add(calleeOf(op)));
   const roots = module.functions.filter((func) => !called.has(func.name));
-  const counts = roots.map((func) => [func, reachableOps(functions, func).filter(checkName).length] as const);
+  const counts = roots.map(
+    (func) => [func, reachableOps(functions, func).filter(checkName).length] as const,
+  );
   return new Map(counts.filter(([, count]) => count > 0));
 }
 
@@ -73,18 +75,30 @@ async function runTest(engine: Engine, model: Model & Source, func: Func): Promi
   const executable = await compileFor(engine, analysis, {}, (notes) => report(model, notes));
   const { results } = await executable.run([]).finally(() => executable.dispose());
   if (checks.length === 0) return;
-  const judging = await createInterpreter().compile(judge(results.map((t) => tensorType(t.dtype, t.shape))));
+  const judging = await createInterpreter().compile(
+    judge(results.map((t) => tensorType(t.dtype, t.shape))),
+  );
   const verdicts = (await judging.run(results)).results;
   // Unlike the others, check.eq only returns its answer, and upstream lets it be false.
-  const untrue = checks.filter((op) => op.results.length > 0).filter((_, i) => !verdicts[i].data[0]);
+  const untrue = checks
+    .filter((op) => op.results.length > 0)
+    .filter((_, i) => !verdicts[i].data[0]);
   report(
     model,
-    untrue.map(({ span }): Diagnostic => ({ code: "check-eq", severity: "warning", message: "check.eq returns false.", span })),
+    untrue.map(({ span }): Diagnostic => ({
+      code: "check-eq",
+      severity: "warning",
+      message: "check.eq returns false.",
+      span,
+    })),
   );
 }
 
 /** The number of tests that failed, and of checks that passed. */
-async function checkFile(engine: Engine, file: InputFile): Promise<{ failed: number; passed: number }> {
+async function checkFile(
+  engine: Engine,
+  file: InputFile,
+): Promise<{ failed: number; passed: number }> {
   const tally = { failed: 0, passed: 0 };
   const attempt = (source: Source, work: () => unknown) =>
     reporting(source, work).catch((cause: unknown) => (tally.failed += explain(cause)));
@@ -92,7 +106,9 @@ async function checkFile(engine: Engine, file: InputFile): Promise<{ failed: num
     await attempt(model, async () => {
       throwOnErrors(model.diagnostics);
       for (const [func, count] of testsOf(model.module)) {
-        await attempt(model, () => runTest(engine, model, func).then(() => (tally.passed += count)));
+        await attempt(model, () =>
+          runTest(engine, model, func).then(() => (tally.passed += count)),
+        );
       }
     });
   }
@@ -109,9 +125,15 @@ export async function check(paths: readonly string[], options: EngineOptions): P
         const file = await readInput(path);
         const { failed, passed } = await checkFile(engine, file);
         if (failed + passed === 0) {
-          say("error", "It has no check ops, so there is nothing to check. `refinery run` runs it.", file.name);
+          say(
+            "error",
+            "It has no check ops, so there is nothing to check. `refinery run` runs it.",
+            file.name,
+          );
         } else {
-          print(`${file.name}: ${counted(passed, "check")} passed${failed > 0 ? `, ${counted(failed, "test")} FAILED` : ""}`);
+          print(
+            `${file.name}: ${counted(passed, "check")} passed${failed > 0 ? `, ${counted(failed, "test")} FAILED` : ""}`,
+          );
         }
         if (failed > 0 || passed === 0) failures++;
       } catch (cause) {

@@ -21,6 +21,7 @@ const FORMATS = new Map<string, Converter>([[".mlir", toText]]);
 export async function convert(file: string, options: ConvertOptions): Promise<void> {
   const { output } = options;
   const converter = output === "-" ? toText : FORMATS.get(extname(output).toLowerCase());
-  if (!converter) throw new UsageError(`The name ${output} should end in ${[...FORMATS.keys()].join(" or ")}.`);
+  if (!converter)
+    throw new UsageError(`The name ${output} should end in ${[...FORMATS.keys()].join(" or ")}.`);
   await converter(file, options);
 }

@@ -28,7 +28,11 @@ function spell(dim: Dim, sizes: Sizes): string {
 }
 
 function asJson(analysis: Analysis, sizes: Sizes, warnings: readonly Diagnostic[]): object {
-  const port = ({ name, dtype, shape }: Port) => ({ name, dtype, shape: shape.map((dim) => spell(dim, sizes)) });
+  const port = ({ name, dtype, shape }: Port) => ({
+    name,
+    dtype,
+    shape: shape.map((dim) => spell(dim, sizes)),
+  });
   return {
     entry: analysis.entry?.func.name,
     dims: analysis.dimensions.map(({ name, min, max }) => ({
@@ -56,11 +60,22 @@ function portRow({ name, dtype, shape }: Port, sizes: Sizes): string[] {
 function printReport(analysis: Analysis, sizes: Sizes): void {
   printTable(
     "Dimensions",
-    analysis.dimensions.map(({ name }) => [Object.hasOwn(sizes, name) ? `${name} = ${sizes[name]}` : name]),
+    analysis.dimensions.map(({ name }) => [
+      Object.hasOwn(sizes, name) ? `${name} = ${sizes[name]}` : name,
+    ]),
   );
-  printTable("Constraints", analysis.constraints.map(({ text }) => [text]));
-  printTable(`Arguments of @${analysis.entry?.func.name}`, analysis.arguments.map((port) => portRow(port, sizes)));
-  printTable("Results", analysis.results.map((port) => portRow(port, sizes)));
+  printTable(
+    "Constraints",
+    analysis.constraints.map(({ text }) => [text]),
+  );
+  printTable(
+    `Arguments of @${analysis.entry?.func.name}`,
+    analysis.arguments.map((port) => portRow(port, sizes)),
+  );
+  printTable(
+    "Results",
+    analysis.results.map((port) => portRow(port, sizes)),
+  );
 }
 
 export async function inspect(file: string, options: Options): Promise<void> {
@@ -68,9 +83,13 @@ export async function inspect(file: string, options: Options): Promise<void> {
   const { model, analysis } = opened;
   await reporting(model, async () => {
     const sizes = chosenSizes(opened, await givenInputs(opened, options), options);
-    const limits = unsetDimensions(analysis, sizes).length > 0 ? [] : sizeLimits(analysis, sizes, options.platform);
+    const limits =
+      unsetDimensions(analysis, sizes).length > 0
+        ? []
+        : sizeLimits(analysis, sizes, options.platform);
     report(model, limits);
-    if (options.json) process.stdout.write(`${JSON.stringify(asJson(analysis, sizes, limits), null, 2)}\n`);
+    if (options.json)
+      process.stdout.write(`${JSON.stringify(asJson(analysis, sizes, limits), null, 2)}\n`);
     else printReport(analysis, sizes);
   });
 }

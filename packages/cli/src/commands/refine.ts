@@ -1,4 +1,12 @@
-import { defaultSizes, DiagnosticError, error, type Platform, printModule, refine, sizeLimits } from "@refinery/ir";
+import {
+  defaultSizes,
+  DiagnosticError,
+  error,
+  type Platform,
+  printModule,
+  refine,
+  sizeLimits,
+} from "@refinery/ir";
 import { writeOutput } from "../files.ts";
 import { givenInputs } from "../inputs.ts";
 import { open } from "../open.ts";

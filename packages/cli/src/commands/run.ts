@@ -26,7 +26,12 @@ export interface Run {
 
 const ms = (time: number) => `${Number(time.toPrecision(3))} ms`;
 
-async function repeatRuns(engine: Engine, executable: Executable, inputs: readonly Tensor[], count: number) {
+async function repeatRuns(
+  engine: Engine,
+  executable: Executable,
+  inputs: readonly Tensor[],
+  count: number,
+) {
   const times: number[] = [];
   const held: (Tensor | Resident)[] = [...inputs];
   // An engine with a device of its own gets the inputs once, however many runs follow.
@@ -43,7 +48,9 @@ async function repeatRuns(engine: Engine, executable: Executable, inputs: readon
   const sorted = [...times, runMs].sort((a, b) => a - b);
   const parts = [`compile ${ms(executable.compileMs)}`];
   if (transferMs > 0) parts.push(`transfer ${ms(transferMs)}`);
-  parts.push(`run ${ms(sorted[count >> 1])}${count > 1 ? ` (median of ${count}, best ${ms(sorted[0])})` : ""}`);
+  parts.push(
+    `run ${ms(sorted[count >> 1])}${count > 1 ? ` (median of ${count}, best ${ms(sorted[0])})` : ""}`,
+  );
   return { results, timing: `${engine.name}: ${parts.join(", ")}` };
 }
 
@@ -60,16 +67,34 @@ export function runModel(opened: Opened, options: RunOptions): Promise<Run> {
       const taken = Object.fromEntries(unset.map((name) => [name, sizes[name]]));
       say("note", `Taking ${formatSizes(taken)}. Choose sizes with --dim.`, model.name);
     }
-    return usingEngine(options, async (engine) => {
-      // Compiling comes first: it refuses a run that will not fit before any input is made.
-      const executable = await compileFor(engine, analysis, sizes, (notes) => report(model, notes));
-      const { inputs, generated, roundings } = completeInputs(analysis, given, sizes, options.seed);
-      for (const rounding of roundings) say("warning", rounding);
-      if (generated.length > 0) {
-        say("note", `Generated ${generated.join(", ")} from seed ${options.seed}. Give values with --inputs or --set.`);
-      }
-      return { sizes, inputs, ...(await repeatRuns(engine, executable, inputs, options.repeat ?? 1)) };
-    });
+    return usingEngine(
+      options,
+      async (engine) => {
+        // Compiling comes first: it refuses a run that will not fit before any input is made.
+        const executable = await compileFor(engine, analysis, sizes, (notes) =>
+          report(model, notes),
+        );
+        const { inputs, generated, roundings } = completeInputs(
+          analysis,
+          given,
+          sizes,
+          options.seed,
+        );
+        for (const rounding of roundings) say("warning", rounding);
+        if (generated.length > 0) {
+          say(
+            "note",
+            `Generated ${generated.join(", ")} from seed ${options.seed}. Give values with --inputs or --set.`,
+          );
+        }
+        return {
+          sizes,
+          inputs,
+          ...(await repeatRuns(engine, executable, inputs, options.repeat ?? 1)),
+        };
+      },
+      { analysis, sizes },
+    );
   });
 }
 

@@ -38,9 +38,16 @@ export function completeInputs(
     }
     const known = (dim: Dim): number =>
       evaluate(dim, sizes) ??
-      fail("unknown-size", `${name} cannot be generated without the size ${formatDim(dim)}. Give its array.`, span);
+      fail(
+        "unknown-size",
+        `${name} cannot be generated without the size ${formatDim(dim)}. Give its array.`,
+        span,
+      );
     const extents = shape.map(known);
-    if (contents) return within(name, () => convertExactly(fromValues("i64", extents, contents.map(known)), dtype)).tensor;
+    if (contents)
+      return within(name, () =>
+        convertExactly(fromValues("i64", extents, contents.map(known)), dtype),
+      ).tensor;
     generated.push(name);
     return generate(defaultGenerator(name, dtype, shape.length), dtype, extents, seed + i);
   });

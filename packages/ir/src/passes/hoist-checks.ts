@@ -1,4 +1,12 @@
-import { customCallTarget, type Func, type Module, type Op, type Region, type Value, walk } from "../core/module.ts";
+import {
+  customCallTarget,
+  type Func,
+  type Module,
+  type Op,
+  type Region,
+  type Value,
+  walk,
+} from "../core/module.ts";
 import type { Type } from "../core/types.ts";
 
 /** `check.expect_eq` and the like, whether it is written as an op or as a custom call. */
@@ -7,8 +15,19 @@ export function checkName(op: Op): string | undefined {
   return name.startsWith("check.") ? name : undefined;
 }
 
-function withBody(func: Func, args: readonly Value[], ops: readonly Op[], results: readonly Value[]): Func {
-  const terminator = { name: "func.return", operands: results, results: [], attributes: {}, regions: [] };
+function withBody(
+  func: Func,
+  args: readonly Value[],
+  ops: readonly Op[],
+  results: readonly Value[],
+): Func {
+  const terminator = {
+    name: "func.return",
+    operands: results,
+    results: [],
+    attributes: {},
+    regions: [],
+  };
   return {
     ...func,
     body: { arguments: args, ops: [...ops, terminator] },
@@ -31,18 +50,32 @@ export function hoistChecks(module: Module, entry: Func): HoistedChecks {
   const work: Region = { arguments: [], ops: entry.body.ops.slice(0, -1) };
   const used = new Set<Value>();
   walk(work, ({ operands }) => operands.forEach((value) => used.add(value)));
-  const isHoisted = (op: Op) => checkName(op) !== undefined && !op.results.some((value) => used.has(value));
+  const isHoisted = (op: Op) =>
+    checkName(op) !== undefined && !op.results.some((value) => used.has(value));
   const checks = work.ops.filter(isHoisted);
   const rest = work.ops.filter((op) => !isHoisted(op));
-  const hoisted = withBody(entry, entry.body.arguments, rest, checks.flatMap((op) => op.operands));
+  const hoisted = withBody(
+    entry,
+    entry.body.arguments,
+    rest,
+    checks.flatMap((op) => op.operands),
+  );
   return {
-    module: checks.length === 0 ? module : { ...module, functions: module.functions.map((f) => (f === entry ? hoisted : f)) },
+    module:
+      checks.length === 0
+        ? module
+        : { ...module, functions: module.functions.map((f) => (f === entry ? hoisted : f)) },
     checks,
     judge(types) {
       const args = types.map((type) => ({ type }));
       let next = 0;
       const ops = checks.map((op) => ({ ...op, operands: op.operands.map(() => args[next++]) }));
-      const main = withBody({ ...entry, name: "main", visibility: "public" }, args, ops, ops.flatMap((op) => op.results));
+      const main = withBody(
+        { ...entry, name: "main", visibility: "public" },
+        args,
+        ops,
+        ops.flatMap((op) => op.results),
+      );
       return { attributes: {}, functions: [main], others: [] };
     },
   };

@@ -1,0 +1,142 @@
+import type { Hints, InputFile, Sizes } from "@refinery/ir";
+import type { Generator, Tensor, Tolerance } from "@refinery/tensor";
+
+// Links, bundles and browser storage hold all of this. A new field needs its line in manifest.ts.
+
+/** The module as the editor holds it. */
+export interface Source {
+  readonly name: string;
+  readonly text: string;
+  /** The large constants that `text` names as `dense_resource<name>`. */
+  readonly resources: ReadonlyMap<string, Uint8Array>;
+  readonly hints: Hints;
+}
+
+export interface SliderRange {
+  readonly min: number;
+  readonly max: number;
+  readonly log?: boolean | undefined;
+}
+
+/** Where an argument's values come from. */
+export type InputChoice =
+  /** As typed, such as `0.01` or `[1, 0, 0]`, so that no digit of an i64 is lost. */
+  | { readonly kind: "value"; readonly text: string; readonly range?: SliderRange | undefined }
+  | { readonly kind: "generator"; readonly generator: Generator; readonly seed: number }
+  /** Over the indices; see inputs/formula.ts. */
+  | { readonly kind: "formula"; readonly formula: string; readonly seed: number }
+  /** As the file had it, before any conversion. */
+  | { readonly kind: "array"; readonly name: string; readonly tensor: Tensor };
+
+export const PLOT_KINDS = [
+  "lines",
+  "histogram",
+  "heatmap",
+  "image",
+  "scatter",
+  "scatter3d",
+  "table",
+] as const;
+export const PLOT_PARTS = ["magnitude", "phase", "real", "imaginary"] as const;
+export const COLOR_MAPS = ["viridis", "inferno", "cividis", "diverging", "cyclic", "grey"] as const;
+export const LINE_STYLES = ["line", "dots", "both"] as const;
+
+/** How to draw one tensor. What is absent, or no longer fits, follows from its shape. */
+export interface PlotChoice {
+  readonly kind?: (typeof PLOT_KINDS)[number] | undefined;
+  readonly part?: (typeof PLOT_PARTS)[number] | undefined;
+  /** The axes in view. */
+  readonly axes?: readonly number[] | undefined;
+  /** Per axis, the index at which it is sliced when it is not in view. */
+  readonly at?: readonly number[] | undefined;
+  /** For lines: the tensor along the horizontal axis, and others to draw beside this one. */
+  readonly x?: string | undefined;
+  readonly overlays?: readonly {
+    readonly name: string;
+    readonly style?: (typeof LINE_STYLES)[number] | undefined;
+  }[];
+  readonly xLabel?: string | undefined;
+  readonly yLabel?: string | undefined;
+  readonly logX?: boolean | undefined;
+  readonly logY?: boolean | undefined;
+  readonly colorMap?: (typeof COLOR_MAPS)[number] | undefined;
+  readonly limits?: readonly [number, number] | undefined;
+}
+
+/** In play mode, the result becomes the argument of the next step. Both by name. */
+export interface Feedback {
+  readonly result: string;
+  readonly argument: string;
+}
+
+export interface Label {
+  readonly description?: string | undefined;
+  readonly unit?: string | undefined;
+}
+
+/** What the author says of each dimension, argument and result, by name. */
+export type Labels = {
+  readonly [Kind in "dimensions" | "arguments" | "results"]?: Readonly<Record<string, Label>>;
+};
+
+export interface NamedTensor {
+  readonly name: string;
+  readonly tensor: Tensor;
+}
+
+/** One run, kept so that another machine can be checked against it. */
+export interface Reference {
+  readonly engine: string;
+  /** The version of Refinery that made it. */
+  readonly release: string;
+  /** The `moduleDigest` of what was run. */
+  readonly module: string;
+  readonly sizes: Sizes;
+  readonly inputs: readonly NamedTensor[];
+  readonly results: readonly (NamedTensor & Tolerance)[];
+}
+
+/**
+ * Everything the user chose, and nothing that follows from it. Immutable data that
+ * `structuredClone` copies. A name that the model does not have is ignored.
+ */
+export interface Document {
+  readonly title: string;
+  readonly authors?: readonly string[] | undefined;
+  readonly license?: string | undefined;
+  readonly citation?: string | undefined;
+  /** Markdown, with TeX between dollar signs. */
+  readonly notes: string;
+  readonly labels?: Labels | undefined;
+  readonly source: Source;
+  /** The file that `source` was read from, until the text is edited. */
+  readonly original?: InputFile | undefined;
+  readonly entry?: string | undefined;
+  readonly rename: Readonly<Record<string, string>>;
+  readonly sizes: Sizes;
+  /** How far each dimension's slider reaches. */
+  readonly sizeRanges: Readonly<Record<string, SliderRange>>;
+  /** By argument name. */
+  readonly inputs: Readonly<Record<string, InputChoice>>;
+  /** By result name, or `input.` and an argument's name. */
+  readonly plots: Readonly<Record<string, PlotChoice>>;
+  /** The key of the plot in view, and the scalar result that play mode traces. */
+  readonly shown?: string | undefined;
+  readonly traced?: string | undefined;
+  /** When absent, results go back to the arguments that they resemble. */
+  readonly feedback?: readonly Feedback[] | undefined;
+  readonly reference?: Reference | undefined;
+}
+
+export function newDocument({ name, text, resources, hints }: Source): Document {
+  return {
+    title: name,
+    notes: "",
+    source: { name, text, resources, hints },
+    rename: {},
+    sizes: {},
+    sizeRanges: {},
+    inputs: {},
+    plots: {},
+  };
+}

@@ -1,0 +1,12 @@
+export { readBundle, writeBundle } from "./bundle.ts";
+export * from "./document.ts";
+export {
+  documentFragment,
+  hostedFragment,
+  hostedUrl,
+  type LinkTarget,
+  readFragment,
+  withoutUnusedConstants,
+} from "./link.ts";
+export { fromParts, type Part, partBytes, toParts } from "./parts.ts";
+export * from "./reference.ts";

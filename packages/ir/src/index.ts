@@ -18,3 +18,6 @@ export { readText, type ReadTextOptions } from "./formats/read-text.ts";
 export { type MissingWeight, missingWeights, supplyWeights } from "./formats/weights.ts";
 export { completeInputs } from "./inputs/complete.ts";
 export { checkName, hoistChecks } from "./passes/hoist-checks.ts";
+export { dtypeAt, type Precision, withPrecision } from "./passes/precision.ts";
+export { type Descent, descentsFrom, isLoop, probe } from "./passes/probe.ts";
+export { foldStrides, stridedView } from "./passes/strides.ts";

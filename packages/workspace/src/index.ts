@@ -10,3 +10,5 @@ export {
 } from "./link.ts";
 export { fromParts, type Part, partBytes, toParts } from "./parts.ts";
 export * from "./reference.ts";
+export { writeScripts } from "./scripts.ts";
+export { bindFormula } from "./inputs/fill.ts";

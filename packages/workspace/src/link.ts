@@ -6,7 +6,7 @@ import { fromParts } from "./parts.ts";
 
 // A link's fragment is a query string. `document` is a small bundle, and `url` names a hosted file.
 
-/** Firefox opens no address past 1 MiB, and Safari is reported to stop far sooner. */
+/** Far below what browsers take, since links also pass through mail and chat. */
 export const MAX_LINK_LENGTH = 60_000;
 const MAX_UNPACKED_BYTES = 2 ** 25;
 

@@ -19,7 +19,7 @@ import { type Problem, ProblemError } from "../store/problem.ts";
 import { Cache, sameItems } from "../worker/cache.ts";
 import type { Session } from "../worker/session.ts";
 import { choiceOf } from "./choice.ts";
-import { bindFormula } from "./fill.ts";
+import { bindFormula } from "@refinery/workspace";
 
 /** An input that has been checked, with the costly part still to do. */
 interface Recipe {

@@ -21,3 +21,4 @@ export { checkName, hoistChecks } from "./passes/hoist-checks.ts";
 export { dtypeAt, type Precision, withPrecision } from "./passes/precision.ts";
 export { type Descent, descentsFrom, isLoop, probe } from "./passes/probe.ts";
 export { foldStrides, stridedView } from "./passes/strides.ts";
+export * from "./limits/size-limits.ts";

@@ -2,6 +2,7 @@ import { type Command, Option } from "commander";
 import { withEngine } from "./engines.ts";
 import { addNativeCommands } from "./native-commands.ts";
 import { outputOption, positiveNumber, wholeNumber, withInputs, withModel } from "./options.ts";
+import { withPackFlags } from "./pack-options.ts";
 
 const platform = (what: string) =>
   new Option("--platform <name>", what).choices(["cpu", "cuda", "rocm"]);
@@ -31,8 +32,8 @@ export function addCommands(program: Command): void {
     .option("-o, --output <file>", "the .npz file for the results; .npy or .csv for a single one")
     .action(async (file, options) => (await import("./commands/run.ts")).run(file, options));
 
-  withEngine(command("check", "run a module's check ops"))
-    .argument("<files...>", "modules; - reads standard input")
+  withEngine(command("check", "run a module's check ops, or a bundle's stored results"))
+    .argument("<files...>", "modules or bundles; - reads standard input")
     .action(async (files, options) => (await import("./commands/check.ts")).check(files, options));
 
   withModel(command("convert", "write a model in another format, keeping its placeholders"))
@@ -40,6 +41,10 @@ export function addCommands(program: Command): void {
     .action(async (file, options) =>
       (await import("./commands/convert.ts")).convert(file, options),
     );
+
+  withPackFlags(
+    withEngine(withInputs(withModel(command("pack", "run a model and write a bundle to share")))),
+  ).action(async (file, options) => (await import("./commands/pack.ts")).pack(file, options));
 
   addNativeCommands(program);
 }

@@ -6,9 +6,11 @@ import {
   errorsOf,
   type Model,
   readModel,
+  readText,
   supplyWeights,
 } from "@refinery/ir";
 import { InputError, quoted, readArrays, type Tensor } from "@refinery/tensor";
+import { type Document, readBundle } from "@refinery/workspace";
 import { readInput, readInputs } from "./files.ts";
 import type { ModelOptions } from "./options.ts";
 import { report, Reported, reporting, type Source } from "./report.ts";
@@ -16,6 +18,8 @@ import { report, Reported, reporting, type Source } from "./report.ts";
 export interface Opened {
   readonly model: Model;
   readonly analysis: Analysis;
+  /** Set when the file is a bundle. */
+  readonly document?: Document | undefined;
 }
 
 /** Shows diagnostics, and stops if one is an error. */
@@ -39,20 +43,31 @@ export async function readArrayFiles(specs: readonly string[]): Promise<[string,
   return entries;
 }
 
-export async function openModel(path: string, options: ModelOptions): Promise<Model> {
-  let model = readModel(await readInputs(path));
+export function bundledModel(path: string, { source }: Document): Model {
+  return readText(source.text, { ...source, name: `${path}/model.mlir` });
+}
+
+export async function openModel(
+  path: string,
+  options: ModelOptions,
+): Promise<Model & Pick<Opened, "document">> {
+  const files = await readInputs(path);
+  const document = readBundle(files);
+  let model = document ? bundledModel(path, document) : readModel(files);
   if (options.weights && errorsOf(model.diagnostics).length === 0) {
     const weights = new Map(await readArrayFiles(options.weights));
     model = await reporting(model, () => supplyWeights(model, weights));
   }
   insist(model, model.diagnostics);
-  return model;
+  return { ...model, document };
 }
 
 export async function open(path: string, options: ModelOptions): Promise<Opened> {
   const model = await openModel(path, options);
-  const entry = options.entry?.replace(/^@/, "");
-  const analysis = analyze(model.module, { entry, hints: model.hints, rename: options.rename });
+  const { document } = model;
+  const entry = options.entry?.replace(/^@/, "") ?? document?.entry;
+  const rename = options.rename ?? document?.rename;
+  const analysis = analyze(model.module, { entry, hints: model.hints, rename });
   insist(model, analysis.diagnostics);
-  return { model, analysis };
+  return { model, analysis, document };
 }

@@ -77,7 +77,9 @@ function verified(files: ReadonlyMap<string, Uint8Array>): Map<string, Uint8Arra
 }
 
 /** Undefined when the files are something else, such as a module, or a zip that holds one. */
-export function readBundle(given: readonly { name: string; bytes: Uint8Array }[]): Document | undefined {
+export function readBundle(
+  given: readonly { name: string; bytes: Uint8Array }[],
+): Document | undefined {
   if (given.length === 0) return undefined;
   const [{ name, bytes }] = given;
   const isNamed = given.length === 1 && /\.refinery$/i.test(name);

@@ -71,6 +71,7 @@ function unpack(encoded: string): Map<string, Uint8Array> {
 export function readFragment(fragment: string): LinkTarget | undefined {
   const fields = new URLSearchParams(fragment.replace(/^#/, ""));
   const [document, url] = [fields.get("document"), fields.get("url")];
-  if (document !== null) return { document: within("This link", () => fromParts(unpack(document))) };
+  if (document !== null)
+    return { document: within("This link", () => fromParts(unpack(document))) };
   return url === null ? undefined : { url: hostedUrl(url) };
 }

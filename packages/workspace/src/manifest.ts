@@ -146,7 +146,9 @@ function checked<T>(schema: z.ZodMiniType<T>, data: unknown): T {
   const result = schema.safeParse(data);
   if (result.success) return result.data;
   const field = JSON.stringify(result.error.issues[0].path.join(".").slice(0, 200));
-  throw new InputError(`the field ${field} of its manifest is missing or invalid. Ask for it again.`);
+  throw new InputError(
+    `the field ${field} of its manifest is missing or invalid. Ask for it again.`,
+  );
 }
 
 export function printManifest(fields: object, indent: number): string {

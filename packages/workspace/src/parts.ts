@@ -57,7 +57,10 @@ export function toParts(document: Document, indent = 0): Map<string, Part> {
       }),
       hints: source.hints,
     },
-    original: original && { name: original.name, file: add(`original${extension}`, original.bytes) },
+    original: original && {
+      name: original.name,
+      file: add(`original${extension}`, original.bytes),
+    },
     // Before `inputs`, so that an array which both hold lies where NumPy users look for it.
     reference: reference && {
       ...reference,
@@ -108,9 +111,8 @@ export function fromParts(files: ReadonlyMap<string, Uint8Array>): Document {
       hints: source.hints,
     },
     original: original && { name: original.name, bytes: bytes(original.file) },
-    inputs: mapValues(
-      inputs,
-      (choice): InputChoice => (choice.kind === "array" ? { kind: "array", ...array(choice) } : choice),
+    inputs: mapValues(inputs, (choice): InputChoice =>
+      choice.kind === "array" ? { kind: "array", ...array(choice) } : choice,
     ),
     reference: reference && {
       ...reference,

@@ -53,7 +53,10 @@ export function makeReference(
 }
 
 /** The stored inputs, with the stored sizes that the module still has by those names. */
-export function storedRun(reference: Reference, analysis: Analysis): { inputs: Tensor[]; sizes: Sizes } {
+export function storedRun(
+  reference: Reference,
+  analysis: Analysis,
+): { inputs: Tensor[]; sizes: Sizes } {
   const { arguments: ports, results, dimensions } = analysis;
   const advice = "The module was changed since: save the bundle again.";
   if (ports.length !== reference.inputs.length || results.length !== reference.results.length) {

@@ -66,7 +66,12 @@ export interface Refined {
 }
 
 /** A zip of a refined module, its inputs, and scripts that run it without Refinery. */
-export function writeScripts({ text, platform, inputs, results }: Refined): Uint8Array<ArrayBuffer> {
+export function writeScripts({
+  text,
+  platform,
+  inputs,
+  results,
+}: Refined): Uint8Array<ArrayBuffer> {
   const describe = ({ name, dtype, shape }: Refined["results"][number]) => {
     return { name, dtype: numpyName(dtype), shape };
   };

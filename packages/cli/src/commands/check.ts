@@ -19,6 +19,8 @@ import {
   throwOnErrors,
   walk,
 } from "@refinery/ir";
+import { readBundle } from "@refinery/workspace";
+import { checkBundle } from "../bundles.ts";
 import { compileFor } from "../compile.ts";
 import { type EngineOptions, usingEngine } from "../engines.ts";
 import { readInput } from "../files.ts";
@@ -123,6 +125,11 @@ export async function check(paths: readonly string[], options: EngineOptions): P
     for (const path of paths) {
       try {
         const file = await readInput(path);
+        const bundle = readBundle([file]);
+        if (bundle) {
+          if (!(await checkBundle(engine, file.name, bundle))) failures++;
+          continue;
+        }
         const { failed, passed } = await checkFile(engine, file);
         if (failed + passed === 0) {
           say(

@@ -7,6 +7,7 @@ import {
   refine,
   sizeLimits,
 } from "@refinery/ir";
+import { withStoredSizes } from "../bundles.ts";
 import { writeOutput } from "../files.ts";
 import { givenInputs } from "../inputs.ts";
 import { open } from "../open.ts";
@@ -23,7 +24,8 @@ export async function refineFile(file: string, options: Options): Promise<void> 
   const opened = await open(file, options);
   const { model, analysis } = opened;
   await reporting(model, async () => {
-    const sizes = chosenSizes(opened, await givenInputs(opened, options), options);
+    const given = await givenInputs(opened, options);
+    const sizes = withStoredSizes(opened, given, chosenSizes(opened, given, options));
     const unset = unsetDimensions(analysis, sizes);
     if (unset.length > 0) {
       const message = `No size is given for ${unset.join(", ")}. Use --dim, or --inputs with the arrays.`;

@@ -1,10 +1,11 @@
 import type { Engine, Executable, Resident } from "@refinery/engines";
 import { completeInputs, defaultSizes, type Sizes } from "@refinery/ir";
 import type { Tensor } from "@refinery/tensor";
+import { withStoredInputs, withStoredSizes } from "../bundles.ts";
 import { compileFor } from "../compile.ts";
 import { type EngineOptions, usingEngine } from "../engines.ts";
 import { checkWritable, writeOutput } from "../files.ts";
-import { givenInputs } from "../inputs.ts";
+import { type Given, givenInputs } from "../inputs.ts";
 import { open, type Opened } from "../open.ts";
 import type { InputOptions, ModelOptions } from "../options.ts";
 import { print, report, reporting, say } from "../report.ts";
@@ -19,6 +20,9 @@ export interface RunOptions extends ModelOptions, InputOptions, EngineOptions {
 
 export interface Run {
   readonly sizes: Sizes;
+  /** The inputs that the user gave, and the names of those that were made up. */
+  readonly given: Given;
+  readonly generated: readonly string[];
   readonly inputs: readonly Tensor[];
   readonly results: readonly Tensor[];
   readonly timing: string;
@@ -59,7 +63,7 @@ export function runModel(opened: Opened, options: RunOptions): Promise<Run> {
   const { model, analysis } = opened;
   return reporting(model, async () => {
     const given = await givenInputs(opened, options);
-    const chosen = chosenSizes(opened, given, options);
+    const chosen = withStoredSizes(opened, given, chosenSizes(opened, given, options));
     const unset = unsetDimensions(analysis, chosen);
     let sizes = chosen;
     if (unset.length > 0) {
@@ -76,7 +80,7 @@ export function runModel(opened: Opened, options: RunOptions): Promise<Run> {
         );
         const { inputs, generated, roundings } = completeInputs(
           analysis,
-          given,
+          withStoredInputs(opened, given, sizes),
           sizes,
           options.seed,
         );
@@ -89,6 +93,8 @@ export function runModel(opened: Opened, options: RunOptions): Promise<Run> {
         }
         return {
           sizes,
+          given,
+          generated,
           inputs,
           ...(await repeatRuns(engine, executable, inputs, options.repeat ?? 1)),
         };

@@ -47,7 +47,7 @@ const TYPE_AFTER = /\s*:\s*(tensor<(?:[^<>]|<[^<>]{0,64}>){0,1024}>)/y;
 function foldLiterals(text: string, resources: Resources): string {
   let out = "";
   let copied = 0;
-  for (let at = text.indexOf("dense<"); at >= 0; ) {
+  for (let at = text.indexOf("dense<"); at >= 0;) {
     const end = text.indexOf(">", at) + 1;
     if (end === 0) break;
     TYPE_AFTER.lastIndex = end;
@@ -117,24 +117,31 @@ const RESOURCE = /dense_resource<\s*("[^"\\\n]*"|[\w$.-]+)\s*>/g;
 
 function literal(bytes: Uint8Array, type: string | undefined): string {
   // Booleans are listed, since MLIR's versions disagree on their hex form.
-  const shape = /^tensor<((?:\d+x)+)i1>$/.exec(type ?? "")?.[1].slice(0, -1).split("x").map(Number);
+  const shape = /^tensor<((?:\d+x)+)i1>$/
+    .exec(type ?? "")?.[1]
+    .slice(0, -1)
+    .split("x")
+    .map(Number);
   if (!shape || elementCount(shape) !== bytes.length) return `dense<"0x${toHex(bytes)}">`;
   const booleans = { kind: "tensor", dtype: "i1", shape } as const;
   return printElements({ kind: "dense", type: booleans, bytes, splat: false });
 }
 
 /** The model's text with its folded constants back in place. */
-export function modelText({ name, text, resources }: Pick<Model, "name" | "text" | "resources">): string {
+export function modelText({
+  name,
+  text,
+  resources,
+}: Pick<Model, "name" | "text" | "resources">): string {
   if (resources.size === 0) return text;
   const advice = `Share ${name} as a bundle, or as the file that it came in.`;
   try {
-    return text
-      .replace(RESOURCE, (whole, key: string, at: number) => {
-        const bytes = resources.get(key.replaceAll('"', ""));
-        if (!bytes) return whole;
-        TYPE_AFTER.lastIndex = at + whole.length;
-        return literal(bytes, TYPE_AFTER.exec(text)?.[1]);
-      });
+    return text.replace(RESOURCE, (whole, key: string, at: number) => {
+      const bytes = resources.get(key.replaceAll('"', ""));
+      if (!bytes) return whole;
+      TYPE_AFTER.lastIndex = at + whole.length;
+      return literal(bytes, TYPE_AFTER.exec(text)?.[1]);
+    });
   } catch (error) {
     throw tooLong(error, advice);
   }

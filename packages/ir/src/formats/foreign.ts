@@ -1,6 +1,6 @@
 // Files that people bring in place of StableHLO, each with the way to get StableHLO out of it.
 
-const FROM_JAX = 'jax.jit(f).lower(*args).as_text()';
+const FROM_JAX = "jax.jit(f).lower(*args).as_text()";
 const FROM_TORCH =
   "torchax.export.exported_program_to_stablehlo(torch.export.export(model, args))[1].mlir_module()";
 const FROM_TF =
@@ -9,7 +9,10 @@ const FROM_TF =
 const named = (what: string, how: string): string => `This is ${what}, not StableHLO. ${how}`;
 
 const HLO = named("XLA HLO", `In JAX, export StableHLO with: ${FROM_JAX}`);
-const ONNX = named("an ONNX model", "Convert it with: onnx-mlir-opt --convert-onnx-to-stablehlo, after onnx-mlir --EmitONNXIR model.onnx");
+const ONNX = named(
+  "an ONNX model",
+  "Convert it with: onnx-mlir-opt --convert-onnx-to-stablehlo, after onnx-mlir --EmitONNXIR model.onnx",
+);
 const SAVED_MODEL = named("a TensorFlow SavedModel", `Export StableHLO with: ${FROM_TF}`);
 const TORCH = named("a PyTorch file", `Export StableHLO with: ${FROM_TORCH}`);
 const PICKLE = named(
@@ -51,7 +54,10 @@ const BINARIES: readonly (readonly [RegExp, string])[] = [
   // Protocol buffers have no magic number, so these go by their first fields.
   [/^\x08\x01\x12[\x80-\xff]{0,4}[\0-\x7f]\x0a/, SAVED_MODEL],
   [/^\x08[\x02-\x1f][\x12\x1a\x22\x28\x32\x3a]/, ONNX],
-  [/^\x0a(?:[\x80-\xff]{1,4}[\0-\x7f]\x0a)?[\x01-\x7f][\w.<>()-]{1,127}\x12[\x01-\x7f][\w.-]{1,127}\x1a/, HLO],
+  [
+    /^\x0a(?:[\x80-\xff]{1,4}[\0-\x7f]\x0a)?[\x01-\x7f][\w.<>()-]{1,127}\x12[\x01-\x7f][\w.-]{1,127}\x1a/,
+    HLO,
+  ],
 ];
 
 export function foreignBinary(bytes: Uint8Array): string | undefined {

@@ -28,7 +28,9 @@ const KIND = { leaf: 0, dict: 4, custom: 5 } as const;
 const AVAL_SHAPE = 1;
 
 function damaged(): InputError {
-  return new InputError("the jax.export file is cut short or damaged. Export or download it again.");
+  return new InputError(
+    "the jax.export file is cut short or damaged. Export or download it again.",
+  );
 }
 
 /** The library reads past the end without complaint, so every vector is checked here. */
@@ -75,7 +77,9 @@ class Table {
   /** The first bytes of a vector that may run past the end of the file. */
   peek(slot: number): Uint8Array {
     const field = this.field(slot);
-    return this.buffer.bytes().subarray(field === undefined ? Infinity : this.buffer.__vector(field));
+    return this.buffer
+      .bytes()
+      .subarray(field === undefined ? Infinity : this.buffer.__vector(field));
   }
 
   bytes(slot: number): Uint8Array {
@@ -102,7 +106,11 @@ class Table {
   }
 
   tables(slot: number): Table[] {
-    return this.vector(slot, 4, (at) => new Table(this.buffer, this.buffer.__indirect(at), this.budget));
+    return this.vector(
+      slot,
+      4,
+      (at) => new Table(this.buffer, this.buffer.__indirect(at), this.budget),
+    );
   }
 }
 
@@ -113,7 +121,12 @@ function root(bytes: Uint8Array): Table {
 
 /** The format has no magic number of its own, so this looks for the module's. */
 export function isJaxExport(bytes: Uint8Array): boolean {
-  return bytes.length > 8 && bytes[2] === 0 && bytes[3] === 0 && isBytecode(root(bytes).peek(EXPORTED.module));
+  return (
+    bytes.length > 8 &&
+    bytes[2] === 0 &&
+    bytes[3] === 0 &&
+    isBytecode(root(bytes).peek(EXPORTED.module))
+  );
 }
 
 /** A namedtuple stores its field names as JSON, and an OrderedDict its keys. */
@@ -199,7 +212,8 @@ export function readJaxExport(bytes: Uint8Array): JaxExport {
         }),
       ],
       resultNames: [...tokens, ...results].map(
-        (path, i) => asString(main.resultAttributes[i]?.["jax.result_info"])?.match(/^result.*/)?.[0] ?? path,
+        (path, i) =>
+          asString(main.resultAttributes[i]?.["jax.result_info"])?.match(/^result.*/)?.[0] ?? path,
       ),
     };
     return { hints, notes };

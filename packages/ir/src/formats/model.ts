@@ -13,6 +13,8 @@ export interface Model {
   /** The file that held the module. */
   readonly name: string;
   readonly format: "text" | "bytecode" | "jax-export";
+  /** That file, unless the model came as text or was changed since. */
+  readonly original?: InputFile | undefined;
   /** What spans point into. A text file keeps its line numbers; other formats are printed. */
   readonly text: string;
   /** The data of the `dense_resource<name>` constants in `text`, which holds no large ones. */

@@ -69,7 +69,8 @@ function unquote(lines: string[], notes: Note[]): string[] {
   }
   notes.push({
     line: at,
-    message: "The module was a quoted string. Its escapes are undone, and its lines count from here.",
+    message:
+      "The module was a quoted string. Its escapes are undone, and its lines count from here.",
   });
   const module = unescape(source).replaceAll("\r", "").trimEnd().split("\n");
   return [...lines.slice(0, at), ...module, ...lines.slice(last + 1)];
@@ -119,7 +120,10 @@ function findChunks(lines: string[]): Chunk[] {
   lines.forEach((line, i) => {
     if (BREAK.test(line) || BANNER.test(line)) return close();
     if (depth <= 1) {
-      lines[i] = line = line.replace(/^(\s*(?:\}|#loc\d* = ).*?)(?:"""|'''|```|(?<=\})['"]).{0,9}$/, "$1");
+      lines[i] = line = line.replace(
+        /^(\s*(?:\}|#loc\d* = ).*?)(?:"""|'''|```|(?<=\})['"]).{0,9}$/,
+        "$1",
+      );
     }
     const code = line.replace(STRING_OR_COMMENT, "");
     if (code.trim() === "" && !line.includes('"')) return;
@@ -143,7 +147,9 @@ function choose(lines: readonly string[], chunks: readonly Chunk[]): Chunk {
     const own = lines.slice(start, end);
     const dialects = new Set(own.map((line) => /^\s*%[^=]{1,200}= "?(\w+)\./.exec(line)?.[1]));
     const isHlo = ["stablehlo", "mhlo", "vhlo", "chlo"].some((name) => dialects.has(name));
-    const isForeign = ["torch", "tf", "onnx", "linalg", "flow", "llvm"].some((n) => dialects.has(n));
+    const isForeign = ["torch", "tf", "onnx", "linalg", "flow", "llvm"].some((n) =>
+      dialects.has(n),
+    );
     return (isHlo ? 4 : 0) + (isForeign ? 0 : 2) + (own.some((l) => MODULE_START.test(l)) ? 1 : 0);
   };
   const scores = chunks.map(score);
@@ -181,7 +187,8 @@ export function stripPaste(pasted: string): { text: string; notes: readonly Note
   replace(COLOUR, "", "Removed terminal colour codes.");
   replace(/[\u00a0\u2000-\u200a\u202f]/g, " ", "Replaced typographic spaces with plain ones.");
   replace(/[\u200b-\u200d\ufeff]/g, "", "Removed invisible characters.");
-  if (!text.includes('"')) replace(/[\u201c\u201d]/g, '"', "Replaced curly quotes with straight ones.");
+  if (!text.includes('"'))
+    replace(/[\u201c\u201d]/g, '"', "Replaced curly quotes with straight ones.");
   if (text.includes("tensor&lt;")) {
     replace(/&lt;/g, "<", "Undid HTML escapes.");
     text = text.replaceAll("&gt;", ">").replaceAll("&quot;", '"').replaceAll("&#39;", "'");

@@ -27,7 +27,11 @@ function decode(bytes: Uint8Array): string {
 
 const isText = (bytes: Uint8Array): boolean => !decode(bytes.subarray(0, 4096)).includes("\0");
 
-function readOne({ name, bytes }: InputFile): Model {
+function readOne(file: InputFile): Model {
+  return { ...within(file.name, () => readContent(file)), original: file };
+}
+
+function readContent({ name, bytes }: InputFile): Model {
   const common = { name, hints: {}, arrays: new Map<string, Tensor>() };
   if (isBytecode(bytes)) return { ...common, format: "bytecode", ...loadBytecode(bytes) };
   if (isJaxExport(bytes)) {
@@ -54,7 +58,9 @@ function readOne({ name, bytes }: InputFile): Model {
 }
 
 function onlyArrays(): InputError {
-  return new InputError("it holds arrays but no module. Open it together with the module that takes them.");
+  return new InputError(
+    "it holds arrays but no module. Open it together with the module that takes them.",
+  );
 }
 
 /** How much a file can tell of a module; 0 for one that holds none. */
@@ -73,11 +79,15 @@ function rank({ name, bytes }: InputFile): number {
 const stem = (name: string): string => name.replace(/\.[^./\\]*$/, "");
 
 /** One module may come in several formats, under one name. Different modules need a choice. */
-function chooseModule(files: readonly InputFile[]): { main: InputFile; copies: InputFile[] } | undefined {
+function chooseModule(
+  files: readonly InputFile[],
+): { main: InputFile; copies: InputFile[] } | undefined {
   const ranked = files.map((file) => ({ file, rank: rank(file) })).filter((item) => item.rank > 0);
   ranked.sort((a, b) => b.rank - a.rank);
   if (ranked.length === 0) return undefined;
-  const copies = ranked.filter((item) => item.rank > 1 || ranked[0].rank === 1).map((item) => item.file);
+  const copies = ranked
+    .filter((item) => item.rank > 1 || ranked[0].rank === 1)
+    .map((item) => item.file);
   if (copies.some(({ name }) => stem(name) !== stem(copies[0].name))) {
     const names = copies.slice(0, 5).map(({ name }) => quoted(name));
     throw new InputError(
@@ -134,7 +144,7 @@ function unpack(file: InputFile): InputFile[] {
 export function readModel(given: readonly InputFile[]): Model {
   if (given.length === 0) throw new InputError("There is no file to open.");
   const [first] = given;
-  if (given.length === 1 && !isZip(first.bytes)) return within(first.name, () => readOne(first));
+  if (given.length === 1 && !isZip(first.bytes)) return readOne(first);
   const files = given.flatMap(unpack);
   const place = given.length === 1 ? first.name : `${first.name} and ${given.length - 1} more`;
   const { main, copies } = within(place, () => {
@@ -147,10 +157,13 @@ export function readModel(given: readonly InputFile[]): Model {
     if (files.some(holdsArrays)) throw onlyArrays();
     throw new InputError("there is no StableHLO text, MLIR bytecode or jax.export file here.");
   });
-  const model = within(main.name, () => readOne(main));
+  const model = readOne(main);
   const rest = files.filter((file) => !copies.includes(file));
   const meta = rest.find(isTorchMeta);
   if (!meta) return withArrays(model, rest);
   const torch = withTorchWeights(model, meta, rest);
-  return withArrays(torch.model, rest.filter((file) => file !== meta && !torch.used.has(file)));
+  return withArrays(
+    torch.model,
+    rest.filter((file) => file !== meta && !torch.used.has(file)),
+  );
 }

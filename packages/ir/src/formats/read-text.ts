@@ -45,8 +45,15 @@ function loadBytesLiteral(text: string): Loaded | undefined {
     return { ...loaded, diagnostics: [note, ...loaded.diagnostics] };
   } catch (fault) {
     if (!(fault instanceof InputError)) throw fault;
-    const diagnostics = [error("bytecode", `This is bytecode, but ${fault.message}`, { start, end: start + 2 })];
-    return { text, resources: new Map(), module: { attributes: {}, functions: [], others: [] }, diagnostics };
+    const diagnostics = [
+      error("bytecode", `This is bytecode, but ${fault.message}`, { start, end: start + 2 }),
+    ];
+    return {
+      text,
+      resources: new Map(),
+      module: { attributes: {}, functions: [], others: [] },
+      diagnostics,
+    };
   }
 }
 

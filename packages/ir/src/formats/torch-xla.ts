@@ -12,7 +12,9 @@ interface InputLocation {
 
 function inputLocations({ name, bytes }: InputFile): readonly (InputLocation | null)[] {
   try {
-    const meta = JSON.parse(new TextDecoder().decode(bytes)) as { input_locations?: unknown } | null;
+    const meta = JSON.parse(new TextDecoder().decode(bytes)) as {
+      input_locations?: unknown;
+    } | null;
     if (Array.isArray(meta?.input_locations)) return meta.input_locations as InputLocation[];
   } catch (error) {
     if (!(error instanceof SyntaxError)) throw error;

@@ -42,9 +42,13 @@ function pair(weights: readonly MissingWeight[], arrays: ReadonlyMap<string, Ten
   const byShape = new Map<string, { keys: string[]; weights: number }>();
   for (const { name, type } of weights) {
     if (arrays.has(name)) continue;
-    byShape.set(shapeOf(type), { keys: [], weights: (byShape.get(shapeOf(type))?.weights ?? 0) + 1 });
+    byShape.set(shapeOf(type), {
+      keys: [],
+      weights: (byShape.get(shapeOf(type))?.weights ?? 0) + 1,
+    });
   }
-  for (const [key, array] of arrays) if (!names.has(key)) byShape.get(shapeOf(array))?.keys.push(key);
+  for (const [key, array] of arrays)
+    if (!names.has(key)) byShape.get(shapeOf(array))?.keys.push(key);
   return weights.map(({ name, type }) => {
     if (arrays.has(name)) return name;
     const { keys = [], weights: rivals = 0 } = byShape.get(shapeOf(type)) ?? {};
@@ -81,7 +85,8 @@ export function supplyWeights(model: Model, arrays: ReadonlyMap<string, Tensor>)
       );
     }
     const { tensor, note } = within(quoted(name), () => convertExactly(array, type.dtype));
-    if (note) notes.push({ code: "rounded", severity: "warning", message: `${quoted(name)}: ${note}` });
+    if (note)
+      notes.push({ code: "rounded", severity: "warning", message: `${quoted(name)}: ${note}` });
     const bytes = toBytes(tensor);
     const op = model.text.slice(span.start, span.end);
     text += model.text.slice(copied, span.start);

@@ -55,7 +55,8 @@ export function bindFormula(
       const count = elementCount(shape);
       const data = new Float64Array(count * lanes);
       for (position = 0; position < count; position++) {
-        for (let lane = 0; lane < parts.length; lane++) data[position * lanes + lane] = parts[lane]();
+        for (let lane = 0; lane < parts.length; lane++)
+          data[position * lanes + lane] = parts[lane]();
         for (let axis = shape.length - 1; axis >= 0 && ++index[axis] === shape[axis]; axis--) {
           index[axis] = 0;
         }

@@ -1,7 +1,14 @@
 import { attr, type Attribute } from "../../core/attributes.ts";
 import { TOKEN } from "../../core/types.ts";
 import { printAttribute, printType } from "../text/attribute-printer.ts";
-import { API_VERSIONS, CONV_FIELDS, DOT_FIELDS, GATHER_FIELDS, SCATTER_FIELDS, withoutBatching } from "../vhlo/ops.ts";
+import {
+  API_VERSIONS,
+  CONV_FIELDS,
+  DOT_FIELDS,
+  GATHER_FIELDS,
+  SCATTER_FIELDS,
+  withoutBatching,
+} from "../vhlo/ops.ts";
 import { Unreadable } from "./cursor.ts";
 import type { Codec, DecodedType, EntryReader } from "./entries.ts";
 import * as v from "./values.ts";
@@ -144,7 +151,8 @@ export const stablehlo: Codec = {
       const info = r.byte() > 0 ? r.attribute() : undefined;
       return v.opaque(`#stablehlo.axis_ref<name = ${name}${optional("sub_axis_info", info)}>`);
     },
-    21: (r) => v.opaque(`<name = ${printAttribute(attr.string(r.string()))}, size = ${r.signed()}>`),
+    21: (r) =>
+      v.opaque(`<name = ${printAttribute(attr.string(r.string()))}, size = ${r.signed()}>`),
     22: mesh,
   },
   types: { 0: () => TOKEN, 1: future },

@@ -122,7 +122,10 @@ const DIALECTS: Readonly<Record<string, Readonly<Record<string, string>>>> = {
 };
 
 const LAYOUTS = new Map<string, readonly (readonly string[])[]>([
-  ...[...VHLO_OPS].map(([name, attributes]): [string, (readonly string[])[]] => [name, [attributes]]),
+  ...[...VHLO_OPS].map(([name, attributes]): [string, (readonly string[])[]] => [
+    name,
+    [attributes],
+  ]),
   ...Object.entries(DIALECTS).flatMap(([dialect, ops]) =>
     Object.entries(ops).flatMap(([names, layouts]) =>
       words(names).map((name): [string, string[][]] => [

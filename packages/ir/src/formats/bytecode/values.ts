@@ -71,7 +71,9 @@ export function dense(r: EntryReader, type = r.type(), raw = r.blob()): Attribut
     const unpacked = new Uint8Array(Number(size)).map((_, i) => (raw[i >>> 3] >> (i & 7)) & 1);
     return make(unpacked, false);
   }
-  return BigInt(raw.length) === size ? make(raw, false) : r.damaged("a constant has the wrong size");
+  return BigInt(raw.length) === size
+    ? make(raw, false)
+    : r.damaged("a constant has the wrong size");
 }
 
 export function list(r: EntryReader): Attribute {
@@ -88,7 +90,12 @@ export function bounds(r: EntryReader): Attribute {
 }
 
 /** A type that has no form in the IR, such as `memref<2xf32>`, as text. */
-export function shapedText(name: string, shape: readonly unknown[], element: Type, tail = ""): Type {
+export function shapedText(
+  name: string,
+  shape: readonly unknown[],
+  element: Type,
+  tail = "",
+): Type {
   const sizes = shape.map((size) => `${String(size ?? "?")}x`).join("");
   return opaque(`${name}<${sizes}${printType(element)}${tail}>`);
 }

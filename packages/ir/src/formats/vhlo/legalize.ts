@@ -164,7 +164,8 @@ function convertRegion(region: Region, terminator: string, same: Map<Value, Valu
         op.span,
       );
     const base = op.name.slice("vhlo.".length, op.name.lastIndexOf("_"));
-    const name = base === "return" ? terminator : base === "call" ? "func.call" : `stablehlo.${base}`;
+    const name =
+      base === "return" ? terminator : base === "call" ? "func.call" : `stablehlo.${base}`;
     const attributes = convertAttributes(base, names, op.attributes);
     ops.push({ ...op, name, operands, attributes, regions });
   }

@@ -142,7 +142,10 @@ export const words = (text: string): string[] => text.split(/\s+/);
 /** Every VHLO op, with its attributes in alphabetical order, as bytecode stores them. */
 export const VHLO_OPS: ReadonlyMap<string, readonly string[]> = new Map([
   ...words(PLAIN_OPS).map((name): [string, string[]] => [`vhlo.${name}_v1`, []]),
-  ...words(ACCURACY_OPS).map((name): [string, string[]] => [`vhlo.${name}_v2`, ["result_accuracy"]]),
+  ...words(ACCURACY_OPS).map((name): [string, string[]] => [
+    `vhlo.${name}_v2`,
+    ["result_accuracy"],
+  ]),
   ...Object.entries(ATTRIBUTES).flatMap(([names, attributes]) =>
     words(names).map((name): [string, string[]] => [`vhlo.${name}`, words(attributes).sort()]),
   ),

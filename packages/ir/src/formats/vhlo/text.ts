@@ -21,7 +21,8 @@ const TYPES: Readonly<Record<string, string>> = {
 };
 const WRAPPERS = /^(array|bool|dict|float|integer|string|tensor|type)$/;
 
-const TOKEN = /"[^"\\\n]*(?:\\.[^"\\\n]*)*"|\/\/.*|->|[<>\n]|([#!])vhlo(?:\.(\w+)_v1(<)?|<(\w+)_v1)/g;
+const TOKEN =
+  /"[^"\\\n]*(?:\\.[^"\\\n]*)*"|\/\/.*|->|[<>\n]|([#!])vhlo(?:\.(\w+)_v1(<)?|<(\w+)_v1)/g;
 
 function quantized(body: string, perAxis: boolean): string {
   const match = /^u?i(\d+):(\w+), (.*), (-?\d+:-?\d+), (\d+)$/s.exec(body);
@@ -72,7 +73,9 @@ function builtinSpelling(text: string): string {
   let out = "";
   let lineStart = 0;
   let copied = 0;
-  for (const { 0: token, 1: sigil, 2: name, 3: bracket, 4: choice, index } of text.matchAll(TOKEN)) {
+  for (const { 0: token, 1: sigil, 2: name, 3: bracket, 4: choice, index } of text.matchAll(
+    TOKEN,
+  )) {
     out += text.slice(copied, index);
     copied = index + token.length;
     if (token === "\n") {
@@ -118,7 +121,10 @@ export function parseVhloText(text: string, options: ParseOptions): Parsed {
     const functions = module.functions.map((func, i) => {
       if (trailers.length !== module.functions.length) return func;
       const given: Attributes = asFields(parseAttribute(trailers[i])) ?? {};
-      return { ...func, ...functionParts(given, func.body.arguments.length, func.resultTypes.length) };
+      return {
+        ...func,
+        ...functionParts(given, func.body.arguments.length, func.resultTypes.length),
+      };
     });
     return { module: fromVhlo({ ...module, functions }), diagnostics };
   } catch (error) {

@@ -10,6 +10,14 @@ export interface DriveOptions extends TaskOptions {
   readonly paused?: () => boolean;
 }
 
+function untilAborted(task: Promise<unknown>, signal: AbortSignal | undefined): Promise<unknown> {
+  return new Promise((resolve, reject) => {
+    const abort = () => reject(signal?.reason);
+    signal?.addEventListener("abort", abort);
+    void task.then(resolve, reject).finally(() => signal?.removeEventListener("abort", abort));
+  });
+}
+
 /** Runs `work` in slices, letting the event loop turn between them. */
 export async function drive<Result>(
   work: Work<Result>,
@@ -21,6 +29,7 @@ export async function drive<Result>(
   for (;;) {
     const step = work.next();
     if (step.done) return step.value;
+    if (step.value) await untilAborted(step.value, signal);
     if (paused?.()) return undefined;
     if (performance.now() < deadline) continue;
     const now = fraction?.();

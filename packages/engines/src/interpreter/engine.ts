@@ -1,5 +1,6 @@
-import { fail, type Func, lower, type Module, throwOnErrors } from "@refinery/ir";
+import { fail, foldStrides, type Func, lower, type Module, throwOnErrors } from "@refinery/ir";
 import { copy, formatBytes, InputError, type Tensor } from "@refinery/tensor";
+import type { CustomKernels } from "../custom/kernel.ts";
 import {
   type Engine,
   type Executable,
@@ -19,7 +20,8 @@ export const MEMORY_LIMIT = 4e9;
 
 export interface InterpreterOptions {
   /** Runs estimated to need more bytes than this are refused. */
-  readonly memoryLimit?: number;
+  readonly memoryLimit?: number | undefined;
+  readonly kernels?: CustomKernels | undefined;
 }
 
 export function checkInputs({ body }: Func, inputs: readonly Tensor[]): void {
@@ -46,10 +48,11 @@ export function checkInputs({ body }: Func, inputs: readonly Tensor[]): void {
 /** Lowers a refined module, and refuses it if it cannot run. */
 export function load(
   module: Module,
-  memoryLimit = MEMORY_LIMIT,
+  { memoryLimit = MEMORY_LIMIT, kernels = new Map() }: InterpreterOptions,
 ): { program: Program; peak: number } {
-  const core = lower(module);
-  throwOnErrors(unsupportedIn(core));
+  const strided = [...kernels.keys()].filter((target) => kernels.get(target)?.strided);
+  const core = foldStrides(lower(module), new Set(strided));
+  throwOnErrors(unsupportedIn(core, kernels));
   const peak = peakBytes(core);
   if (peak > memoryLimit) {
     fail(
@@ -58,7 +61,7 @@ export function load(
         "Choose smaller sizes, or run it on the xla engine through the bridge.",
     );
   }
-  return { program: new Program(core), peak };
+  return { program: new Program(core, kernels), peak };
 }
 
 /** Row-major, and shared with no input, constant or other result, so that it can be transferred. */
@@ -110,16 +113,16 @@ function executable(program: Program, peak: number, compileMs: number): Executab
 }
 
 /** The reference engine: every op and element type, and modules whose sizes depend on their data. */
-export function createInterpreter({ memoryLimit }: InterpreterOptions = {}): Engine {
+export function createInterpreter(settings: InterpreterOptions = {}): Engine {
   return {
     name: "interpreter",
     platform: "cpu",
     dynamicShapes: true,
-    unsupported: (module) => unsupportedIn(lower(module)),
+    unsupported: (module) => unsupportedIn(lower(module), settings.kernels),
     async compile(module, options) {
       options?.signal?.throwIfAborted();
       const started = performance.now();
-      const { program, peak } = load(module, memoryLimit);
+      const { program, peak } = load(module, settings);
       return executable(program, peak, performance.now() - started);
     },
     async dispose() {},

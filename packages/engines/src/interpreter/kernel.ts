@@ -9,8 +9,11 @@ import {
 } from "@refinery/ir";
 import { contiguous, type DType, InputError, type Tensor } from "@refinery/tensor";
 
-/** Long work yields now and then, so that a run can report progress and be cancelled. */
-export type Work<Result> = Generator<void, Result, void>;
+/**
+ * Long work yields now and then, so that a run can report progress and be cancelled. Work that
+ * yields a promise goes on once it is fulfilled.
+ */
+export type Work<Result> = Generator<Promise<unknown> | void, Result, void>;
 
 /** Which pass of a loop a region is running for. */
 export interface Iteration {
@@ -48,6 +51,7 @@ export function finish<Result>(work: Work<Result>): Result {
   for (;;) {
     const step = work.next();
     if (step.done) return step.value;
+    demand(!step.value, () => "a custom kernel cannot run inside its body. Call it beforehand.");
   }
 }
 

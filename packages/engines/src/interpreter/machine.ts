@@ -9,7 +9,7 @@ import {
 } from "@refinery/ir";
 import { elementCount, InputError, type Tensor } from "@refinery/tensor";
 import { demand, finish, type Iteration, type Scope, showShape, type Work } from "./kernel.ts";
-import { detachViews, hold, release } from "./ownership.ts";
+import { detachViews, hold, isOwned, release } from "./ownership.ts";
 import { capturedBy } from "./plan.ts";
 import type { Block, Layout, Program, Step } from "./program.ts";
 import { CHUNK } from "./rows.ts";
@@ -27,9 +27,8 @@ export interface Frame {
 
 /** Tensors that it is shown may be overwritten later: it must copy those that it keeps. */
 export interface Observer {
-  /** Holds every value until its region ends, and so updates nothing in place. */
+  /** Holds values until their region ends, except large ones and those updated in place. */
   readonly keepValues?: boolean;
-  enter?(stack: readonly Frame[], args: readonly Tensor[]): void;
   /** Terminators too. Returning true makes the machine yield before it goes on. */
   before?(stack: readonly Frame[], op: Op): boolean;
   after?(
@@ -42,6 +41,9 @@ export interface Observer {
 
 /** What an op costs beyond its elements, in elements. */
 const OP_OVERHEAD = 100;
+
+/** The largest value that outlives its last use for an observer's sake. */
+const KEPT_BYTES = 8e6;
 
 /** One run of a program. */
 export class Machine {
@@ -129,18 +131,16 @@ export class Activation implements Scope {
     const { machine } = this;
     const { stack, observer } = machine;
     const block = this.layout.blockOf(region);
-    const frees = !observer?.keepValues;
     const frame: Frame = { func: this.owner, region, position: 0, iteration, peek: this.peek };
     stack.push(frame);
-    observer?.enter?.(stack, args);
     block.arguments.forEach((slot, i) => this.bind(slot, args[i]));
     args.length = 0;
-    if (frees) this.free(block.unused);
+    this.expire(block.unused);
 
     for (const step of block.steps) {
       if (observer?.before?.(stack, step.op)) yield;
       const operands = this.values(step.operands);
-      if (frees) this.free(step.consumed);
+      this.expire(step.consumed);
       let results: Tensor[];
       try {
         const started = step.compute(operands, this);
@@ -153,7 +153,7 @@ export class Activation implements Scope {
       }
       observer?.after?.(stack, step.op, operands, results);
       for (let i = 0; i < step.results.length; i++) this.bind(step.results[i], results[i]);
-      if (frees) this.free(step.expired);
+      this.expire(step.expired);
       machine.effort += OP_OVERHEAD + elementCount(results[0]?.shape ?? []);
       frame.position++;
       if (machine.effort > CHUNK) {
@@ -164,7 +164,7 @@ export class Activation implements Scope {
 
     if (observer?.before?.(stack, region.ops[frame.position])) yield;
     const results = this.values(block.yielded);
-    this.free(frees ? block.returned : slotsOf(block));
+    for (const slot of observer?.keepValues ? slotsOf(block) : block.returned) this.free(slot);
     stack.pop();
     return results;
   }
@@ -178,12 +178,19 @@ export class Activation implements Scope {
     this.slots[slot] = tensor;
   }
 
-  private free(slots: readonly number[]): void {
-    for (const slot of slots) {
-      hold(this.slots[slot], -1);
-      this.slots[slot] = undefined;
-    }
+  private free(slot: number): void {
+    hold(this.slots[slot], -1);
+    this.slots[slot] = undefined;
   }
+
+  private expire(slots: readonly number[]): void {
+    const keeping = this.machine.observer?.keepValues;
+    for (const slot of slots) if (!keeping || !worthKeeping(this.slots[slot]!)) this.free(slot);
+  }
+}
+
+function worthKeeping(tensor: Tensor): boolean {
+  return !isOwned(tensor) && tensor.data.byteLength <= KEPT_BYTES;
 }
 
 function slotsOf(block: Block): number[] {

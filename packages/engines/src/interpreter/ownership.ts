@@ -29,6 +29,10 @@ class Owned implements Tensor {
   }
 }
 
+export function isOwned(tensor: Tensor): boolean {
+  return tensor instanceof Owned;
+}
+
 export function hold(tensor: Tensor | undefined, change: 1 | -1): void {
   if (tensor instanceof Owned) tensor.holders += change;
 }
@@ -44,7 +48,7 @@ export function writable(operands: readonly Tensor[], index: number): Tensor {
 /** A view would see later updates: a small one is copied, and a large one stops the updates. */
 export function detachViews(operands: readonly Tensor[], results: Tensor[]): void {
   for (const operand of operands) {
-    if (!(operand instanceof Owned)) continue;
+    if (!(operand instanceof Owned) || operand.holders === Infinity) continue;
     results.forEach((result, i) => {
       if (result === operand || result.data.buffer !== operand.data.buffer) return;
       const slots = elementCount(result.shape) * DTYPES[result.dtype].lanes;

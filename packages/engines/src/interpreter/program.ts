@@ -10,6 +10,7 @@ import {
   type Value,
   yielded,
 } from "@refinery/ir";
+import type { CustomKernels } from "../custom/kernel.ts";
 import type { Kernel } from "./kernel.ts";
 import { kernelFor } from "./kernels/index.ts";
 import { lifetimes } from "./plan.ts";
@@ -40,6 +41,11 @@ export interface Block {
 export class Layout {
   private readonly slots = new Map<Value, number>();
   private readonly blocks = new Map<Region, Block>();
+  private readonly custom: CustomKernels | undefined;
+
+  constructor(custom: CustomKernels | undefined) {
+    this.custom = custom;
+  }
 
   slotOf(value: Value): number {
     const slot = this.slots.get(value) ?? this.slots.size;
@@ -62,7 +68,7 @@ export class Layout {
       unused: slots(unused),
       steps: region.ops.slice(0, -1).map((op, i) => ({
         op,
-        compute: kernelFor(op)?.(op) ?? fail("unsupported-op", whyNoKernel(op), op.span),
+        compute: kernelFor(op, this.custom)?.(op) ?? fail("unsupported-op", whyNoKernel(op), op.span),
         operands: slots(op.operands),
         results: slots(op.results),
         consumed: slots(consumed[i]),
@@ -83,9 +89,11 @@ export class Program {
   private readonly functions: Map<string, Func>;
   private readonly layouts = new Map<Region, Layout>();
   private readonly weights = new Map<Region, number[]>();
+  private readonly custom: CustomKernels | undefined;
   seeds = 0;
 
-  constructor(module: Module) {
+  constructor(module: Module, custom?: CustomKernels) {
+    this.custom = custom;
     this.functions = functionsByName(module);
   }
 
@@ -96,7 +104,7 @@ export class Program {
   }
 
   layoutOf(body: Region): Layout {
-    const layout = this.layouts.get(body) ?? new Layout();
+    const layout = this.layouts.get(body) ?? new Layout(this.custom);
     this.layouts.set(body, layout);
     return layout;
   }

@@ -11,6 +11,7 @@ import {
   type Op,
   walk,
 } from "@refinery/ir";
+import type { CustomKernels } from "../custom/kernel.ts";
 import { dtypeOf } from "./kernel.ts";
 import { kernelFor } from "./kernels/index.ts";
 import { ELEMENTWISE_OPS, scalarRow } from "./scalar/index.ts";
@@ -32,9 +33,9 @@ export function whyNoKernel(op: Op): string {
   return `${op.name} is not an op that the interpreter knows. Export the model with StableHLO and CHLO ops only.`;
 }
 
-function whyNot(op: Op): string | undefined {
+function whyNot(op: Op, custom: CustomKernels | undefined): string | undefined {
   if (TERMINATOR.test(op.name)) return undefined;
-  if (!kernelFor(op)) return whyNoKernel(op);
+  if (!kernelFor(op, custom)) return whyNoKernel(op);
   if (ELEMENTWISE_OPS.has(op.name) && !scalarRow(op)) {
     return `${op.name} is not defined on ${dtypeOf(op.operands[0])}. Convert its operands first.`;
   }
@@ -42,7 +43,7 @@ function whyNot(op: Op): string | undefined {
 }
 
 /** What keeps a lowered module's `@main` from running. Functions that it never calls do not. */
-export function unsupportedIn(core: Module): Diagnostic[] {
+export function unsupportedIn(core: Module, custom?: CustomKernels): Diagnostic[] {
   const functions = functionsByName(core);
   const problems: Diagnostic[] = [];
   const reached = new Map<string, Op | undefined>([["main", undefined]]);
@@ -54,7 +55,7 @@ export function unsupportedIn(core: Module): Diagnostic[] {
       continue;
     }
     walk(body, (op) => {
-      const reason = whyNot(op);
+      const reason = whyNot(op, custom);
       if (reason) problems.push(error("unsupported-op", reason, op.span));
       const callees = [
         calleeOf(op),

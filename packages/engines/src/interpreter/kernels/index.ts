@@ -1,9 +1,11 @@
 import { checkCustomCall, customCallTarget, type Op, readLibraryCall } from "@refinery/ir";
+import type { CustomKernels } from "../../custom/kernel.ts";
 import type { Kernel } from "../kernel.ts";
 import { BITCAST } from "./bitcast.ts";
 import { CHECKS } from "./checks.ts";
 import { CONTROL } from "./control.ts";
 import { CONVOLUTION } from "./convolution.ts";
+import { customCall } from "./custom.ts";
 import { DOT } from "./dot.ts";
 import { DYNAMIC } from "./dynamic.ts";
 import { ELEMENTWISE } from "./elementwise.ts";
@@ -25,9 +27,11 @@ const KERNELS = new Map(
 );
 const BY_TARGET = new Map(Object.entries(DYNAMIC_CALLS));
 
-export function kernelFor(op: Op): Kernel | undefined {
+export function kernelFor(op: Op, custom?: CustomKernels): Kernel | undefined {
   const target = customCallTarget(op);
   if (target === undefined) return KERNELS.get(op.name);
+  const supplied = custom?.get(target);
+  if (supplied) return customCall(supplied);
   if (BY_TARGET.has(target)) return BY_TARGET.get(target);
   return checkCustomCall(op).length === 0 && readLibraryCall(op) ? libraryCall : undefined;
 }

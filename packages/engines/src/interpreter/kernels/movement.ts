@@ -130,7 +130,7 @@ export function concatenate(inputs: readonly Tensor[], dimension: number): Tenso
 }
 
 /** Start indices are clamped, so that the window lies within the operand. */
-function windowAt(operand: Tensor, indices: readonly Tensor[], shape: Sizes): Tensor {
+export function windowAt(operand: Tensor, indices: readonly Tensor[], shape: Sizes): Tensor {
   let { offset } = operand;
   shape.forEach((size, axis) => {
     const room = operand.shape[axis] - size;

@@ -1,7 +1,15 @@
 // Each bad element of a value carries a tag that says where it came from, earlier origins having
 // smaller tags. These rules say which elements of an op's operands can have spoilt which of its
 // result's, by giving the least tag among them.
-import { asFields, Builder, type Module, type Op, readLibraryCall, tensorType, yielded } from "@refinery/ir";
+import {
+  asFields,
+  Builder,
+  type Module,
+  type Op,
+  readLibraryCall,
+  tensorType,
+  yielded,
+} from "@refinery/ir";
 import { broadcastInDim, fromValues, isComplex, isFloat, type Tensor } from "@refinery/tensor";
 import { evaluateOp } from "../interpreter/evaluate.ts";
 import { intOf, intsOf, otherAxes, pick, range, sameShape } from "../interpreter/kernel.ts";
@@ -40,7 +48,11 @@ function spread(tags: Tags, kept: readonly number[], shape: readonly number[], a
   if (!tags) return undefined;
   const order = kept.toSorted((a, b) => a - b);
   const least = leastAlong(tags, otherAxes(tags.shape.length, kept));
-  return broadcastInDim(least, shape, order.map((axis) => axes[kept.indexOf(axis)]));
+  return broadcastInDim(
+    least,
+    shape,
+    order.map((axis) => axes[kept.indexOf(axis)]),
+  );
 }
 
 function leastOf(all: readonly Tags[], shape: readonly number[]): Tensor {
@@ -61,7 +73,12 @@ function onTags(op: Op, operands: readonly Tensor[], shape: readonly number[], s
   return evaluateOp(NO_MODULE, b.ops[0], operands)[0];
 }
 
-type Rule = (op: Op, operands: readonly Tensor[], tags: readonly Tags[], shape: readonly number[]) => Tags[];
+type Rule = (
+  op: Op,
+  operands: readonly Tensor[],
+  tags: readonly Tags[],
+  shape: readonly number[],
+) => Tags[];
 
 const pointwise: Rule = (_op, _operands, tags, shape) =>
   tags.map((each) => each && broadcastInDim(each, shape, range(each.shape.length)));
@@ -71,7 +88,9 @@ function withinLast(count: (op: Op) => number): Rule {
   return (op, [first], tags, shape) => {
     const batch = first.shape.slice(0, -count(op));
     const leads = (sizes: readonly number[]) => sameShape(sizes.slice(0, batch.length), batch);
-    return tags.map((each) => spread(each, each && leads(each.shape) && leads(shape) ? range(batch.length) : [], shape));
+    return tags.map((each) =>
+      spread(each, each && leads(each.shape) && leads(shape) ? range(batch.length) : [], shape),
+    );
   };
 }
 
@@ -136,10 +155,16 @@ const RULES: Readonly<Record<string, Rule | undefined>> = {
   },
 };
 
-const everywhere: Rule = (_op, _operands, tags, shape) => tags.map((each) => spread(each, [], shape));
+const everywhere: Rule = (_op, _operands, tags, shape) =>
+  tags.map((each) => spread(each, [], shape));
 
 /** For each element of a result, the least tag among the operands' elements that it depends on. */
-export function inherited(op: Op, operands: readonly Tensor[], tags: readonly Tags[], { shape }: Tensor): Tags {
+export function inherited(
+  op: Op,
+  operands: readonly Tensor[],
+  tags: readonly Tags[],
+  { shape }: Tensor,
+): Tags {
   if (!tags.some(Boolean)) return undefined;
   const rule = RULES[op.name] ?? (ELEMENTWISE_OPS.has(op.name) ? pointwise : everywhere);
   return leastOf(rule(op, operands, tags, shape), shape);

@@ -56,14 +56,20 @@ const BATCH = { values: 256, bytes: 64e6 };
 
 function bytesOf({ type }: Value): number {
   if (type.kind !== "tensor") return 0;
-  return Number(byteSize(type.dtype, type.shape.map((size) => size ?? 1)));
+  return Number(
+    byteSize(
+      type.dtype,
+      type.shape.map((size) => size ?? 1),
+    ),
+  );
 }
 
 /** The ops' results that `wanted` depend on, in order, in batches. */
 function* sourcesOf(region: Region, wanted: readonly Value[]): Generator<Map<Value, Op>> {
   const needed = new Set(wanted);
   for (const op of region.ops.toReversed()) {
-    if (op.results.some((value) => needed.has(value))) for (const used of usedBy(op)) needed.add(used);
+    if (op.results.some((value) => needed.has(value)))
+      for (const used of usedBy(op)) needed.add(used);
   }
   let batch = new Map<Value, Op>();
   let bytes = 0;
@@ -101,7 +107,12 @@ class Search {
   private readonly inputs: readonly Tensor[];
   private readonly options: CompareOptions;
 
-  constructor(runners: readonly Runner[], core: Module, inputs: readonly Tensor[], options: CompareOptions) {
+  constructor(
+    runners: readonly Runner[],
+    core: Module,
+    inputs: readonly Tensor[],
+    options: CompareOptions,
+  ) {
     this.runners = runners;
     this.core = core;
     this.inputs = inputs;
@@ -124,7 +135,11 @@ class Search {
     }
   }
 
-  private async readBoth(probes: readonly Probe[], values: readonly Value[], iterations: readonly number[]) {
+  private async readBoth(
+    probes: readonly Probe[],
+    values: readonly Value[],
+    iterations: readonly number[],
+  ) {
     const actual = await probes[0].at(iterations, this.options);
     const reference = await probes[1].at(iterations, this.options);
     if (!actual || !reference) return undefined;
@@ -136,10 +151,16 @@ class Search {
 
   /** Empty unless both runs come to the moment. */
   async pairs({ path, iterations }: Moment, values: readonly Value[]): Promise<Pair[]> {
-    return (await this.withProbes(path, values, (both) => this.readBoth(both, values, iterations))) ?? [];
+    return (
+      (await this.withProbes(path, values, (both) => this.readBoth(both, values, iterations))) ?? []
+    );
   }
 
-  async inRegion(moment: Moment, region: Region, wanted: readonly Value[]): Promise<Parting | undefined> {
+  async inRegion(
+    moment: Moment,
+    region: Region,
+    wanted: readonly Value[],
+  ): Promise<Parting | undefined> {
     for (const batch of sourcesOf(region, wanted)) {
       const pairs = await this.pairs(moment, [...batch.keys()]);
       if (pairs.length === 0) return undefined;

@@ -1,4 +1,11 @@
-import { contiguous, defaultTolerance, DTYPES, isComplex, isFloat, type Tensor } from "@refinery/tensor";
+import {
+  contiguous,
+  defaultTolerance,
+  DTYPES,
+  isComplex,
+  isFloat,
+  type Tensor,
+} from "@refinery/tensor";
 import { sameShape } from "../interpreter/kernel.ts";
 
 /** How far a tensor is from its reference. */

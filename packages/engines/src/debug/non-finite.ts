@@ -79,7 +79,11 @@ export async function findNonFinite(
   const tracker = new Tracker(inputs, options.nanOnly ? Number.isNaN : (x) => !Number.isFinite(x));
   const machine = new Machine(program, tracker);
   const { signal, onProgress } = options;
-  await drive(machine.run(main, inputs), { signal, onProgress, fraction: () => machine.progress() });
+  await drive(machine.run(main, inputs), {
+    signal,
+    onProgress,
+    fraction: () => machine.progress(),
+  });
 
   const least = tracker.returned.map(leastTag);
   const tag = least.reduce((a, b) => Math.min(a, b), UNTAGGED);

@@ -71,7 +71,8 @@ export async function openProbe(
 
   async function count(outer: readonly number[], task?: TaskOptions): Promise<number> {
     const key = outer.join();
-    const trips = known.get(key) ?? scalarOf((await run([...outer, NEVER], task))[1 + outer.length]);
+    const trips =
+      known.get(key) ?? scalarOf((await run([...outer, NEVER], task))[1 + outer.length]);
     known.set(key, trips);
     const { op, region } = loops[outer.length];
     // The condition runs once more than the body.

@@ -1,5 +1,13 @@
 import type { Op } from "@refinery/ir";
-import { contiguous, copy, copyInto, DTYPES, elementCount, type Tensor, zeros } from "@refinery/tensor";
+import {
+  contiguous,
+  copy,
+  copyInto,
+  DTYPES,
+  elementCount,
+  type Tensor,
+  zeros,
+} from "@refinery/tensor";
 import { evaluateOp } from "../interpreter/evaluate.ts";
 import { windowAt } from "../interpreter/kernels/movement.ts";
 import type { Frame, Observer } from "../interpreter/machine.ts";
@@ -46,7 +54,10 @@ export class Tracker implements Observer {
   constructor(inputs: readonly Tensor[], isBad: (x: number) => boolean) {
     this.isBad = isBad;
     inputs.forEach((input, index) => {
-      this.tags.set(input, this.claim(input, undefined, { step: 0, op: undefined, role: "input", index }));
+      this.tags.set(
+        input,
+        this.claim(input, undefined, { step: 0, op: undefined, role: "input", index }),
+      );
     });
   }
 
@@ -56,7 +67,12 @@ export class Tracker implements Observer {
     if (stack.length === 1 && op === frame.region.ops.at(-1)) {
       this.returned = op.operands.map((value, index) => {
         const result = frame.peek(value)!;
-        return this.claim(result, this.tags.get(result), { step: this.step, op, role: "operand", index });
+        return this.claim(result, this.tags.get(result), {
+          step: this.step,
+          op,
+          role: "operand",
+          index,
+        });
       });
     }
     return false;

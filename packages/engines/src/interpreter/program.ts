@@ -68,7 +68,8 @@ export class Layout {
       unused: slots(unused),
       steps: region.ops.slice(0, -1).map((op, i) => ({
         op,
-        compute: kernelFor(op, this.custom)?.(op) ?? fail("unsupported-op", whyNoKernel(op), op.span),
+        compute:
+          kernelFor(op, this.custom)?.(op) ?? fail("unsupported-op", whyNoKernel(op), op.span),
         operands: slots(op.operands),
         results: slots(op.results),
         consumed: slots(consumed[i]),

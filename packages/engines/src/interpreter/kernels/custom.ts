@@ -26,7 +26,9 @@ import { shapeFrom } from "./dynamic.ts";
 function plainValue(attribute: Attribute): KernelAttribute {
   switch (attribute.kind) {
     case "int":
-      return Number.isSafeInteger(Number(attribute.value)) ? Number(attribute.value) : attribute.value;
+      return Number.isSafeInteger(Number(attribute.value))
+        ? Number(attribute.value)
+        : attribute.value;
     case "bool":
     case "float":
     case "string":
@@ -49,7 +51,9 @@ function plainValue(attribute: Attribute): KernelAttribute {
 
 function plainEntries(attributes: Attributes): KernelCall["attributes"] {
   return Object.fromEntries(
-    Object.entries(attributes).flatMap(([name, value]) => (value ? [[name, plainValue(value)]] : [])),
+    Object.entries(attributes).flatMap(([name, value]) =>
+      value ? [[name, plainValue(value)]] : [],
+    ),
   );
 }
 
@@ -75,7 +79,9 @@ function* settle(op: Op, kernel: CustomKernel, call: KernelCall): Work<void> {
 
 /** A kernel writes into a Float32Array whatever the float's width; later ops need it rounded. */
 function rounded(result: Tensor): Tensor {
-  return DTYPES[result.dtype].minifloat ? fromValues(result.dtype, result.shape, result.data) : result;
+  return DTYPES[result.dtype].minifloat
+    ? fromValues(result.dtype, result.shape, result.data)
+    : result;
 }
 
 export function customCall(kernel: CustomKernel): Kernel {
@@ -90,7 +96,10 @@ export function customCall(kernel: CustomKernel): Kernel {
       const operands = data.map((i): Tensor => {
         if (kernel.strided && !folded) return given[i];
         const dense = contiguous(given[i]);
-        return { ...dense, ...(kernel.strided ? views[i] : { strides: rowMajorStrides(dense.shape) }) };
+        return {
+          ...dense,
+          ...(kernel.strided ? views[i] : { strides: rowMajorStrides(dense.shape) }),
+        };
       });
       const results = op.results.map((value, i) => {
         const declared = value.type.kind === "tensor" ? value.type.shape : [null];

@@ -13,7 +13,7 @@ const CALL = "api_version? backend_config? call_target_name called_computations?
 const CALL_LAYOUTS = "has_side_effect? operand_layouts? output_operand_aliases? result_layouts?";
 
 const STABLEHLO = {
-  [ACCURACY_OPS]: "result_accuracy?",
+  [`${ACCURACY_OPS} exp2 log2`]: "result_accuracy?",
   all_gather: "all_gather_dim channel_handle? replica_groups use_global_device_ids?",
   all_reduce: "channel_handle? replica_groups use_global_device_ids?",
   all_to_all: "channel_handle? concat_dimension replica_groups split_count split_dimension",
@@ -33,8 +33,9 @@ const STABLEHLO = {
   "cross-replica-sum": "replica_groups",
   custom_call: `${CALL} ${CALL_LAYOUTS} | ${CALL} ${CALL_LAYOUTS} result_tilings?`,
   dot: "precision_config?",
-  dot_general:
-    "dot_dimension_numbers precision_config? | algorithm? dot_dimension_numbers precision_config?",
+  dot_general: `dot_dimension_numbers precision_config? |
+    algorithm? dot_dimension_numbers precision_config? |
+    algorithm? block_scaling_config? dot_dimension_numbers precision_config? sparsity_config?`,
   dynamic_broadcast_in_dim:
     "broadcast_dimensions known_expanding_dimensions? known_nonexpanding_dimensions?",
   dynamic_conv: `${CONV} ${WINDOW} | ${CONV} padding? ${WINDOW}`,

@@ -46,6 +46,7 @@ const DEFAULTS: ReadonlyMap<string, Test> = new Map(
     "unique_indices use_global_device_ids": isFalse,
     "base_dilations lhs_dilation rhs_dilation window_dilations window_strides": allAre(1),
     "padding window_reversal": allAre(0),
+    "block_scaling_config sparsity_config": (a) => a.kind === "type",
     api_version: (a) => asString(a) === "API_VERSION_ORIGINAL",
     compare_type: (a) => asString(a) === "NOTYPE",
     precision_config: (a) => asList(a)?.every((item) => asString(item) === "DEFAULT") ?? false,

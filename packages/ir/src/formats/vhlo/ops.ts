@@ -1,4 +1,4 @@
-export const NEWEST_VHLO = "1.20.0";
+export const NEWEST_VHLO = "1.27.4";
 
 export const API_VERSIONS = [
   "API_VERSION_UNSPECIFIED",
@@ -64,7 +64,7 @@ export const ACCURACY_OPS =
 
 const PLAIN_OPS = `${ACCURACY_OPS} abs add after_all and async_done async_start atan2
   bitcast_convert case ceil clamp complex compute_reshape_shape convert count_leading_zeros
-  create_token cstr_reshapable divide dynamic_pad dynamic_reshape dynamic_update_slice floor if imag
+  create_token cstr_reshapable divide dynamic_pad dynamic_reshape dynamic_update_slice floor fma if imag
   is_finite maximum minimum multiply negate not optimization_barrier or partition_id popcnt power
   real real_dynamic_slice remainder replica_id reshape return round_nearest_afz round_nearest_even
   select shift_left shift_right_arithmetic shift_right_logical sign subtract tuple
@@ -74,6 +74,7 @@ const CONV = `${CONV_FIELDS.join(" ")} batch_group_count feature_group_count lhs
   precision_config rhs_dilation window_reversal window_strides`;
 const CUSTOM_CALL = `api_version backend_config call_target_name called_computations
   has_side_effect operand_layouts output_operand_aliases result_layouts`;
+const DOT = `${DOT_FIELDS.join(" ")} ${ALGORITHM_FIELDS.join(" ")} precision_config`;
 const CHANNEL = "channel_id channel_type is_host_transfer";
 const GROUPS = "channel_id replica_groups";
 
@@ -100,7 +101,8 @@ const ATTRIBUTES: Readonly<Record<string, string>> = {
   custom_call_v1: CUSTOM_CALL,
   custom_call_v2: `${CUSTOM_CALL} result_tilings`,
   dot_general_v1: `${DOT_FIELDS.join(" ")} precision_config`,
-  dot_general_v2: `${DOT_FIELDS.join(" ")} ${ALGORITHM_FIELDS.join(" ")} precision_config`,
+  dot_general_v2: DOT,
+  dot_general_v3: `${DOT} block_scaling_config sparsity_config`,
   dot_v1: "precision_config",
   dynamic_broadcast_in_dim_v1:
     "broadcast_dimensions known_expanding_dimensions known_nonexpanding_dimensions",
@@ -110,6 +112,7 @@ const ATTRIBUTES: Readonly<Record<string, string>> = {
   "dynamic_iota_v1 iota_v1": "iota_dimension",
   dynamic_slice_v1: "slice_sizes",
   "einsum_v1 unary_einsum_v1": "einsum_config",
+  "exp2_v1 log2_v1": "result_accuracy",
   fft_v1: "fft_length fft_type",
   func_v1: "arg_attrs function_type res_attrs sym_name sym_visibility",
   gather_v1: `${withoutBatching(GATHER_FIELDS).join(" ")} indices_are_sorted slice_sizes`,

@@ -4,6 +4,8 @@ import type { Tensor } from "@refinery/tensor";
 import type {
   Device,
   Insight,
+  IreeOptions,
+  IreePlatform,
   RuntimeInfo,
   RuntimeName,
   Sharding,
@@ -13,7 +15,7 @@ import type {
 export interface BridgeExecutable extends Executable {
   readonly cached: boolean;
   readonly insight: Insight;
-  /** What the compiler made of the module: XLA's optimised HLO, as text. */
+  /** What the compiler made of the module: XLA's optimised HLO, or IREE's .vmfb. */
   artifact(options?: TaskOptions): Promise<InputFile>;
   /** The milliseconds of each of `runs` warm runs, timed beside the device. */
   time(
@@ -38,6 +40,7 @@ export interface EngineOptions {
   readonly device?: string | undefined;
   /** From `planSharding`. The run is then split over every device that `device` names. */
   readonly sharding?: Sharding | undefined;
+  readonly iree?: IreeOptions | undefined;
 }
 
 /**
@@ -58,4 +61,11 @@ export interface Bridge {
   setup(onProgress?: (progress: Progress) => void, runtime?: RuntimeName): Promise<RuntimeInfo>;
   /** Cheap. Executables are cached by the bridge, and residents suit every engine of a runtime. */
   engine(options?: EngineOptions): Promise<BridgeEngine>;
+  /** IREE's .vmfb of a refined module, for a platform that the bridge's machine need not have. */
+  build(
+    module: Module,
+    platform: IreePlatform,
+    iree?: IreeOptions,
+    options?: TaskOptions,
+  ): Promise<InputFile>;
 }

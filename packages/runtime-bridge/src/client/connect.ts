@@ -3,6 +3,7 @@ import type { RuntimeName, Status } from "../protocol/messages.ts";
 import type { Bridge } from "./bridge.ts";
 import { callerFor, exchange } from "./caller.ts";
 import { createEngine } from "./engine.ts";
+import { sendModule } from "./send-module.ts";
 import { type Address, httpTransport, type Transport } from "./transport.ts";
 
 const WATCH_MS = 2000;
@@ -33,6 +34,11 @@ export function bridgeOver(transport: Transport): Bridge {
     async engine(options = {}) {
       const name = options.runtime ?? "xla";
       return createEngine(callerFor(transport, name), await runtime(name), options);
+    },
+    async build(module, platform, iree, task) {
+      const call = callerFor(transport, "iree");
+      const { result, payload } = await sendModule(call, "build", { platform, iree }, module, task);
+      return { name: result.name, bytes: payload[0] };
     },
     watch(listener) {
       let last: string | undefined;

@@ -1,21 +1,15 @@
 import { isResident, type Outcome, type Resident, type TaskOptions } from "@refinery/engines";
-import {
-  type DenseAttribute,
-  DiagnosticError,
-  type Module,
-  printModule,
-  throwOnErrors,
-} from "@refinery/ir";
+import { type Module, throwOnErrors } from "@refinery/ir";
 import { fromBytes, type Tensor, toBytes } from "@refinery/tensor";
-import { opsOf, refusals } from "../protocol/admission.ts";
+import { refusals } from "../protocol/admission.ts";
 import { BridgeError } from "../protocol/error.ts";
 import type { Compiled, Ran, RuntimeInfo, Signature } from "../protocol/messages.ts";
 import type { RequestOf } from "../protocol/requests.ts";
-import { isBulky } from "../protocol/resources.ts";
 import type { BridgeEngine, BridgeExecutable, EngineOptions } from "./bridge.ts";
 import type { Caller } from "./caller.ts";
 import { selectDevices } from "./devices.ts";
 import { DeviceBuffer, lengthOf, releaser } from "./residents.ts";
+import { sendModule } from "./send-module.ts";
 
 type Input = Tensor | Resident;
 type Keep = (signature: Signature, buffer: string) => DeviceBuffer;
@@ -25,7 +19,7 @@ export function createEngine(
   info: RuntimeInfo,
   options: EngineOptions,
 ): BridgeEngine {
-  const { sharding, runtime = "xla" } = options;
+  const { sharding, runtime = "xla", iree = {} } = options;
   const devices = selectDevices(info.devices, options.device).slice(0, sharding ? undefined : 1);
   const { platform } = devices[0];
   const release = releaser(call);
@@ -40,40 +34,24 @@ export function createEngine(
     return resident;
   };
 
-  async function send(module: Module, task?: TaskOptions): Promise<Compiled> {
-    const constants = new Map<DenseAttribute, string>();
-    const fold = (dense: DenseAttribute): string | undefined => {
-      if (isBulky(dense) && !constants.has(dense)) constants.set(dense, `c${constants.size}`);
-      return constants.get(dense);
-    };
-    const text = printModule(module, { locations: false, fold });
-    const resources = [...constants].map(([{ bytes }, name]) => ({ name, bytes: bytes.length }));
-    const payload = [new TextEncoder().encode(text), ...[...constants.keys()].map((c) => c.bytes)];
-    const request = { devices: devices.map((device) => device.id), sharding, resources };
-    try {
-      return (await call("compile", request, { ...task, payload })).result;
-    } catch (cause) {
-      if (!(cause instanceof BridgeError) || !cause.findings) throw cause;
-      const ops = opsOf(module);
-      throw new DiagnosticError(
-        cause.findings.map(({ op, ...finding }) => ({ ...finding, span: ops[op ?? -1]?.span })),
-      );
-    }
-  }
+  const target = { runtime, platform, kernels: info.kernels, iree };
+  const request = { devices: devices.map((device) => device.id), sharding, iree };
+  const send = async (module: Module, task?: TaskOptions): Promise<Compiled> =>
+    (await sendModule(call, "compile", request, module, task)).result;
 
   return {
     name: runtime,
     platform: platform === "cuda" || platform === "rocm" ? platform : "cpu",
     dynamicShapes: false,
     devices,
-    unsupported: refusals,
+    unsupported: (module) => refusals(module, target),
     async compile(module, task) {
-      throwOnErrors(refusals(module));
+      throwOnErrors(refusals(module, target));
       return createExecutable(call, keep, await send(module, task), (again) => send(module, again));
     },
     async upload(tensor, task) {
-      const request = { dtype: tensor.dtype, shape: tensor.shape, device: devices[0].id };
-      const { result } = await call("upload", request, { ...task, payload: [toBytes(tensor)] });
+      const header = { ...signatureOf(tensor), device: devices[0].id };
+      const { result } = await call("upload", header, { ...task, payload: [toBytes(tensor)] });
       return keep(tensor, result.buffer);
     },
     async dispose() {

@@ -6,6 +6,7 @@ import {
   type Attributes,
   byteSize,
   checkCustomCall,
+  customCallPlatform,
   customCallTarget,
   type Diagnostic,
   error,
@@ -20,6 +21,17 @@ import {
   type Type,
   walk,
 } from "@refinery/ir";
+import { ireeRefusal } from "./iree.ts";
+import { checkKernelCall } from "./kernels.ts";
+import type { IreeOptions, Kernel, RuntimeName } from "./messages.ts";
+
+/** Where a module is to run. */
+export interface Target {
+  readonly runtime: RuntimeName;
+  readonly platform: string;
+  readonly kernels: readonly Kernel[];
+  readonly iree: IreeOptions;
+}
 
 /** XLA aborts once a count overflows. Below this, a double holds every size exactly too. */
 const MAX_TENSOR_BYTES = 2n ** 53n;
@@ -55,7 +67,7 @@ export function ownAttributes(op: Op): Attributes {
 }
 
 /** Why a native runtime may not be given the module; empty when it may. */
-export function refusals(module: Module): Diagnostic[] {
+export function refusals(module: Module, target: Target): Diagnostic[] {
   const main = functionsByName(module).get("main");
   if (!main || main.body.ops.length === 0) {
     return [error("no-entry", "The module has no @main. Refine it first.")];
@@ -73,12 +85,12 @@ export function refusals(module: Module): Diagnostic[] {
   for (const op of opsOf(module)) {
     // One cause tends to show in every op after it.
     if (found.length >= 20) break;
-    found.push(...checkOp(op));
+    found.push(...checkOp(op, target));
   }
   return found;
 }
 
-function checkOp(op: Op): readonly Diagnostic[] {
+function checkOp(op: Op, target: Target): readonly Diagnostic[] {
   if (!DIALECTS.test(op.name) || HOST_OPS.test(op.name)) {
     const message = `The bridge does not run ${op.name}. Remove it, or use an engine of the browser.`;
     return [error("unsupported-op", message, op.span)];
@@ -94,8 +106,21 @@ function checkOp(op: Op): readonly Diagnostic[] {
   const values = [...op.results, ...op.regions.flatMap((region) => region.arguments)];
   const types = values.map((value) => value.type);
   const faults = checkTypes(types, op.name, op.span);
-  if (faults.length > 0 || customCallTarget(op) === undefined) return faults;
-  return checkCustomCall(op);
+  if (faults.length > 0) return faults;
+  const unfit = target.runtime === "iree" ? ireeRefusal(op, target) : undefined;
+  if (unfit) return [error("unsupported-op", unfit, op.span)];
+  return op.name === "stablehlo.custom_call" ? checkTarget(op, target) : [];
+}
+
+function checkTarget(op: Op, { kernels, platform }: Target): readonly Diagnostic[] {
+  const name = customCallTarget(op) ?? "";
+  const own = kernels.filter((kernel) => kernel.target === name);
+  if (own.length > 0) return checkKernelCall(op, own, platform);
+  const faults = checkCustomCall(op);
+  const home = customCallPlatform(name) ?? platform;
+  if (faults.length > 0 || home === platform) return faults;
+  const message = `@${name} runs only on ${home}, and the device is ${platform}. Refine the module for ${platform}, or choose another device.`;
+  return [error("custom-call-platform", message, op.span)];
 }
 
 function checkTypes(types: readonly Type[], owner: string, span: Span | undefined): Diagnostic[] {

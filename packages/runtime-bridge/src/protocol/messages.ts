@@ -1,11 +1,12 @@
 // What the bridge and its clients say to each other. docs/bridge.md describes it for other clients.
 import type { Diagnostic } from "@refinery/ir";
+import type { PipelineOptions } from "@refinery/ir/iree";
 import type { DType } from "@refinery/tensor";
 
 export const PROTOCOL_VERSION = 1;
 export const API_PREFIX = `/api/v${PROTOCOL_VERSION}`;
 
-export const RUNTIMES = ["xla"] as const;
+export const RUNTIMES = ["xla", "iree"] as const;
 export type RuntimeName = (typeof RUNTIMES)[number];
 
 export interface Signature {
@@ -19,10 +20,23 @@ export interface Device {
   readonly platform: string;
   /** Such as `NVIDIA H100`. */
   readonly name: string;
-  /** What one run may use. The CPU devices of a process share it. */
+  /** What one run may use. The CPU devices of a process share it. The host's, when unknown. */
   readonly memoryBytes: number;
   /** The process that holds it; 0 is the bridge's own. */
   readonly process: number;
+}
+
+/** A custom call that the user supplied as a shared library. */
+export interface Kernel {
+  readonly target: string;
+  readonly abi: "xla-ffi" | "tvm-ffi";
+  readonly platform: string;
+  /** The file's name, without its folder. */
+  readonly library: string;
+  /** What a call must have in its `backend_config`. */
+  readonly attributes: readonly string[];
+  /** Whether it takes an offset and strides with each operand. */
+  readonly strided: boolean;
 }
 
 export interface RuntimeInfo {
@@ -30,6 +44,7 @@ export interface RuntimeInfo {
   readonly version: string;
   /** Accelerators first. The first is the default. */
   readonly devices: readonly Device[];
+  readonly kernels: readonly Kernel[];
   /** Such as a GPU that the runtime could not use. */
   readonly warnings: readonly string[];
 }
@@ -48,6 +63,16 @@ export interface Status {
 export interface Sharding {
   readonly arguments: readonly (number | null)[];
   readonly results: readonly (number | null)[];
+}
+
+export const IREE_PLATFORMS = ["cpu", "cuda", "hip", "vulkan", "metal"] as const;
+export type IreePlatform = (typeof IREE_PLATFORMS)[number];
+
+export interface IreeOptions {
+  /** As IREE names it: `sm_80`, `gfx942`, `rdna3`, `znver4`. */
+  readonly architecture?: string | undefined;
+  /** For CUDA and HIP. */
+  readonly pipeline?: PipelineOptions | undefined;
 }
 
 /** The compiler's own figures, for one device. Each is null when it gives none. */

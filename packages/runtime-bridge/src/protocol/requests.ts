@@ -2,7 +2,7 @@
 import { LIMITS } from "@refinery/ir";
 import { type DType, isDType } from "@refinery/tensor";
 import { z } from "zod";
-import type { Compiled, Ran, RuntimeInfo, Signature } from "./messages.ts";
+import { type Compiled, IREE_PLATFORMS, type Ran, type RuntimeInfo, type Signature } from "./messages.ts";
 
 const count = z.int().nonnegative();
 const id = z.string().max(100);
@@ -14,6 +14,24 @@ const signature = z.object({
   shape: z.array(count).max(LIMITS.rank).readonly(),
 });
 
+const resources = z.array(z.object({ name: id, bytes: count })).default([]);
+
+/** These reach the compiler's command line, so each is a closed set or a plain word. */
+const iree = z
+  .strictObject({
+    architecture: id.regex(/^\w[\w.-]*$/).optional(),
+    pipeline: z
+      .strictObject({
+        prefetch_num_stages: count.max(64),
+        no_reduce_shared_memory_bank_conflicts: z.boolean(),
+        use_igemm_convolution: z.boolean(),
+        reorder_workgroups_strategy: z.enum(["None", "Transpose"]),
+      })
+      .partial()
+      .optional(),
+  })
+  .default({});
+
 export const REQUESTS = {
   devices: z.object({}),
   setup: z.object({}),
@@ -21,8 +39,11 @@ export const REQUESTS = {
   compile: z.object({
     devices,
     sharding: z.object({ arguments: axes, results: axes }).optional(),
-    resources: z.array(z.object({ name: id, bytes: count })).default([]),
+    iree,
+    resources,
   }),
+  /** Likewise. It compiles for a platform that need not be here, and answers with the file. */
+  build: z.object({ platform: z.enum(IREE_PLATFORMS), iree, resources }),
   /** The payload is each input that is not a buffer. */
   run: z.object({
     executable: id,
@@ -44,6 +65,7 @@ export interface Results {
   devices: RuntimeInfo;
   setup: RuntimeInfo;
   compile: Compiled;
+  build: { readonly name: string };
   run: Ran;
   upload: { readonly buffer: string };
   read: Signature;

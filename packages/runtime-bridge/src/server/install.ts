@@ -2,7 +2,7 @@
 import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync } from "node:fs";
-import { mkdir, mkdtemp, rename, rm } from "node:fs/promises";
+import { mkdir, mkdtemp, rename, rm, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { createInterface } from "node:readline";
 import { promisify } from "node:util";
@@ -16,7 +16,7 @@ import type { RuntimeSettings } from "./settings.ts";
 /** The versions for which the pinned packages have wheels. */
 const PYTHON_MINORS = [13, 12, 11, 14];
 
-const TITLES: Record<RuntimeName, string> = { xla: "JAX" };
+const TITLES: Record<RuntimeName, string> = { xla: "JAX", iree: "IREE" };
 
 type Report = (progress: Progress) => void;
 
@@ -33,17 +33,32 @@ export function pythonIn(folder: string): string {
   return join(folder, process.platform === "win32" ? "Scripts/python.exe" : "bin/python");
 }
 
+/** What only some users need, and a file that says that the private installation has it. */
+function extrasOf(runtime: RuntimeName, settings: RuntimeSettings) {
+  const tvm = runtime === "xla" && settings.plugins?.some(({ abi }) => abi === "tvm-ffi");
+  const marker = join(privateFolder(runtime, settings), `has-${pins.tvm.join("-")}`);
+  return tvm ? { packages: pins.tvm, marker } : undefined;
+}
+
 export function isInstalled(runtime: RuntimeName, settings: RuntimeSettings): boolean {
   const python = pythonIn(privateFolder(runtime, settings));
-  return givenPython(settings) !== undefined || existsSync(python);
+  const files = [python, extrasOf(runtime, settings)?.marker ?? python];
+  return givenPython(settings) !== undefined || files.every((file) => existsSync(file));
 }
 
 export function pythonFor(runtime: RuntimeName, settings: RuntimeSettings): string {
   if (!isInstalled(runtime, settings)) {
-    const message = `${TITLES[runtime]} is not installed yet. Run \`refinery setup\`, or install it from the page.`;
+    const [what, flags] = extrasOf(runtime, settings)
+      ? ["TVM FFI", " with the same --plugin"]
+      : [TITLES[runtime], ""];
+    const message = `${what} is not installed yet. Run \`${setupCommand(runtime)}\`${flags}, or install it from the page.`;
     throw new BridgeError("not-installed", message);
   }
   return givenPython(settings) ?? pythonIn(privateFolder(runtime, settings));
+}
+
+function setupCommand(runtime: RuntimeName): string {
+  return runtime === "xla" ? "refinery setup" : `refinery setup --engine ${runtime}`;
 }
 
 /** Adds the way forward to a worker's failure to start. */
@@ -52,13 +67,14 @@ export function explainStart(
   runtime: RuntimeName,
   settings: RuntimeSettings,
 ): BridgeError {
-  if (cause.code === "unreachable" || cause.code === "timeout") return cause;
+  if (["unreachable", "timeout", "refused"].includes(cause.code)) return cause;
+  const packages = [...pins[runtime], ...(extrasOf(runtime, settings)?.packages ?? [])];
   const python = givenPython(settings);
   let advice = "Check the options that start it.";
   if (cause.code === "not-installed" || !settings.peers?.length) {
     advice = python
-      ? `${python} must be a Python that has ${pins[runtime].join(" and ")} or newer. Without --python and REFINERY_PYTHON, Refinery installs one of its own.`
-      : `If it is damaged, delete ${privateFolder(runtime, settings)} and run \`refinery setup\`.`;
+      ? `${python} must be a Python that has ${packages.join(", ").replaceAll("==", " ")} or newer. Without --python and REFINERY_PYTHON, Refinery installs one of its own.`
+      : `If it is damaged, delete ${privateFolder(runtime, settings)} and run \`${setupCommand(runtime)}\`.`;
   }
   const detail = cause.message.replace(/\.$/, "");
   return new BridgeError("setup-failed", `${TITLES[runtime]} did not start: ${detail}. ${advice}`);
@@ -72,9 +88,18 @@ export async function install(
   signal?: AbortSignal,
 ): Promise<void> {
   if (isInstalled(runtime, settings)) return;
-  const extra = runtime === "xla" ? cudaExtra(await describeGpus()) : undefined;
-  const packages = pins[runtime].map((pin) => (extra ? pin.replace("==", `[${extra}]==`) : pin));
-  await createEnvironment(privateFolder(runtime, settings), packages, report, signal);
+  const folder = privateFolder(runtime, settings);
+  if (!existsSync(pythonIn(folder))) {
+    const build = runtime === "xla" ? cudaExtra(await describeGpus()) : undefined;
+    const packages = pins[runtime].map((pin) => (build ? pin.replace("==", `[${build}]==`) : pin));
+    await createEnvironment(folder, packages, report, signal);
+  }
+  const extras = extrasOf(runtime, settings);
+  if (!extras) return;
+  await pipInstall(folder, extras.packages, report, signal).catch((cause: Error) => {
+    throw installFailure(extras.packages, cause);
+  });
+  await writeFile(extras.marker, "");
 }
 
 function describeGpus(): Promise<string> {
@@ -105,22 +130,35 @@ export async function createEnvironment(
     draft = await mkdtemp(`${folder}.partial-`);
     report({ stage: `Installing ${packages.join(", ")} in ${folder}` });
     await step(base, ["-m", "venv", draft], () => {}, signal);
-    const flags = ["--disable-pip-version-check", "--no-input", "--only-binary=:all:"];
-    const onLine = (line: string): void => {
-      const [stage] = /^(Collecting [\w.-]+|Downloading .*|Installing .*)/.exec(line.trim()) ?? [];
-      if (stage) report({ stage: stage.replace(/\S+\//, "") });
-    };
-    await step(pythonIn(draft), ["-m", "pip", "install", ...flags, ...packages], onLine, signal);
+    await pipInstall(draft, packages, report, signal);
     // Another set-up may have finished first. A folder without its Python is a broken one.
     if (existsSync(pythonIn(folder))) return;
     await rm(folder, { recursive: true, force: true });
     await rename(draft, folder);
   } catch (cause) {
-    const message = `Could not install ${packages.join(", ")}: ${(cause as Error).message}\nTry again, or name a Python that has them with --python.`;
-    throw new BridgeError("setup-failed", message);
+    throw installFailure(packages, cause as Error);
   } finally {
     if (draft) await rm(draft, { recursive: true, force: true });
   }
+}
+
+async function pipInstall(
+  folder: string,
+  packages: readonly string[],
+  report: Report,
+  signal: AbortSignal | undefined,
+): Promise<void> {
+    const flags = ["--disable-pip-version-check", "--no-input", "--only-binary=:all:"];
+    const onLine = (line: string): void => {
+      const [stage] = /^(Collecting [\w.-]+|Downloading .*|Installing .*)/.exec(line.trim()) ?? [];
+      if (stage) report({ stage: stage.replace(/\S+\//, "") });
+    };
+    await step(pythonIn(folder), ["-m", "pip", "install", ...flags, ...packages], onLine, signal);
+}
+
+function installFailure(packages: readonly string[], cause: Error): BridgeError {
+  const message = `Could not install ${packages.join(", ")}: ${cause.message}\nTry again, or name a Python that has them with --python.`;
+  return new BridgeError("setup-failed", message);
 }
 
 async function findPython(): Promise<string> {

@@ -28,15 +28,3 @@ export function checkMemory(subject: string, bytes: number, devices: readonly De
     `${subject} needs ${formatBytes(bytes)} of memory, but ${owner} ${formatBytes(memory)}. Choose smaller sizes, or shard it over more devices.`,
   );
 }
-
-/** Puts a runtime's own words into a sentence that says what to do. */
-export function explainFailure(cause: unknown): never {
-  if (!(cause instanceof BridgeError)) throw cause;
-  const { code, message } = cause;
-  const explanations: Partial<Record<typeof code, string>> = {
-    "out-of-memory": `The device ran out of memory. Choose smaller sizes, or free it of other work.\n${message}`,
-    "compile-failed": `The runtime could not compile the module. The interpreter may still run it.\n${message}`,
-    "run-failed": `The run failed: ${message}`,
-  };
-  throw new BridgeError(code, explanations[code] ?? message);
-}

@@ -1,10 +1,7 @@
 // From a compile request to the text that a worker may be given.
-import { Buffer } from "node:buffer";
-import { createHash, randomUUID } from "node:crypto";
+import { createHash } from "node:crypto";
 import {
   analyze,
-  attr,
-  type DenseAttribute,
   type Diagnostic,
   errorsOf,
   functionsByName,
@@ -12,16 +9,21 @@ import {
   type Module,
   type Op,
   parseModule,
-  printModule,
-  rewriteModule,
+  sizeLimits,
   staticTensor,
-  type Value,
 } from "@refinery/ir";
-import { opsOf, ownAttributes, refusals } from "../protocol/admission.ts";
+import { opsOf, refusals, type Target } from "../protocol/admission.ts";
 import { BridgeError } from "../protocol/error.ts";
-import type { Device, Sharding, Signature } from "../protocol/messages.ts";
+import type {
+  Device,
+  IreeOptions,
+  RuntimeInfo,
+  RuntimeName,
+  Sharding,
+  Signature,
+} from "../protocol/messages.ts";
 import type { Parsed } from "../protocol/requests.ts";
-import { isBulky } from "../protocol/resources.ts";
+import { runtimeText } from "./runtime-text.ts";
 import type { Payload } from "./streams.ts";
 
 /** A checked module, kept so that a fresh worker can compile it again. */
@@ -31,6 +33,7 @@ export interface Program {
   readonly arguments: readonly Signature[];
   readonly results: readonly Signature[];
   readonly sharding: Sharding;
+  readonly iree: IreeOptions;
   readonly text: Payload;
 }
 
@@ -40,19 +43,54 @@ export function programId(request: Request, source: Uint8Array): string {
   return createHash("sha256").update(JSON.stringify(request)).update(source).digest("hex");
 }
 
+/** The module in a request, or a refusal. */
+export function admitModule(
+  request: Pick<Request, "resources">,
+  source: Uint8Array,
+  target: Target,
+): Module {
+  checkOptions(target);
+  const { module, diagnostics } = parse(request, source);
+  refuse(module, diagnostics);
+  refuse(module, refusals(module, target));
+  const analysis = analyze(module);
+  refuse(module, analysis.diagnostics);
+  const { platform } = target;
+  const limits = sizeLimits(analysis, {}, platform === "cuda" || platform === "rocm" ? platform : "cpu");
+  refuse(
+    module,
+    limits.flatMap(({ certain, ...limit }) => (certain ? { ...limit, severity: "error" } : [])),
+  );
+  return module;
+}
+
+function checkOptions({ runtime, platform, iree }: Target): void {
+  const pipeline = Object.keys(iree.pipeline ?? {}).length > 0;
+  if (runtime !== "iree" && (pipeline || iree.architecture)) {
+    throw new BridgeError("refused", "An architecture and pipeline options are for the iree engine.");
+  }
+  if (pipeline && platform !== "cuda" && platform !== "hip") {
+    throw new BridgeError("refused", `IREE has pipeline options for cuda and hip, not ${platform}.`);
+  }
+  if (iree.architecture && platform === "metal") {
+    throw new BridgeError("refused", "IREE has one architecture for Metal. Name none.");
+  }
+}
+
 export function admit(
   id: string,
   request: Request,
   source: Uint8Array,
-  available: readonly Device[],
+  runtime: RuntimeName,
+  { devices: available, kernels }: RuntimeInfo,
 ): Program {
   const devices = devicesNamed(request.devices, available);
-  const { module, diagnostics } = parse(request, source);
-  refuse(module, diagnostics);
-  refuse(module, refusals(module));
-  const analysis = analyze(module);
-  refuse(module, analysis.diagnostics);
-
+  if (runtime === "iree" && devices.length > 1) {
+    throw new BridgeError("refused", "IREE runs on one device. Shard with the xla engine.");
+  }
+  const { iree } = request;
+  const target = { runtime, platform: devices[0].platform, kernels, iree };
+  const module = admitModule(request, source, target);
   const main = functionsByName(module).get("main")!;
   const signatures = {
     arguments: main.body.arguments.map((value) => signatureOf(staticTensor(value.type))),
@@ -64,7 +102,7 @@ export function admit(
   };
   checkAxes("argument", sharding.arguments, signatures.arguments, devices.length);
   checkAxes("result", sharding.results, signatures.results, devices.length);
-  return { id, devices, ...signatures, sharding, text: textOf(forRuntime(module)) };
+  return { id, devices, ...signatures, sharding, iree, text: runtimeText(module, target) };
 }
 
 export function devicesNamed(ids: readonly string[], available: readonly Device[]): Device[] {
@@ -84,7 +122,7 @@ export function devicesNamed(ids: readonly string[], available: readonly Device[
   return devices;
 }
 
-function parse(request: Request, source: Uint8Array): ReturnType<typeof parseModule> {
+function parse(request: Pick<Request, "resources">, source: Uint8Array): ReturnType<typeof parseModule> {
   const textBytes = request.resources.reduce((left, { bytes }) => left - bytes, source.length);
   if (textBytes < 0) throw new BridgeError("bad-request", "The resources exceed the payload.");
   if (textBytes > LIMITS.textBytes) {
@@ -132,59 +170,3 @@ function checkAxes(
   });
 }
 
-const CONTRACTIONS = new Set(["stablehlo.dot", "stablehlo.dot_general", "stablehlo.convolution"]);
-const HIGHEST = attr.enum("stablehlo.precision", "HIGHEST");
-
-/** Only what was checked, and at full precision. */
-function forRuntime(module: Module): Module {
-  const rewritten = rewriteModule(module, (op, b): readonly Value[] => {
-    const attributes = { ...ownAttributes(op) };
-    // A GPU computes f32 products in TF32 by default. An `algorithm` is the author's own choice.
-    if (CONTRACTIONS.has(op.name) && !attributes.algorithm) {
-      attributes.precision_config = attr.list([HIGHEST, HIGHEST]);
-    }
-    b.ops.push({ ...op, attributes });
-    return op.results;
-  });
-  const functions = rewritten.functions.map((func) => ({
-    ...func,
-    visibility: func.name === "main" ? ("public" as const) : ("private" as const),
-    attributes: {},
-    argumentAttributes: func.argumentAttributes.map(() => ({})),
-    resultAttributes: func.resultAttributes.map(() => ({})),
-  }));
-  return { name: "refinery", attributes: {}, functions, others: [] };
-}
-
-const HEX_CHUNK = 2 ** 20;
-
-/**
- * Our own print of what we checked, never the client's text, which another parser might read
- * differently. Large constants are turned into hex only on their way out.
- */
-function textOf(module: Module): Payload {
-  // Unguessable, so that no string in the module can pass for a constant's place.
-  const mark = `c${randomUUID().replaceAll("-", "")}_`;
-  const constants: Uint8Array[] = [];
-  const fold = (dense: DenseAttribute): string | undefined =>
-    isBulky(dense) ? `${mark}${constants.push(dense.bytes) - 1}` : undefined;
-  const pieces = printModule(module, { locations: false, fold })
-    .split(new RegExp(`dense_resource<${mark}(\\d+)>`))
-    .map((piece, i, all) =>
-      i % 2 === 1
-        ? constants[Number(piece)]
-        : Buffer.from(`${i > 0 ? '">' : ""}${piece}${i < all.length - 1 ? 'dense<"0x' : ""}`),
-    );
-  function* chunks(): Generator<Uint8Array> {
-    for (const [i, piece] of pieces.entries()) {
-      if (i % 2 === 0) yield piece;
-      else {
-        for (let at = 0; at < piece.length; at += HEX_CHUNK) {
-          yield Buffer.from(Buffer.from(piece.subarray(at, at + HEX_CHUNK)).toString("hex"));
-        }
-      }
-    }
-  }
-  const length = pieces.reduce((sum, piece, i) => sum + piece.length * (1 + (i % 2)), 0);
-  return { length, chunks: { [Symbol.iterator]: chunks } };
-}

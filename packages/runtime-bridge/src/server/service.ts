@@ -11,8 +11,10 @@ import { type Parsed, REQUESTS, type Results, type Route } from "../protocol/req
 import type { Answer } from "./answer.ts";
 import type { Loaded } from "./holdings.ts";
 import { install, isInstalled } from "./install.ts";
-import { checkMemory, explainFailure, memoryOf, peakOf } from "./memory.ts";
-import { admit, devicesNamed, type Program, programId } from "./program.ts";
+import { explainFailure } from "./failures.ts";
+import { checkMemory, memoryOf, peakOf } from "./memory.ts";
+import { runtimeText } from "./runtime-text.ts";
+import { admit, admitModule, devicesNamed, type Program, programId } from "./program.ts";
 import { BOUNDS, type RuntimeSettings } from "./settings.ts";
 import type { Payload } from "./streams.ts";
 import { Supervisor, type Task } from "./supervisor.ts";
@@ -76,7 +78,7 @@ export class Service {
       const faults = z.prettifyError(parsed.error).slice(0, 1000);
       throw new BridgeError("bad-request", `That is not a ${route} request:\n${faults}`);
     }
-    const limit = route === "compile" ? BOUNDS.moduleBytes : BOUNDS.requestBytes;
+    const limit = route === "compile" || route === "build" ? BOUNDS.moduleBytes : BOUNDS.requestBytes;
     if (length > limit) {
       const message = `A ${route} request may carry at most ${Math.round(limit / 2 ** 30)} GiB.`;
       throw new BridgeError("too-large", message);
@@ -111,15 +113,30 @@ export class Service {
     },
 
     compile: (call) =>
-      this.#supervisor.run(call, async (group, { devices }) => {
+      this.#supervisor.run(call, async (group, info) => {
         call.stage("Checking the module");
         const source = await gather(call.payload);
         const id = programId(call.request, source);
-        const program = this.#programs.get(id) ?? admit(id, call.request, source, devices);
+        const program = this.#programs.get(id) ?? admit(id, call.request, source, this.#runtime, info);
         const cached = group.holdings.executables.has(id);
         const loaded = await load(group, program, call);
         this.#programs.set(id, program);
         return call.send({ executable: id, cached, ...loaded });
+      }),
+
+    build: (call) =>
+      this.#supervisor.run(call, async (group) => {
+        if (this.#runtime !== "iree") {
+          throw new BridgeError("refused", "Only IREE compiles for a device that is not here.");
+        }
+        call.stage("Compiling");
+        const { platform, iree } = call.request;
+        const target = { runtime: this.#runtime, platform, kernels: [], iree };
+        const module = admitModule(call.request, await gather(call.payload), target);
+        const reply = await group
+          .request<Results["build"]>("build", { platform, iree }, runtimeText(module, target))
+          .catch(explainFailure);
+        return call.send(reply.result, reply.payload);
       }),
 
     run: (call) => {

@@ -1,4 +1,5 @@
 import { totalmem } from "node:os";
+import type { Plugin } from "./plugins.ts";
 
 /** How the native runtime is started and bounded. Only the user sets these, never a request. */
 export interface RuntimeSettings {
@@ -16,6 +17,8 @@ export interface RuntimeSettings {
   readonly peers?: readonly string[] | undefined;
   /** `host:port` on this machine, where the peers meet. Loopback otherwise. */
   readonly coordinator?: string | undefined;
+  /** From `readPlugins`. */
+  readonly plugins?: readonly Plugin[] | undefined;
 }
 
 /** docs/security.md lists these. */

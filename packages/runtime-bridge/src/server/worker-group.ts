@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import { type AddressInfo, createServer } from "node:net";
+import { basename } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { BridgeError } from "../protocol/error.ts";
 import { frameHead } from "../protocol/frames.ts";
@@ -78,7 +79,9 @@ export class WorkerGroup {
     try {
       const processes = this.#processes.length;
       const coordinator = processes > 1 ? (settings.coordinator ?? (await freeAddress())) : null;
-      const shared = { runtime, processes, coordinator, cpuDevices: settings.cpuDevices ?? null };
+      const plugins = runtime === "xla" ? (settings.plugins ?? []) : [];
+      const { cpuDevices = null } = settings;
+      const shared = { runtime, processes, coordinator, cpuDevices, plugins };
       for (const [process, worker] of this.#processes.entries()) {
         await worker.write(frameHead({ ...shared, process }));
       }
@@ -87,7 +90,10 @@ export class WorkerGroup {
         ...device,
         memoryBytes: device.memoryBytes ?? settings.memoryBytes ?? hostMemory(),
       }));
-      return { ...result, devices };
+      const kernels = plugins.map(({ target, abi, platform, library, attributes, strided }) => {
+        return { target, abi, platform, library: basename(library), attributes, strided };
+      });
+      return { ...result, devices, kernels };
     } catch (cause) {
       if (cause instanceof BridgeError) this.kill(cause);
       throw cause;

@@ -22,12 +22,14 @@ export class WorkerProcess {
   readonly exited: Promise<string>;
   readonly #child: ChildProcessWithoutNullStreams;
   readonly #reader: FrameReader;
+  readonly #leads: boolean;
   #log = "";
 
   constructor(launch: Launch) {
+    this.#leads = "python" in launch && process.platform !== "win32";
     this.#child =
       "python" in launch
-        ? spawn(launch.python, [WORKER], { windowsHide: true })
+        ? spawn(launch.python, [WORKER], { windowsHide: true, detached: this.#leads })
         : spawn(`${launch.shell} "${WORKER}"`, { shell: true, windowsHide: true });
     const { stdin, stdout, stderr } = this.#child;
     this.#reader = new FrameReader(stdout[Symbol.asyncIterator]());
@@ -72,6 +74,12 @@ export class WorkerProcess {
   kill(): void {
     // Nothing gentler stops a running kernel.
     this.#child.kill("SIGKILL");
+    try {
+      // The local worker leads a process group, which holds any compiler that it started.
+      if (this.#leads && this.pid) process.kill(-this.pid, "SIGKILL");
+    } catch {
+      // The group has already gone.
+    }
     // Behind a shell or SSH the Python lives on, until it sees these close.
     this.#child.stdin.destroy();
     this.#child.stdout.destroy();

@@ -17,6 +17,9 @@ def exit_with_the_bridge() -> None:
         while True:
             os.write(2, b"\0")
             time.sleep(0.5)
+    # A compiler that it started is in its process group.
+    if sys.platform != "win32" and os.getpgrp() == os.getpid():
+        os.killpg(0, signal.SIGKILL)
     os._exit(1)
 
 
@@ -43,8 +46,8 @@ def serve(channel: Channel) -> None:
 
         session = Session(settings, channel)
     except Exception as error:
-        missing = isinstance(error, ModuleNotFoundError)
-        channel.fail("not-installed" if missing else "setup-failed", error)
+        codes = {"ModuleNotFoundError": "not-installed", "PluginError": "refused"}
+        channel.fail(codes.get(type(error).__name__, "setup-failed"), error)
         return
     session.serve()
 

@@ -29,6 +29,9 @@ class Runtime(Protocol):
 
     def compile(self, text: bytes, request: Json) -> Program: ...
 
+    def build(self, text: bytes, request: Json) -> tuple[str, bytes]:
+        """A file for a device that need not be here, and its name."""
+
     def upload(self, value: Host, device: str) -> Buffer: ...
 
     def download(self, buffer: Buffer) -> Host: ...

@@ -43,7 +43,7 @@ class Session:
             if isinstance(error, MemoryError) or OUT_OF_MEMORY.search(str(error)):
                 code = "out-of-memory"
             else:
-                code = "compile-failed" if request["op"] == "compile" else "run-failed"
+                code = "compile-failed" if request["op"] in ("compile", "build") else "run-failed"
             self._channel.fail(code, error)
         else:
             self._channel.send({"result": result}, payload if self._leads else ())
@@ -58,6 +58,10 @@ class Session:
         result = {"compileMs": since(start), "insight": program.insight()}
         self._programs[request["executable"]] = program
         return result, ()
+
+    def on_build(self, request: Json) -> Answer:
+        name, data = self._runtime.build(self._channel.read(self._channel.unread), request)
+        return {"name": name}, [memoryview(data)]
 
     def on_run(self, request: Json) -> Answer:
         program = self._programs[request["executable"]]

@@ -13,6 +13,7 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+import kernels
 import numpy as np
 from arrays import Host, numpy_dtype
 from channel import Json
@@ -40,7 +41,11 @@ def start(settings: Json) -> Xla:
         jax.config.update("jax_num_cpu_devices", settings["cpuDevices"])
     if settings["processes"] > 1:
         join_group(settings)
-    return Xla()
+    runtime = Xla()
+    # After the backends, so that XLA checks each handler at once.
+    for plugin in settings["plugins"]:
+        kernels.register(plugin)
+    return runtime
 
 
 def join_group(settings: Json) -> None:
@@ -118,6 +123,9 @@ class Xla:
         function = jax.jit(call, in_shardings=tuple(inputs), out_shardings=outputs)
         with jax.default_device(mesh.local_devices[0]):
             return XlaProgram(function.lower(*arguments).compile(), inputs)
+
+    def build(self, text: bytes, request: Json) -> tuple[str, bytes]:
+        raise NotImplementedError("XLA compiles only for a device that is here")
 
     def upload(self, value: Host, device: str) -> Any:
         return place(value, split(self._mesh([device]), None))

@@ -1,0 +1,73 @@
+// Calls of the user's own native kernels. A stranger's module may make them, so all that the kernel
+// cannot check for itself is checked here.
+import {
+  asFields,
+  asInt,
+  asInts,
+  asList,
+  asString,
+  type Attributes,
+  customCallTarget,
+  type Diagnostic,
+  error,
+  type Op,
+  staticTensor,
+} from "@refinery/ir";
+import { elementCount } from "@refinery/tensor";
+import type { Kernel } from "./messages.ts";
+
+const VIEW_ENTRY = /^operand\d+_(?:offset|shape|strides)$/;
+
+/** The attributes that the kernel gets. JAX and StableHLO keep them in different places. */
+export function kernelAttributes({ attributes }: Op): Attributes {
+  return asFields(attributes["mhlo.backend_config"]) ?? asFields(attributes.backend_config) ?? {};
+}
+
+/** `kernels` are those with the call's target, one per platform. */
+export function checkKernelCall(
+  op: Op,
+  kernels: readonly Kernel[],
+  platform: string,
+): Diagnostic[] {
+  const kernel = kernels.find((candidate) => candidate.platform === platform);
+  const problem = kernel
+    ? problemOf(op, kernel)
+    : `has a kernel for ${kernels.map((k) => k.platform).join(" and ")}, but none for ${platform}. Choose another device`;
+  return problem ? [error("kernel-call", `@${customCallTarget(op)} ${problem}.`, op.span)] : [];
+}
+
+function problemOf(op: Op, kernel: Kernel): string | undefined {
+  const types = [...op.operands, ...op.results].map((value) => value.type);
+  if (types.some((type) => type.kind !== "tensor")) return "may take and return only tensors";
+  if (asList(op.attributes.called_computations)?.length) return "may not call functions";
+  if (asString(op.attributes.backend_config)) {
+    return "has a string as its backend_config, but a kernel takes a dictionary. Export it with jax.ffi.ffi_call";
+  }
+  const config = kernelAttributes(op);
+  const missing = kernel.attributes.find((name) => !VIEW_ENTRY.test(name) && !config[name]);
+  if (missing) return `needs the attribute ${missing} in its backend_config`;
+  if (!Object.keys(config).some((name) => VIEW_ENTRY.test(name))) return undefined;
+  if (!kernel.strided) {
+    return "is given strided operands, but its kernel takes dense ones. Refine the original module again";
+  }
+  const stray = op.operands.findIndex(
+    ({ type }, i) => !isWithin(config, i, elementCount(staticTensor(type).shape)),
+  );
+  return stray < 0 ? undefined : `has a view of operand ${stray} that does not lie in its buffer`;
+}
+
+function isWithin(config: Attributes, operand: number, length: number): boolean {
+  const offset = asInt(config[`operand${operand}_offset`]);
+  const shape = asInts(config[`operand${operand}_shape`]);
+  const strides = asInts(config[`operand${operand}_strides`]);
+  if (offset === undefined || !shape || strides?.length !== shape.length) return false;
+  if (![offset, ...shape, ...strides].every(Number.isSafeInteger)) return false;
+  if (shape.some((size) => size < 0)) return false;
+  if (shape.includes(0)) return true;
+  let [first, last] = [offset, offset];
+  strides.forEach((stride, axis) => {
+    if (stride < 0) first += stride * (shape[axis] - 1);
+    else last += stride * (shape[axis] - 1);
+  });
+  return first >= 0 && last < length;
+}

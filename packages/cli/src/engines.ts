@@ -2,7 +2,7 @@ import { totalmem } from "node:os";
 import type { Engine } from "@refinery/engines";
 import type { Analysis, Sizes } from "@refinery/ir";
 import { type Command, Option } from "commander";
-import { type NativeOptions, withNative } from "./native-options.ts";
+import { type NativeOptions, withCompiler } from "./native-options.ts";
 import type { DeviceOptions } from "./native.ts";
 import { UsageError } from "./report.ts";
 
@@ -23,6 +23,7 @@ const ENGINES = {
   interpreter: async () =>
     (await import("@refinery/engines/interpreter")).createInterpreter({ memoryLimit: totalmem() }),
   xla: async (options, job) => (await import("./native.ts")).openNativeEngine("xla", options, job),
+  iree: async (options, job) => (await import("./native.ts")).openNativeEngine("iree", options, job),
 } satisfies Record<string, (options: Settings, job?: Job) => Promise<Engine>>;
 
 export type EngineName = keyof typeof ENGINES;
@@ -49,7 +50,7 @@ export async function usingEngine<T>(
 
 export function withEngine(command: Command): Command {
   const engine = new Option("--engine <name>", "what runs the model").choices(ENGINE_NAMES);
-  return withNative(command.addOption(engine.default(DEFAULT_ENGINE)))
+  return withCompiler(command.addOption(engine.default(DEFAULT_ENGINE)))
     .option("--device <device>", "cpu, gpu, or ids from `refinery devices`")
     .optionsGroup("Options:");
 }

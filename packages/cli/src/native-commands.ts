@@ -1,11 +1,25 @@
 import { type Command, Option } from "commander";
-import { port, withNative } from "./native-options.ts";
-import { collect } from "./options.ts";
+import { port, withCompiler, withNative } from "./native-options.ts";
+import { collect, withInputs, withModel } from "./options.ts";
 
-/** Declares `serve`, `setup` and `devices`. */
+/** Declares `compile`, `serve`, `setup` and `devices`. */
 export function addNativeCommands(program: Command): void {
   const engine = (): Option =>
-    new Option("--engine <name>", "the native runtime").choices(["xla"]).default("xla");
+    new Option("--engine <name>", "the native runtime").choices(["xla", "iree"]).default("xla");
+
+  withCompiler(
+    withInputs(withModel(program.command("compile")))
+      .description("compile with a native runtime, and show its memory and cost figures")
+      .addOption(engine())
+      .option("--device <device>", "cpu, gpu, or ids from `refinery devices`")
+      .option("--shard <dimension>", "split a dimension over the devices")
+      .addOption(
+        new Option("--target <platform>", "with IREE, a platform that need not be here")
+          .choices(["cpu", "cuda", "hip", "vulkan", "metal"])
+          .conflicts(["device", "shard"]),
+      )
+      .option("-o, --output <file>", "where to write XLA's optimised HLO or IREE's .vmfb"),
+  ).action(async (file, options) => (await import("./commands/compile.ts")).compile(file, options));
 
   const serve = program
     .command("serve")

@@ -11,6 +11,10 @@ export interface NativeOptions {
   readonly cpuDevices?: number;
   readonly peer?: readonly string[];
   readonly coordinator?: string;
+  readonly plugin?: readonly string[];
+  readonly architecture?: string;
+  /** As written inside `#iree_gpu.pipeline_options<…>`. */
+  readonly pipelineOptions?: string;
 }
 
 const SECONDS: Readonly<Record<string, number>> = { "": 1, s: 1, m: 60, min: 60, h: 3600 };
@@ -50,5 +54,13 @@ export function withNative(command: Command): Command {
       "start a further process, as 'ssh node2 python3' (repeatable)",
       collect,
     )
-    .option("--coordinator <host:port>", "where the peers reach this machine", address);
+    .option("--coordinator <host:port>", "where the peers reach this machine", address)
+    .option("--plugin <file>", "load kernels: MANIFEST.json or TARGET=LIBRARY (repeatable)", collect);
+}
+
+/** For the commands that compile. */
+export function withCompiler(command: Command): Command {
+  return withNative(command)
+    .option("--architecture <name>", "the chip that IREE compiles for, as sm_80, gfx942 or rdna3")
+    .option("--pipeline-options <fields>", "IREE's GPU options, as 'prefetch_num_stages = 2'");
 }

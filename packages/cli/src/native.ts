@@ -1,8 +1,10 @@
 // The native runtimes, for commands that use one without serving it.
 import type { Progress } from "@refinery/engines";
 import type { Analysis, Sizes } from "@refinery/ir";
+import { parsePipelineOptions } from "@refinery/ir/iree";
 import {
   type BridgeEngine,
+  type IreeOptions,
   planSharding,
   type RuntimeInfo,
   type RuntimeName,
@@ -11,6 +13,7 @@ import {
 import {
   type LocalBridge,
   localBridge,
+  readPlugins,
   type RuntimeSettings,
 } from "@refinery/runtime-bridge/server";
 import { InputError } from "@refinery/tensor";
@@ -26,7 +29,13 @@ export interface DeviceOptions {
 export function settingsOf(options: NativeOptions): RuntimeSettings {
   const { python, timeout, memory, cpuDevices, peer, coordinator } = options;
   const timeoutMs = timeout === undefined ? undefined : timeout * 1000;
-  return { python, timeoutMs, memoryBytes: memory, cpuDevices, peers: peer, coordinator };
+  const plugins = readPlugins(options.plugin ?? []);
+  return { python, timeoutMs, memoryBytes: memory, cpuDevices, peers: peer, coordinator, plugins };
+}
+
+export function ireeOptionsOf({ architecture, pipelineOptions }: NativeOptions): IreeOptions {
+  const pipeline = pipelineOptions === undefined ? undefined : parsePipelineOptions(pipelineOptions);
+  return { architecture: architecture?.toLowerCase(), pipeline };
 }
 
 /** Installs the runtime unless it is there, starts it, and passes on its warnings. */
@@ -61,7 +70,7 @@ export async function openNativeEngine(
       shard !== undefined && model
         ? planSharding(model.analysis, model.sizes, shard, devices.length)
         : undefined;
-    const engine = await bridge.engine({ runtime, device, sharding });
+    const engine = await bridge.engine({ runtime, device, sharding, iree: ireeOptionsOf(options) });
     return { ...engine, dispose: () => bridge.close() };
   } catch (error) {
     await bridge.close();

@@ -30,4 +30,8 @@ function list(info: RuntimeInfo): void {
     const place = several ? `  process ${process}` : "";
     print(`  ${id.padEnd(8)} ${name}  ${formatBytes(memoryBytes)}${place}`);
   }
+  if (info.kernels.length > 0) print("Kernels");
+  for (const { target, platform, abi, library, strided } of info.kernels) {
+    print(`  @${target}  ${platform}  ${abi}${strided ? ", strided" : ""}  ${library}`);
+  }
 }

@@ -2,8 +2,6 @@
 // cannot check for itself is checked here.
 import {
   asFields,
-  asInt,
-  asInts,
   asList,
   asString,
   type Attributes,
@@ -11,9 +9,7 @@ import {
   type Diagnostic,
   error,
   type Op,
-  staticTensor,
 } from "@refinery/ir";
-import { elementCount } from "@refinery/tensor";
 import type { Kernel } from "./messages.ts";
 
 const VIEW_ENTRY = /^operand\d+_(?:offset|shape|strides)$/;
@@ -46,28 +42,7 @@ function problemOf(op: Op, kernel: Kernel): string | undefined {
   const config = kernelAttributes(op);
   const missing = kernel.attributes.find((name) => !VIEW_ENTRY.test(name) && !config[name]);
   if (missing) return `needs the attribute ${missing} in its backend_config`;
-  if (!Object.keys(config).some((name) => VIEW_ENTRY.test(name))) return undefined;
-  if (!kernel.strided) {
-    return "is given strided operands, but its kernel takes dense ones. Refine the original module again";
-  }
-  const stray = op.operands.findIndex(
-    ({ type }, i) => !isWithin(config, i, elementCount(staticTensor(type).shape)),
-  );
-  return stray < 0 ? undefined : `has a view of operand ${stray} that does not lie in its buffer`;
-}
-
-function isWithin(config: Attributes, operand: number, length: number): boolean {
-  const offset = asInt(config[`operand${operand}_offset`]);
-  const shape = asInts(config[`operand${operand}_shape`]);
-  const strides = asInts(config[`operand${operand}_strides`]);
-  if (offset === undefined || !shape || strides?.length !== shape.length) return false;
-  if (![offset, ...shape, ...strides].every(Number.isSafeInteger)) return false;
-  if (shape.some((size) => size < 0)) return false;
-  if (shape.includes(0)) return true;
-  let [first, last] = [offset, offset];
-  strides.forEach((stride, axis) => {
-    if (stride < 0) first += stride * (shape[axis] - 1);
-    else last += stride * (shape[axis] - 1);
-  });
-  return first >= 0 && last < length;
+  // A strided kernel reads wherever these point, so only the bridge writes them.
+  const view = Object.keys(config).find((name) => VIEW_ENTRY.test(name));
+  return view && `has the attribute ${view}, which only the bridge may set. Remove it`;
 }

@@ -6,7 +6,7 @@ import {
   type Attributes,
   customCallTarget,
   type DenseAttribute,
-  foldStridedOperands,
+  foldStrides,
   type Module,
   type Op,
   printModule,
@@ -23,8 +23,8 @@ import type { Payload } from "./streams.ts";
 export function runtimeText(module: Module, target: Target): Payload {
   if (target.runtime === "iree") return textOf(forRuntime(forIree(module), []), true);
   const kernels = target.kernels.filter(({ platform }) => platform === target.platform);
-  const isStrided = (name: string): boolean => kernels.some((k) => k.target === name && k.strided);
-  return textOf(forRuntime(foldStridedOperands(module, isStrided), kernels), false);
+  const strided = new Set(kernels.flatMap((kernel) => (kernel.strided ? kernel.target : [])));
+  return textOf(forRuntime(foldStrides(module, strided), kernels), false);
 }
 
 const CONTRACTIONS = new Set(["stablehlo.dot", "stablehlo.dot_general", "stablehlo.convolution"]);

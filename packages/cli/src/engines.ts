@@ -23,7 +23,8 @@ const ENGINES = {
   interpreter: async () =>
     (await import("@refinery/engines/interpreter")).createInterpreter({ memoryLimit: totalmem() }),
   xla: async (options, job) => (await import("./native.ts")).openNativeEngine("xla", options, job),
-  iree: async (options, job) => (await import("./native.ts")).openNativeEngine("iree", options, job),
+  iree: async (options, job) =>
+    (await import("./native.ts")).openNativeEngine("iree", options, job),
 } satisfies Record<string, (options: Settings, job?: Job) => Promise<Engine>>;
 
 export type EngineName = keyof typeof ENGINES;

@@ -55,7 +55,11 @@ export function withNative(command: Command): Command {
       collect,
     )
     .option("--coordinator <host:port>", "where the peers reach this machine", address)
-    .option("--plugin <file>", "load kernels: MANIFEST.json or TARGET=LIBRARY (repeatable)", collect);
+    .option(
+      "--plugin <file>",
+      "load kernels: MANIFEST.json or TARGET=LIBRARY (repeatable)",
+      collect,
+    );
 }
 
 /** For the commands that compile. */

@@ -34,7 +34,8 @@ export function settingsOf(options: NativeOptions): RuntimeSettings {
 }
 
 export function ireeOptionsOf({ architecture, pipelineOptions }: NativeOptions): IreeOptions {
-  const pipeline = pipelineOptions === undefined ? undefined : parsePipelineOptions(pipelineOptions);
+  const pipeline =
+    pipelineOptions === undefined ? undefined : parsePipelineOptions(pipelineOptions);
   return { architecture: architecture?.toLowerCase(), pipeline };
 }
 

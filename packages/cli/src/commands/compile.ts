@@ -1,9 +1,5 @@
 import { type InputFile, refine, type Sizes } from "@refinery/ir";
-import type {
-  BridgeExecutable,
-  IreePlatform,
-  RuntimeName,
-} from "@refinery/runtime-bridge/client";
+import type { BridgeExecutable, IreePlatform, RuntimeName } from "@refinery/runtime-bridge/client";
 import { localBridge } from "@refinery/runtime-bridge/server";
 import { formatBytes } from "@refinery/tensor";
 import { compileFor } from "../compile.ts";
@@ -88,7 +84,11 @@ function printInsight({ insight }: BridgeExecutable, sharded: boolean): void {
     ["results", insight.resultBytes, formatBytes],
     ["temporaries", insight.temporaryBytes, formatBytes],
     ["bytes accessed", insight.bytesAccessed, formatBytes],
-    ["FLOPs", insight.flops, (count: number) => `${count.toLocaleString("en-US")}, a loop's body counted once`],
+    [
+      "FLOPs",
+      insight.flops,
+      (count: number) => `${count.toLocaleString("en-US")}, a loop's body counted once`,
+    ],
   ] as const;
   for (const [label, figure, format] of rows) {
     if (figure !== null) print(`  ${label.padEnd(15)}${format(figure)}`);

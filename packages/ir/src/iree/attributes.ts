@@ -44,7 +44,8 @@ export const TILING_LEVELS = [
   "lane",
 ] as const;
 
-const KINDS = "pipeline_options|reorder_workgroups_strategy|mma_intrinsic|mma_layout|lowering_config";
+const KINDS =
+  "pipeline_options|reorder_workgroups_strategy|mma_intrinsic|mma_layout|lowering_config";
 const START = new RegExp(`#iree_gpu(?:\\.|<\\s*)(?:${KINDS})\\b`, "y");
 /** Strings and comments are matched so as to be passed over. */
 const CANDIDATE = /"[^"\\\n]*(?:\\.[^"\\\n]*)*"?|\/\/.*|#iree_gpu/g;
@@ -85,10 +86,16 @@ class GpuParser extends AttributeParser {
       const start = this.start();
       const name = this.identifier("an option's name");
       if (name === "prefetch_shared_memory") {
-        this.fail("IREE replaced prefetch_shared_memory. Write prefetch_num_stages = 2 for true, and 0 for false.", start);
+        this.fail(
+          "IREE replaced prefetch_shared_memory. Write prefetch_num_stages = 2 for true, and 0 for false.",
+          start,
+        );
       }
       if (!Object.hasOwn(readers, name)) {
-        this.fail(`There is no option ${name}. There are ${Object.keys(readers).join(", ")}.`, start);
+        this.fail(
+          `There is no option ${name}. There are ${Object.keys(readers).join(", ")}.`,
+          start,
+        );
       }
       if (Object.hasOwn(options, name)) this.fail(`${name} is given twice.`, start);
       this.expect("=");
@@ -144,7 +151,10 @@ class GpuParser extends AttributeParser {
     if (intrinsic) return intrinsic;
     const parts = name.toUpperCase().split("_");
     const likeness = (other: string): number =>
-      other.toUpperCase().split("_").filter((part, i) => part === parts[i]).length;
+      other
+        .toUpperCase()
+        .split("_")
+        .filter((part, i) => part === parts[i]).length;
     const nearest = [...INTRINSICS.keys()].sort((a, b) => likeness(b) - likeness(a))[0];
     return this.fail(`IREE has no intrinsic ${name}. The nearest is ${nearest}.`, start);
   }
@@ -223,6 +233,8 @@ export function parsePipelineOptions(text: string): PipelineOptions {
     return parser.atEnd() ? options : parser.expected("nothing more");
   } catch (fault) {
     if (!(fault instanceof SyntaxFault)) throw fault;
-    throw new InputError(`The pipeline options, at column ${fault.span.start + 1}: ${fault.message}`);
+    throw new InputError(
+      `The pipeline options, at column ${fault.span.start + 1}: ${fault.message}`,
+    );
   }
 }

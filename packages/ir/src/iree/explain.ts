@@ -35,13 +35,21 @@ export function explainGpuAttribute(attribute: GpuAttribute): string[] {
     case "lowering_config": {
       const facts = Object.entries(attribute.entries).flatMap(([name, value]) => {
         const sizes = asInts(value);
-        return sizes && ENTRIES.has(name) ? `${name} = [${sizes.join(", ")}]: ${ENTRIES.get(name)}.` : [];
+        return sizes && ENTRIES.has(name)
+          ? `${name} = [${sizes.join(", ")}]: ${ENTRIES.get(name)}.`
+          : [];
       });
       if (attribute.entries.subgroup_basis) {
-        facts.push("subgroup_basis: how many subgroups there are, and which loop each count goes to.");
+        facts.push(
+          "subgroup_basis: how many subgroups there are, and which loop each count goes to.",
+        );
       }
       const mma = attribute.intrinsic ? explainIntrinsic(attribute.intrinsic) : [];
-      return ["How IREE tiles this op: a size per loop, and 0 leaves a loop whole", ...facts, ...mma];
+      return [
+        "How IREE tiles this op: a size per loop, and 0 leaves a loop whole",
+        ...facts,
+        ...mma,
+      ];
     }
   }
 }

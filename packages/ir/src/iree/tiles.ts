@@ -42,7 +42,7 @@ export function tileFits(analysis: Analysis, sizes: Sizes, intrinsic: Intrinsic)
   const fitOf = (dims: readonly Dim[], index: number): AxisFit => {
     const [size, tile] = [product(dims, sizes), tiles[index]];
     const fills = size % tile === 0;
-    const key = JSON.stringify([dims, tile], (_, x: unknown) => (typeof x === "bigint" ? `${x}` : x));
+    const key = JSON.stringify([dims, tile]);
     if (!fills && !fixes.has(key)) fixes.set(key, nearestFill(analysis, sizes, dims, tile));
     const [below, above] = [Math.floor(size / tile) * tile, Math.ceil(size / tile) * tile];
     const axis = (["M", "N", "K"] as const)[index];
@@ -52,7 +52,9 @@ export function tileFits(analysis: Analysis, sizes: Sizes, intrinsic: Intrinsic)
   const fits: TileFit[] = [];
   for (const { func, shapes } of analysis.instances) {
     walk(func.body, (op) => {
-      const [lhs, rhs, result] = [op.operands[0], op.operands[1], op.results[0]].map((value) => shapes.get(value));
+      const [lhs, rhs, result] = [op.operands[0], op.operands[1], op.results[0]].map((value) =>
+        shapes.get(value),
+      );
       if (lhs?.kind !== "tensor" || rhs?.kind !== "tensor" || result?.kind !== "tensor") return;
       const factors = factorsOf(op, lhs, rhs, result);
       if (!factors?.every((dims) => product(dims, sizes) > 0)) return;
@@ -86,7 +88,10 @@ function factorsOf(
       return [lhs.slice(0, -1), rhs.slice(1), lhs.slice(-1)];
     case "stablehlo.dot_general": {
       const free = (shape: readonly Dim[], side: string): Dim[] =>
-        without(shape, [...axes(`${side}_batching_dimensions`), ...axes(`${side}_contracting_dimensions`)]);
+        without(shape, [
+          ...axes(`${side}_batching_dimensions`),
+          ...axes(`${side}_contracting_dimensions`),
+        ]);
       const contracted = lhs.filter((_, axis) => axes("lhs_contracting_dimensions").includes(axis));
       return [free(lhs, "lhs"), free(rhs, "rhs"), contracted];
     }
@@ -121,7 +126,11 @@ function nearestFill(
       for (const size of [sizes[name] + distance, sizes[name] - distance]) {
         const changed = { ...sizes, [name]: size };
         const total = size > 0 ? product(dims, changed) : 0;
-        if (total > 0 && total % tile === 0 && errorsOf(checkSizes(analysis, changed)).length === 0) {
+        if (
+          total > 0 &&
+          total % tile === 0 &&
+          errorsOf(checkSizes(analysis, changed)).length === 0
+        ) {
           return { dimension: name, size };
         }
       }

@@ -2,7 +2,13 @@
 import { LIMITS } from "@refinery/ir";
 import { type DType, isDType } from "@refinery/tensor";
 import { z } from "zod";
-import { type Compiled, IREE_PLATFORMS, type Ran, type RuntimeInfo, type Signature } from "./messages.ts";
+import {
+  type Compiled,
+  IREE_PLATFORMS,
+  type Ran,
+  type RuntimeInfo,
+  type Signature,
+} from "./messages.ts";
 
 const count = z.int().nonnegative();
 const id = z.string().max(100);

@@ -148,12 +148,12 @@ async function pipInstall(
   report: Report,
   signal: AbortSignal | undefined,
 ): Promise<void> {
-    const flags = ["--disable-pip-version-check", "--no-input", "--only-binary=:all:"];
-    const onLine = (line: string): void => {
-      const [stage] = /^(Collecting [\w.-]+|Downloading .*|Installing .*)/.exec(line.trim()) ?? [];
-      if (stage) report({ stage: stage.replace(/\S+\//, "") });
-    };
-    await step(pythonIn(folder), ["-m", "pip", "install", ...flags, ...packages], onLine, signal);
+  const flags = ["--disable-pip-version-check", "--no-input", "--only-binary=:all:"];
+  const onLine = (line: string): void => {
+    const [stage] = /^(Collecting [\w.-]+|Downloading .*|Installing .*)/.exec(line.trim()) ?? [];
+    if (stage) report({ stage: stage.replace(/\S+\//, "") });
+  };
+  await step(pythonIn(folder), ["-m", "pip", "install", ...flags, ...packages], onLine, signal);
 }
 
 function installFailure(packages: readonly string[], cause: Error): BridgeError {

@@ -34,7 +34,9 @@ export function readPlugins(
   const own = [join(configFolder, "kernels.json")].filter((path) => existsSync(path));
   // A later one replaces an earlier one, so that the command line overrides the configuration.
   const latest = new Map(
-    [...own, ...specs].flatMap(read).map((plugin) => [`${plugin.platform} ${plugin.target}`, plugin]),
+    [...own, ...specs]
+      .flatMap(read)
+      .map((plugin) => [`${plugin.platform} ${plugin.target}`, plugin]),
   );
   return [...latest.values()];
 }
@@ -49,7 +51,9 @@ function read(spec: string): Plugin[] {
   }
   const manifest = MANIFEST.safeParse(jsonOf(spec));
   if (!manifest.success) {
-    throw new InputError(`${spec} is not a manifest of kernels:\n${z.prettifyError(manifest.error)}`);
+    throw new InputError(
+      `${spec} is not a manifest of kernels:\n${z.prettifyError(manifest.error)}`,
+    );
   }
   return manifest.data.kernels.map((kernel) => located(kernel, dirname(spec), spec));
 }

@@ -56,7 +56,11 @@ export function admitModule(
   const analysis = analyze(module);
   refuse(module, analysis.diagnostics);
   const { platform } = target;
-  const limits = sizeLimits(analysis, {}, platform === "cuda" || platform === "rocm" ? platform : "cpu");
+  const limits = sizeLimits(
+    analysis,
+    {},
+    platform === "cuda" || platform === "rocm" ? platform : "cpu",
+  );
   refuse(
     module,
     limits.flatMap(({ certain, ...limit }) => (certain ? { ...limit, severity: "error" } : [])),
@@ -67,10 +71,16 @@ export function admitModule(
 function checkOptions({ runtime, platform, iree }: Target): void {
   const pipeline = Object.keys(iree.pipeline ?? {}).length > 0;
   if (runtime !== "iree" && (pipeline || iree.architecture)) {
-    throw new BridgeError("refused", "An architecture and pipeline options are for the iree engine.");
+    throw new BridgeError(
+      "refused",
+      "An architecture and pipeline options are for the iree engine.",
+    );
   }
   if (pipeline && platform !== "cuda" && platform !== "hip") {
-    throw new BridgeError("refused", `IREE has pipeline options for cuda and hip, not ${platform}.`);
+    throw new BridgeError(
+      "refused",
+      `IREE has pipeline options for cuda and hip, not ${platform}.`,
+    );
   }
   if (iree.architecture && platform === "metal") {
     throw new BridgeError("refused", "IREE has one architecture for Metal. Name none.");
@@ -122,7 +132,10 @@ export function devicesNamed(ids: readonly string[], available: readonly Device[
   return devices;
 }
 
-function parse(request: Pick<Request, "resources">, source: Uint8Array): ReturnType<typeof parseModule> {
+function parse(
+  request: Pick<Request, "resources">,
+  source: Uint8Array,
+): ReturnType<typeof parseModule> {
   const textBytes = request.resources.reduce((left, { bytes }) => left - bytes, source.length);
   if (textBytes < 0) throw new BridgeError("bad-request", "The resources exceed the payload.");
   if (textBytes > LIMITS.textBytes) {
@@ -169,4 +182,3 @@ function checkAxes(
     throw new BridgeError("refused", message);
   });
 }
-

@@ -78,7 +78,8 @@ export class Service {
       const faults = z.prettifyError(parsed.error).slice(0, 1000);
       throw new BridgeError("bad-request", `That is not a ${route} request:\n${faults}`);
     }
-    const limit = route === "compile" || route === "build" ? BOUNDS.moduleBytes : BOUNDS.requestBytes;
+    const limit =
+      route === "compile" || route === "build" ? BOUNDS.moduleBytes : BOUNDS.requestBytes;
     if (length > limit) {
       const message = `A ${route} request may carry at most ${Math.round(limit / 2 ** 30)} GiB.`;
       throw new BridgeError("too-large", message);
@@ -117,7 +118,8 @@ export class Service {
         call.stage("Checking the module");
         const source = await gather(call.payload);
         const id = programId(call.request, source);
-        const program = this.#programs.get(id) ?? admit(id, call.request, source, this.#runtime, info);
+        const program =
+          this.#programs.get(id) ?? admit(id, call.request, source, this.#runtime, info);
         const cached = group.holdings.executables.has(id);
         const loaded = await load(group, program, call);
         this.#programs.set(id, program);

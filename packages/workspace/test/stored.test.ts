@@ -1,0 +1,193 @@
+import { analyze, readText } from "@refinery/ir";
+import { fromValues, generate, InputError, toValues, unzip } from "@refinery/tensor";
+import {
+  choiceHolding,
+  compareToReference,
+  documentFragment,
+  hostedFragment,
+  makeReference,
+  readBundle,
+  readFragment,
+  storedInputs,
+  writeBundle,
+} from "@refinery/workspace";
+import fc from "fast-check";
+import { zipSync } from "fflate";
+import { createHash } from "node:crypto";
+import { describe, expect, test } from "vitest";
+import { PYTHON, python } from "../../tensor/test/python.ts";
+import { fixture, sample } from "./sample.ts";
+
+const encode = (text) => new TextEncoder().encode(text);
+const decode = (bytes) => new TextDecoder().decode(bytes);
+const read = (bytes, name = "a.refinery") => readBundle([{ name, bytes }]);
+const filesOf = (document = sample()) => Object.fromEntries(unzip(writeBundle(document)));
+const analysisOf = ({ source, entry, rename }) =>
+  analyze(readText(source.text, source).module, { entry, rename, hints: source.hints });
+
+/** A bundle with another manifest and matching checksums. */
+function rewritten(change) {
+  const { SHA256SUMS: _, ...files } = filesOf();
+  const manifest = JSON.parse(decode(files["manifest.json"]));
+  change(manifest);
+  files["manifest.json"] = encode(JSON.stringify(manifest));
+  const sum = (bytes) => createHash("sha256").update(bytes).digest("hex");
+  const sums = Object.entries(files).map(([path, bytes]) => `${sum(bytes)}  ${path}\n`);
+  return zipSync({ ...files, SHA256SUMS: encode(sums.join("")) });
+}
+
+describe("a bundle", () => {
+  test("holds the whole document, and is written the same each time", () => {
+    const bytes = writeBundle(sample());
+    expect(read(bytes)).toEqual(sample());
+    expect(writeBundle(read(bytes))).toEqual(bytes);
+  });
+
+  test("is recognised by content, unpacked, or zipped again in a folder", () => {
+    expect(read(writeBundle(sample()), "download")).toEqual(sample());
+    const files = Object.entries(filesOf()).map(([path, bytes]) => [`step/${path}`, bytes]);
+    expect(read(zipSync(Object.fromEntries(files)))).toEqual(sample());
+    expect(readBundle(files.map(([name, bytes]) => ({ name, bytes })))).toEqual(sample());
+    expect(read(zipSync({ "manifest.json": encode("{}") }), "other.zip")).toBeUndefined();
+    expect(read(encode("module {}"), "m.mlir")).toBeUndefined();
+  });
+
+  test.skipIf(!PYTHON)("can be read with NumPy alone", () => {
+    const script = `import hashlib
+z = np.load(io.BytesIO(base64.b64decode(given)))
+m = json.loads(z["manifest.json"])
+sums = [line.split() for line in z["SHA256SUMS"].decode().splitlines()]
+answer([z[m["reference"]["results"][0]["file"]].tolist(), z["inputs/arg3"].tolist(),
+        {hashlib.sha256(z.zip.read(path)).hexdigest() == s for s, path in sums} == {True}])`;
+    const given = Buffer.from(writeBundle(sample())).toString("base64");
+    expect(python(script, given)).toEqual([[1, 4, 7], [1.5, -2], true]);
+  });
+
+  test("takes no path from a name", () => {
+    const evil = "../../etc/x";
+    const { source, original, inputs } = sample();
+    const document = {
+      ...sample(),
+      source: { ...source, name: evil, resources: new Map([[evil, encode("data")]]) },
+      original: { ...original, name: evil },
+      inputs: { [evil]: { ...inputs.x, name: evil, tensor: fromValues("i8", [1], [1]) } },
+    };
+    expect(Object.keys(filesOf(document)).join()).not.toMatch(/\.\.|etc/);
+    expect(read(writeBundle(document))).toEqual(document);
+  });
+
+  test.each([
+    ["cut short", () => writeBundle(sample()).subarray(0, 900), /^a\.refinery: .*cut short/],
+    ["not a zip", () => encode("hello"), /^a\.refinery: it is not a whole bundle/],
+    ["changed", () => zipSync({ ...filesOf(), "model.mlir": encode("") }), /"model\.mlir" does not match/],
+    ["newer", () => rewritten((m) => (m.version = 2)), /^a\.refinery: it has format version 2/],
+    ["invalid", () => rewritten((m) => (m.sizes.n = "many")), /"sizes\.n"/],
+    ["incomplete", () => rewritten((m) => (m.source.file = "gone")), /"gone" is missing/],
+    ["mistyped", () => rewritten((m) => (m.reference.inputs[1].dtype = "i8")), /does not fit i8/],
+  ])("that is %s is refused by name", (_, make, message) => {
+    expect(() => read(make())).toThrow(message);
+  });
+
+  test("with any value in any field of its manifest opens or is refused", () => {
+    const paths = (value, path = []) =>
+      value && typeof value === "object"
+        ? Object.entries(value).flatMap(([key, item]) => [[...path, key], ...paths(item, [...path, key])])
+        : [];
+    const all = paths(JSON.parse(decode(filesOf()["manifest.json"])));
+    let refused = 0;
+    const property = fc.property(fc.constantFrom(...all), fc.jsonValue({ maxDepth: 1 }), (path, value) => {
+      const bytes = rewritten((manifest) => {
+        path.slice(0, -1).reduce((part, key) => part[key], manifest)[path.at(-1)] = value;
+      });
+      try {
+        read(bytes);
+      } catch (error) {
+        if (!(error instanceof InputError)) throw error;
+        refused++;
+      }
+    });
+    fc.assert(property, { seed: 1, numRuns: 100 });
+    expect(refused).toBeGreaterThan(50);
+  });
+});
+
+describe("a link", () => {
+  const light = () => ({ ...sample(), original: undefined, reference: undefined });
+
+  test("holds the document without its original file and results", () => {
+    const fragment = documentFragment(sample());
+    expect(fragment).toMatch(/^document=[\w-]+$/);
+    expect(readFragment(`#${fragment}`)).toEqual({ document: light() });
+    const mailed = `#${fragment.replace(/.{70}/g, "$&%0A")}).`;
+    expect(readFragment(mailed)).toEqual({ document: light() });
+  });
+
+  test("that is cut short says so", () => {
+    const fragment = documentFragment(sample());
+    for (let length = 10; length < fragment.length - 4; length += 41) {
+      expect(() => readFragment(fragment.slice(0, length))).toThrow(/This link: it is cut short/);
+    }
+  });
+
+  test("is not made of a large document, and does not unpack without end", () => {
+    const tensor = generate({ kind: "normal", mean: 0, std: 1 }, "f64", [20_000], 1);
+    const inputs = { x: { kind: "array", name: "x", tensor } };
+    expect(documentFragment({ ...sample(), inputs })).toBeUndefined();
+    const bomb = zipSync({ "model.mlir": new Uint8Array(2 ** 25 + 1) }, { level: 1 });
+    expect(() => readFragment(`document=${Buffer.from(bomb).toString("base64url")}`)).toThrow(/limit/);
+  });
+
+  test("names a hosted file only by a plain web address", () => {
+    const address = "https://example.org/a b.mlir?x=1&y=2";
+    expect(readFragment(hostedFragment(address)).url.href).toBe(new URL(address).href);
+    for (const bad of ["javascript:alert(1)", "file:///a", "https://me:pw@example.org/", "model"]) {
+      expect(() => readFragment(`url=${encodeURIComponent(bad)}`)).toThrow(/http or https/);
+    }
+    expect(readFragment("#token=abc")).toBeUndefined();
+  });
+});
+
+describe("files written by version 1", () => {
+  test("the bundle opens whole", () => {
+    expect(read(fixture("frozen/version1.refinery"))).toEqual(sample());
+  });
+
+  test("the link opens whole", () => {
+    const { document } = readFragment(decode(fixture("frozen/version1.link")).trim());
+    expect(document).toEqual({ ...sample(), original: undefined, reference: undefined });
+  });
+});
+
+describe("stored inputs", () => {
+  const values = ({ inputs }) => inputs.map((tensor) => tensor && toValues(tensor));
+
+  test("are those of the stored run", () => {
+    const document = sample();
+    expect(values(storedInputs(document, analysisOf(document), { n: 3 }, []))).toEqual(
+      document.reference.inputs.map(({ tensor }) => toValues(tensor)),
+    );
+  });
+
+  test("follow new sizes and scalars, except arrays, which are named", () => {
+    const given = [undefined, undefined, undefined, undefined, fromValues("f64", [], [3])];
+    const made = storedInputs(sample(), analysisOf(sample()), { n: 2 }, given);
+    expect(values(made)).toEqual([undefined, [0, 1], [0, 6], [1.5, -2], [3]]);
+    expect(made.misfits).toEqual(["x"]);
+  });
+
+  test.each([
+    ["f32", 0.1, "0.1"],
+    ["i64", 2n ** 62n + 1n, "4611686018427387905"],
+    ["i1", 1, "true"],
+  ])("keep an %s scalar as text, to the last digit", (dtype, value, text) => {
+    expect(choiceHolding("a", fromValues(dtype, [], [value]))).toEqual({ kind: "value", text });
+  });
+});
+
+test("tolerances follow the scale of a result", () => {
+  const results = (scale) => [fromValues("f64", [2], [1e-30 * scale, 0]), fromValues("f64", [], [0])];
+  const run = { engine: "e", release: "0", sizes: {}, inputs: [], results: results(1) };
+  const reference = makeReference(sample(), analysisOf(sample()), run);
+  const agrees = (scale) => compareToReference(reference, results(scale))[0].equal;
+  expect([agrees(1 + 1e-12), agrees(1.001)]).toEqual([true, false]);
+});

@@ -1,1 +1,2 @@
 export * from "./kernel.ts";
+export { kernelUrl } from "./source.ts";

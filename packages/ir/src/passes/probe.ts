@@ -1,4 +1,3 @@
-import { asList, asString } from "../core/attributes.ts";
 import { Builder } from "../core/builder.ts";
 import {
   calleeOf,
@@ -8,12 +7,11 @@ import {
   type Op,
   type Region,
   type Value,
-  walk,
-  yielded,
 } from "../core/module.ts";
 import { tensorType, type Type } from "../core/types.ts";
+import { Copier } from "./copier.ts";
 import { compare, elementwise, tensorOf, typesOf } from "./lower/emit.ts";
-import { prune } from "./prune.ts";
+import { prune, withoutUncalled } from "./prune.ts";
 
 /** A step from a region into a call, a loop or a branch that it holds. */
 export interface Descent {
@@ -35,34 +33,6 @@ export function descentsFrom(op: Op, functions: ReadonlyMap<string, Func>): Desc
   if (callee) return [{ op, region: callee.body }];
   if (!/^stablehlo\.(while|if|case)$/.test(op.name)) return [];
   return op.regions.map((region) => ({ op, region }));
-}
-
-/** Copies ops under fresh values, since a loop's body is both repeated and inlined. */
-class Copier {
-  private readonly copies = new Map<Value, Value>();
-
-  readonly copyOf = (value: Value): Value => this.copies.get(value)!;
-
-  /** Adds the region's ops before `end` to `b`, with `args` for its arguments. */
-  inline(b: Builder, region: Region, args: readonly Value[], end = region.ops.at(-1)): void {
-    region.arguments.forEach((value, i) => this.copies.set(value, args[i]));
-    for (const op of region.ops) {
-      if (op === end) return;
-      b.origin = op;
-      const regions = op.regions.map((nested) =>
-        b.region(typesOf(nested.arguments), (inner, own) => this.run(inner, nested, own)),
-      );
-      const operands = op.operands.map(this.copyOf);
-      b.add(op.name, operands, typesOf(op.results), op.attributes, regions).forEach((result, i) =>
-        this.copies.set(op.results[i], result),
-      );
-    }
-  }
-
-  run(b: Builder, region: Region, args: readonly Value[]): Value[] {
-    this.inline(b, region, args);
-    return yielded(region).map(this.copyOf);
-  }
 }
 
 /** The loop, stopped after `limit` iterations. Its first result is how many it ran. */
@@ -97,21 +67,6 @@ function placeholder(b: Builder, type: Type): Value {
   const { dtype, shape } = tensorOf({ type });
   const empty = shape.map((size) => size ?? 0);
   return b.splat(dtype, empty, 0);
-}
-
-/** `main` and what it calls. */
-function reachable(main: Func, functions: ReadonlyMap<string, Func>): Func[] {
-  const found = new Set([main]);
-  for (const { body } of found) {
-    walk(body, (op) => {
-      const named = (asList(op.attributes.called_computations) ?? []).map(asString);
-      for (const name of [calleeOf(op), ...named]) {
-        const callee = functions.get(name ?? "");
-        if (callee) found.add(callee);
-      }
-    });
-  }
-  return [...found];
 }
 
 /**
@@ -171,5 +126,6 @@ export function probe(core: Module, path: readonly Descent[], values: readonly V
     argumentAttributes: args.map(() => ({})),
     resultAttributes: results.map(() => ({})),
   };
-  return { ...core, functions: reachable(probed, functions) };
+  const all = core.functions.map((func) => (func === main ? probed : func));
+  return withoutUncalled({ ...core, functions: all });
 }

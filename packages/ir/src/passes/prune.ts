@@ -1,4 +1,13 @@
-import type { Op, Region, Value } from "../core/module.ts";
+import { asList, asString } from "../core/attributes.ts";
+import {
+  calleeOf,
+  functionsByName,
+  type Module,
+  type Op,
+  type Region,
+  type Value,
+  walk,
+} from "../core/module.ts";
 
 /** Drops each op that `removable` allows and whose results nothing uses, in nested regions too. */
 export function prune(
@@ -14,4 +23,20 @@ export function prune(
     kept.push({ ...op, regions: op.regions.map((nested) => prune(nested, removable, used)) });
   }
   return { arguments: region.arguments, ops: kept.reverse() };
+}
+
+/** Keeps `@main` and what it calls. */
+export function withoutUncalled(module: Module): Module {
+  const byName = functionsByName(module);
+  const called = new Set<string | undefined>(["main"]);
+  for (const name of called) {
+    const body = byName.get(name ?? "")?.body;
+    if (!body) continue;
+    walk(body, (op) => {
+      called.add(calleeOf(op));
+      for (const named of asList(op.attributes.called_computations) ?? [])
+        called.add(asString(named));
+    });
+  }
+  return { ...module, functions: module.functions.filter(({ name }) => called.has(name)) };
 }

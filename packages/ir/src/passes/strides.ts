@@ -1,41 +1,49 @@
-import { fromStorage, reverse, slice, type Tensor, transpose } from "@refinery/tensor";
+import { fromStorage, type Tensor } from "@refinery/tensor";
 import { asFields, asInt, asInts, asList, attr, type Attribute } from "../core/attributes.ts";
-import { customCallTarget, type Module, type Op, type Value, walk } from "../core/module.ts";
+import {
+  calleeOf,
+  customCallTarget,
+  type Func,
+  functionsByName,
+  type Module,
+  type Op,
+  type Region,
+  type Value,
+  walk,
+} from "../core/module.ts";
 import { isStatic, staticTensor } from "../core/types.ts";
 import { backendConfig } from "../custom-calls/call.ts";
-import { prune } from "./prune.ts";
+import { Copier } from "./copier.ts";
+import { prune, withoutUncalled } from "./prune.ts";
 import { rewriteRegion } from "./rewrite.ts";
+import { type StridedView, VIEWS } from "./views.ts";
 
-/** Where an operand's elements lie in a row-major buffer. All count elements, not bytes. */
-export type StridedView = Pick<Tensor, "shape" | "strides" | "offset">;
+type Producers = ReadonlyMap<Value, Op>;
 
-const ints = (op: Op, name: string) => asInts(op.attributes[name]) ?? [];
-
-const VIEWS = new Map<string, (view: Tensor, op: Op) => Tensor>([
-  [
-    "stablehlo.slice",
-    (view, op) =>
-      slice(view, ints(op, "start_indices"), ints(op, "limit_indices"), ints(op, "strides")),
-  ],
-  ["stablehlo.transpose", (view, op) => transpose(view, ints(op, "permutation"))],
-  ["stablehlo.reverse", (view, op) => reverse(view, ints(op, "dimensions"))],
-]);
+/** Past this many inlined ops, further operands are passed as they are. */
+const MAX_INLINED = 10_000;
 
 function isPlain({ type }: Value): boolean {
   return type.kind === "tensor" && isStatic(type);
 }
 
 /** The buffer behind a value, and the value as a view of it. */
-function trace(value: Value, producers: ReadonlyMap<Value, Op>): [Value, StridedView] {
-  const chain: Op[] = [];
+function trace(value: Value, producers: Producers): [Value, StridedView] {
+  const constant = (index: Value) => {
+    const op = producers.get(index);
+    return op?.name === "stablehlo.constant" ? asInts(op.attributes.value) : undefined;
+  };
+  const chain: ((view: Tensor) => Tensor)[] = [];
   let base = value;
-  for (let op = producers.get(base); op; op = producers.get(base)) {
-    chain.push(op);
+  for (let op = producers.get(base); op?.operands.every(isPlain); op = producers.get(base)) {
+    const step = VIEWS.get(op.name)?.(op, constant);
+    if (!step) break;
+    chain.push(step);
     [base] = op.operands;
   }
   const { dtype, shape } = staticTensor(base.type);
   const whole = fromStorage(dtype, shape, new Uint8Array());
-  return [base, chain.reduceRight((view, op) => VIEWS.get(op.name)!(view, op), whole)];
+  return [base, chain.reduceRight((view, step) => step(view), whole)];
 }
 
 function rowMajor({ type }: Value): Attribute {
@@ -43,7 +51,7 @@ function rowMajor({ type }: Value): Attribute {
   return attr.dense(fromStorage("index", [axes.length], axes));
 }
 
-function fold(op: Op, producers: ReadonlyMap<Value, Op>): Op {
+function fold(op: Op, producers: Producers): Op {
   const { attributes } = op;
   // A result that takes over its operand's buffer needs that buffer to have its own shape.
   const aliased = (asList(attributes.output_operand_aliases) ?? []).map(
@@ -78,6 +86,47 @@ export function stridedView(op: Op, operand: number): StridedView | undefined {
   return shape && strides && offset !== undefined ? { shape, strides, offset } : undefined;
 }
 
+function isMovement({ name }: Op): boolean {
+  return VIEWS.has(name) || name === "stablehlo.constant";
+}
+
+/**
+ * JAX puts `flip` and each jitted function in a function of its own. Returns the bodies that hold a
+ * wanted call, with the calls that only move data, and those that lead to a wanted one, inlined.
+ */
+function inlined(module: Module, wanted: (op: Op) => boolean): Map<Func, Region> {
+  const functions = functionsByName(module);
+  const visited = new Map<Func, { body: Region; holds: boolean; size: number } | undefined>();
+  let budget = MAX_INLINED;
+
+  function visit(func: Func) {
+    if (visited.has(func) || func.body.ops.length === 0) return visited.get(func);
+    visited.set(func, undefined);
+    let holds = false;
+    let size = 0;
+    const body = rewriteRegion(func.body, (op, b) => {
+      const target = op.name === "func.call" ? functions.get(calleeOf(op) ?? "") : undefined;
+      const callee = target && visit(target);
+      holds ||= callee?.holds ?? wanted(op);
+      size++;
+      if (!callee || callee.size > budget) return undefined;
+      if (!callee.holds && !callee.body.ops.slice(0, -1).every(isMovement)) return undefined;
+      budget -= callee.size;
+      size += callee.size;
+      return new Copier().run(b, callee.body, op.operands);
+    });
+    visited.set(func, { body, holds, size });
+    return visited.get(func);
+  }
+
+  // The entry comes first, so that it is the last to run out of budget.
+  const main = functions.get("main");
+  for (const func of main ? [main, ...module.functions] : module.functions) visit(func);
+  return new Map(
+    [...visited].flatMap(([func, found]) => (found?.holds ? [[func, found.body]] : [])),
+  );
+}
+
 /**
  * Hands the kernels named in `targets` the buffers behind the slices, transposes and reversals
  * that feed them, which XLA would otherwise copy. Every operand `i` of such a call, folded or not,
@@ -88,20 +137,19 @@ export function stridedView(op: Op, operand: number): StridedView | undefined {
  */
 export function foldStrides(module: Module, targets: ReadonlySet<string>): Module {
   const wanted = (op: Op) => targets.has(customCallTarget(op) ?? "") && op.operands.every(isPlain);
+  if (targets.size === 0) return module;
+  const bodies = inlined(module, wanted);
   const functions = module.functions.map((func) => {
+    const whole = bodies.get(func);
+    if (!whole) return func;
     const producers = new Map<Value, Op>();
-    let found = false;
-    walk(func.body, (op) => {
-      if (VIEWS.has(op.name) && op.operands.every(isPlain)) producers.set(op.results[0], op);
-      found ||= wanted(op);
-    });
-    if (!found) return func;
-    const body = rewriteRegion(func.body, (op, b) => {
+    walk(whole, (op) => void (isMovement(op) && producers.set(op.results[0], op)));
+    const body = rewriteRegion(whole, (op, b) => {
       if (!wanted(op)) return undefined;
       b.ops.push(fold(op, producers));
       return op.results;
     });
-    return { ...func, body: prune(body, (op) => VIEWS.has(op.name)) };
+    return { ...func, body: prune(body, isMovement) };
   });
-  return { ...module, functions };
+  return withoutUncalled({ ...module, functions });
 }

@@ -1,0 +1,94 @@
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { calleeOf, checkName, hoistChecks, type Module, walk } from "@refinery/ir";
+import { compareTensors, readArrays, toValues } from "@refinery/tensor";
+import { describe, expect, test } from "vitest";
+import { execute, parse, refined } from "./run.ts";
+
+const ROOT = fileURLToPath(new URL("../../../../shared/conformance", import.meta.url));
+
+const read = (...path: string[]) => readFileSync(join(ROOT, ...path), "utf8");
+
+function sources(folder: string): [string, string][] {
+  const names = readdirSync(join(ROOT, folder), { recursive: true, encoding: "utf8" });
+  return names.filter((name) => name.endsWith(".mlir")).map((name) => [name, read(folder, name)]);
+}
+
+/** The first line of each error, by the name of what failed. */
+async function failures<Item>(items: [string, Item][], check: (item: Item) => Promise<unknown>) {
+  const found: Record<string, string> = {};
+  for (const [name, item] of items) {
+    await check(item).catch((error) => (found[name] = String(error).split("\n")[0]));
+  }
+  return found;
+}
+
+/** The functions that take nothing and that no other calls. */
+function testsIn(module: Module): string[] {
+  const called = new Set<string | undefined>();
+  for (const { body } of module.functions) walk(body, (op) => called.add(calleeOf(op)));
+  const roots = module.functions.filter(({ name }) => !called.has(name));
+  return roots.filter(({ body }) => body.arguments.length === 0).map(({ name }) => name);
+}
+
+/** docs/engines.md gives the reason for each. */
+const PROGRAM_MISSES: string[] = [];
+
+describe.skipIf(!existsSync(ROOT))("upstream's conformance data, on the interpreter", () => {
+  test("programs meet their expectations", async () => {
+    const enabled = sources("programs").filter(([, text]) => !text.includes("RUN-DISABLED"));
+    const failed = await failures(enabled, async (text) => execute(refined(text)));
+    expect(enabled.length).toBeGreaterThan(1700);
+    expect(failed).toEqual(Object.fromEntries(PROGRAM_MISSES.map((name) => [name, expect.stringMatching(/check\.\w+ failed/)])));
+  }, 300_000);
+
+  test("each single-process test of an op passes, and the others open", async () => {
+    const chunks = sources("ops").flatMap(([name, text]) =>
+      text.split(/^\/\/ -----$/m).map((chunk, i): [string, string] => [`${name} #${i}`, chunk]),
+    );
+    let checks = 0;
+    const failed = await failures(chunks, async (chunk) => {
+      const module = parse(chunk);
+      if (/\binterpreter\.\w|stablehlo\.(in|out)feed/.test(chunk)) return;
+      for (const entry of testsIn(module)) {
+        const ready = refined(module, [], entry);
+        await execute(ready);
+        for (const { body } of ready.functions) walk(body, (op) => void (checkName(op) && checks++));
+      }
+    });
+    expect(failed).toEqual({});
+    expect(checks).toBeGreaterThan(600);
+  });
+
+  test("quantized programs run", async () => {
+    const failed = await failures(sources("quantized"), async (text) => {
+      const module = parse(text);
+      const hoisted = hoistChecks(module, module.functions.find(({ name }) => name === "main")!);
+      const [expected, actual] = await execute(refined(hoisted.module));
+      expect(toValues(actual)).toEqual(toValues(expected));
+    });
+    expect(failed).toEqual({});
+  });
+
+  describe.each([
+    ["refined", refined],
+    ["with their sizes taken as they come", parse],
+  ])("dynamic programs, %s,", (_, prepare) => {
+    test("match XLA", async () => {
+      const names = readdirSync(join(ROOT, "dynamic")).filter((name) => !name.includes("."));
+      const arrays = (name: string, file: string) => [
+        ...readArrays(file, readFileSync(join(ROOT, "dynamic", name, file))).values(),
+      ];
+      const failed = await failures(names.map((name) => [name, name]), async (name) => {
+        const limits = JSON.parse(read("dynamic", name, "case.json"));
+        const inputs = arrays(name, limits.inputs);
+        const results = await execute(prepare(read("dynamic", name, "input.mlir"), inputs), inputs);
+        const messages = arrays(name, limits.outputs).map((expected, i) => compareTensors(results[i], expected, limits).message);
+        if (messages.some(Boolean)) throw new Error(messages.join(" "));
+      });
+      expect(names.length).toBeGreaterThan(200);
+      expect(failed).toEqual({});
+    });
+  });
+});

@@ -1,6 +1,7 @@
 import {
   byteSize,
   calleeOf,
+  type Dim,
   evaluate,
   formatDim,
   formatShape,
@@ -13,7 +14,7 @@ import {
   type Span,
   type Value,
 } from "@refinery/ir";
-import { extentsOf } from "../shapes/extents.ts";
+import { extentsOf, mentions } from "../shapes/extents.ts";
 import type { TextRange } from "../store/problem.ts";
 import { formatBytes, formatExtents } from "../ui/format.ts";
 import type { Session } from "../worker/session.ts";
@@ -71,10 +72,14 @@ function descriptions(session: Session, shapes: readonly Shape[]): string[] {
   return [...new Set(shapes.map((shape) => describe(session, shape)))];
 }
 
+function dimsOf(shape: Shape): Dim[] {
+  if (shape.kind === "tensor") return [...shape.shape, ...(shape.contents ?? [])];
+  return shape.kind === "tuple" ? shape.elements.flatMap(dimsOf) : [];
+}
+
 /** Whether the text of the module does not already say it. */
 function isTelling(shape: Shape): boolean {
-  if (shape.kind !== "tensor") return shape.kind === "tuple" && shape.elements.some(isTelling);
-  return [...shape.shape, ...(shape.contents ?? [])].some((dim) => typeof dim !== "number");
+  return dimsOf(shape).some((dim) => typeof dim !== "number");
 }
 
 export interface Hint {
@@ -83,14 +88,16 @@ export interface Hint {
   readonly text: string;
   /** The value is a size, not an array. */
   readonly size: boolean;
+  /** It depends on the dimension that the user has selected. */
+  readonly selected: boolean;
 }
 
 /** The shapes to show beside the values defined on these lines. */
-export function hints(session: Session, firstLine: number, lastLine: number): Hint[] {
+export function hints(session: Session, firstLine: number, lastLine: number, dimension?: string): Hint[] {
   const { lines, job } = session;
   const start = lines.offset({ line: firstLine, column: 1 });
   const end = lines.offset({ line: lastLine + 1, column: 1 });
-  const found = new Map<number, { texts: string[]; size: boolean }>();
+  const found = new Map<number, { texts: string[]; size: boolean; selected: boolean }>();
   visitWithin(
     session,
     { start, end },
@@ -106,15 +113,18 @@ export function hints(session: Session, firstLine: number, lastLine: number): Hi
         const hint = found.get(value.span.end) ?? {
           texts: [],
           size: shapes[0].kind === "tensor" && shapes[0].contents !== undefined,
+          selected: false,
         };
+        hint.selected ||= dimension !== undefined && shapes.flatMap(dimsOf).some((dim) => mentions(dim, dimension));
         hint.texts.push(first + (folded ? ", folded" : more.length > 0 ? ` or ${more.length} more` : ""));
         found.set(value.span.end, hint);
       },
     },
   );
-  return [...found].map(([offset, { texts, size }]) => ({
+  return [...found].map(([offset, { texts, size, selected }]) => ({
     ...lines.position(offset),
     size,
+    selected,
     // The results of a loop share one name, and would fill the line.
     text: texts.length > 1 ? `${texts[0]}, …` : texts[0],
   }));

@@ -1,3 +1,4 @@
+import "./plots.css";
 import {
   type KeyboardEvent,
   type PointerEvent,
@@ -55,10 +56,12 @@ interface Props extends Style {
   readonly figure: Figure;
   /** For screen readers. */
   readonly label: string;
+  /** What the figure leaves out. */
+  readonly caveat?: string | undefined;
 }
 
 /** Fills its parent. Hover reads values, dragging zooms or turns, a double click goes back. */
-export function Plot({ figure, label, ...style }: Props): ReactNode {
+export function Plot({ figure, label, caveat, ...style }: Props): ReactNode {
   const [measure, { width, height }] = useSize();
   const canvas = useRef<HTMLCanvasElement>(null);
   const drawing = useRef<Drawing>(undefined);
@@ -191,6 +194,7 @@ export function Plot({ figure, label, ...style }: Props): ReactNode {
         )}
       </div>
       <div className="plot-corner">
+        {caveat && <span className="plot-remark muted">{caveat}</span>}
         {remark && <span className="plot-remark">{remark}</span>}
         {camera !== HOME && <button onClick={() => setCamera(HOME)}>Reset view</button>}
       </div>

@@ -1,4 +1,6 @@
 import { contiguous, DTYPES, elementCount, isComplex, type Tensor } from "@refinery/tensor";
+import { labelOf } from "../store/document.ts";
+import type { ColorMap } from "./colors.ts";
 import type { Figure, Grid, Series, Style } from "./figure.ts";
 
 export type ViewKind = Figure["kind"] | "table";
@@ -98,6 +100,10 @@ export function resolveView(tensor: Tensor, choice: PlotChoice): View {
   return { kind, part: choice.part ?? "magnitude", axes: valid ? chosen : usual, roles, at };
 }
 
+export function colorMapOf({ dtype }: Tensor, { part }: View, choice: PlotChoice): ColorMap {
+  return isComplex(dtype) && part === "phase" ? "cyclic" : (choice.colorMap ?? "viridis");
+}
+
 /** The axes in view, with the others sliced away. Copies nothing. */
 export function inView(tensor: Tensor, { axes, at }: Pick<View, "axes" | "at">): Tensor {
   const { shape, strides } = tensor;
@@ -134,8 +140,8 @@ function ascends(values: ArrayLike<number>): boolean {
 }
 
 /** The tensors that can share an axis with a line of this length. */
-export function companions(others: ReadonlyMap<string, Tensor>, length: number): string[] {
-  return [...others].flatMap(([name, { shape }]) =>
+export function companions(shapes: readonly (readonly [name: string, shape: readonly number[]])[], length: number): string[] {
+  return shapes.flatMap(([name, shape]) =>
     shape.length === 1 && shape[0] === length ? [name] : [],
   );
 }
@@ -155,8 +161,9 @@ export function figureOf(
 
   const [length, count = 1] = shown.shape;
   const companion = (key: string | undefined) => {
-    const other = key !== undefined && companions(others, length).includes(key) && others.get(key);
-    return other ? gridOf(other, part).values : undefined;
+    const other = key === undefined ? undefined : others.get(key);
+    const fits = other?.shape.length === 1 && other.shape[0] === length;
+    return fits ? gridOf(other, part).values : undefined;
   };
   const x = companion(choice.x);
   const style = x && !ascends(x) ? "dots" : undefined;
@@ -168,7 +175,7 @@ export function figureOf(
   }));
   for (const overlay of choice.overlays ?? []) {
     const y = companion(overlay.name);
-    if (y) series.push({ name: overlay.name, x, y, style: overlay.style ?? style });
+    if (y) series.push({ name: labelOf(overlay.name), x, y, style: overlay.style ?? style });
   }
   return { kind, series };
 }

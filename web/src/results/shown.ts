@@ -7,7 +7,7 @@ export function shownKey(shown: string | undefined, summary: Summary | undefined
   const { results } = summary;
   const keys = [...results.map(({ name }) => name), ...summary.arguments.map(({ name }) => inputKey(name))];
   if (shown !== undefined && keys.includes(shown)) return shown;
-  return results.find(({ shape }) => shape.length > 0)?.name;
+  return (results.find(({ shape }) => shape.length > 0) ?? results.at(0))?.name;
 }
 
 /** It, and the tensors that its plot draws with it. */

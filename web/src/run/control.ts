@@ -8,17 +8,22 @@ import { own } from "../store/document.ts";
 import { isCancelled, type Problem, problemsOf } from "../store/problem.ts";
 import { type State, useStore } from "../store/store.ts";
 import { runner } from "../worker/client.ts";
+import { isBridge } from "../worker/engines.ts";
 import type { Output } from "./worker.ts";
 
 export interface RunState {
   /** When the run under way began. */
   readonly startedAt: number | undefined;
+  /** A run is about to begin by itself. */
+  readonly due: boolean;
   readonly progress: Progress | undefined;
   readonly output: Output | undefined;
   /** The choices have changed since `output` was computed. */
   readonly stale: boolean;
   /** Why the last run gave nothing. */
   readonly failure: readonly Problem[];
+  /** What the engine said of the last run. Keeps its identity while it stays the same. */
+  readonly notes: readonly Problem[];
   /** Run again whenever a choice changes. */
   readonly live: boolean;
   readonly playing: boolean;
@@ -28,10 +33,12 @@ export interface RunState {
 
 export const useRun = create<RunState>(() => ({
   startedAt: undefined,
+  due: false,
   progress: undefined,
   output: undefined,
   stale: false,
   failure: [],
+  notes: [],
   live: true,
   playing: false,
   traces: new Map(),
@@ -49,7 +56,7 @@ let turn = 0;
 let again = false;
 let timer: ReturnType<typeof setTimeout> | undefined;
 
-function record(output: Output): Pick<RunState, "output" | "traces"> {
+function record(output: Output): Pick<RunState, "output" | "traces" | "notes"> {
   const traces = new Map(output.step === 1 ? [] : useRun.getState().traces);
   for (const [name, tensor] of output.results) {
     if (tensor.shape.length > 0) continue;
@@ -57,7 +64,9 @@ function record(output: Output): Pick<RunState, "output" | "traces"> {
     trace[output.step - 1] = gridOf(tensor).values[0];
     traces.set(name, trace);
   }
-  return { output, traces };
+  const { notes } = useRun.getState();
+  const same = JSON.stringify(notes) === JSON.stringify(output.notes);
+  return { output, traces, notes: same ? notes : output.notes };
 }
 
 async function advance(mine: number, restart: boolean): Promise<void> {
@@ -98,7 +107,7 @@ export function stop(): void {
   again = false;
   clearTimeout(timer);
   runner.cancel();
-  useRun.setState({ startedAt: undefined, progress: undefined, playing: false });
+  useRun.setState({ startedAt: undefined, due: false, progress: undefined, playing: false });
 }
 
 const beforeRun = new Set<() => void>();
@@ -112,7 +121,7 @@ export function flushBeforeRun(flush: () => void): () => void {
 function byHand(): void {
   for (const flush of beforeRun) flush();
   const { opened, engine } = useStore.getState();
-  if (engine.name === "xla") trusted = opened;
+  if (isBridge(engine)) trusted = opened;
 }
 
 /** Runs the model on its inputs, which also takes play mode back to its start. */
@@ -186,9 +195,9 @@ function follow(state: State, before: State): void {
   const fresh = state.opened !== before.opened;
   if (fresh) {
     stop();
-    useRun.setState({ output: undefined, failure: [], traces: new Map() });
+    useRun.setState({ output: undefined, failure: [], notes: [], traces: new Map() });
   }
-  const allowed = state.engine.name !== "xla" || trusted === state.opened;
+  const allowed = !isBridge(state.engine) || trusted === state.opened;
   if (!allowed) stop();
   const { live, playing, startedAt, output } = useRun.getState();
   // Play takes up any change at its next step, and a paused simulation is not thrown away.
@@ -199,6 +208,7 @@ function follow(state: State, before: State): void {
   const left = startedAt === undefined ? 0 : startedAt + PATIENCE_MS - performance.now();
   again = startedAt !== undefined && !typing;
   clearTimeout(timer);
+  useRun.setState({ due: true });
   timer = setTimeout(() => void perform(true), Math.max(left, typing ? TYPING_MS : 0));
 }
 

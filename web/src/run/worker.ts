@@ -1,18 +1,21 @@
 import { type Engine, type Executable, isResident, type Resident } from "@refinery/engines";
 import { type Diagnostic, type Module, type Sizes, throwOnErrors } from "@refinery/ir";
 import type { BridgeEngine, BridgeExecutable, Insight } from "@refinery/runtime-bridge/client";
-import { contiguous, copy, elementCount, type Tensor } from "@refinery/tensor";
+import { contiguous, copy, elementCount, InputError, type Tensor, writeNpz } from "@refinery/tensor";
 import { inputTensor } from "../inputs/tensors.ts";
+import { gridOf } from "../plots/view.ts";
+import { mentions } from "../shapes/extents.ts";
 import { type Feedback, inputKey } from "../store/document.ts";
 import type { Problem } from "../store/problem.ts";
 import { sameItems } from "../worker/cache.ts";
-import { engineLabel } from "../worker/engines.ts";
+import { engineLabel, isBridge } from "../worker/engines.ts";
 import type { Job, Session } from "../worker/session.ts";
 import { checkMemory, portBytes } from "./memory.ts";
 
 export interface Output {
   /** By result name. While playing, a large result that nobody is looking at is left out. */
   readonly results: ReadonlyMap<string, Tensor>;
+  readonly resultCount: number;
   /** 1 for a plain run, and one more each time results are fed back. */
   readonly step: number;
   readonly sizes: Sizes;
@@ -41,7 +44,7 @@ async function prepare(session: Session): Promise<Prepared> {
   const { analysis, sizes, job } = session;
   session.onProgress({ stage: "Refining" });
   session.check();
-  const remote = job.engine.name === "xla";
+  const remote = isBridge(job.engine);
   const ports = [...analysis.arguments, ...analysis.results];
   checkMemory(analysis, sizes, (at) => portBytes(ports, at), remote ? USE_COMMAND : USE_BRIDGE);
   // Only the interpreter takes sizes as they come.
@@ -139,6 +142,7 @@ async function step(session: Session, request: StepRequest): Promise<Output> {
   const remote = "insight" in executable;
   return {
     results: shown,
+    resultCount: results.length,
     step: count,
     sizes,
     engine: engineLabel(engine.name === "interpreter" ? { name: "interpreter" } : session.job.engine),
@@ -157,7 +161,7 @@ export async function advance(session: Session, request: StepRequest): Promise<O
     return await step(session, request);
   } catch (error) {
     // A bridge that has restarted has lost the executable and every buffer.
-    if (session.job.engine.name === "xla") {
+    if (isBridge(session.job.engine)) {
       forget();
       for (const upload of uploads) upload?.resident.dispose();
       uploads = [];
@@ -167,22 +171,38 @@ export async function advance(session: Session, request: StepRequest): Promise<O
   }
 }
 
-/** One run with some choices changed, for a sweep. Its time is that of a second, warm run. */
+/** A result with more elements is swept by its mean. */
+const MAX_CURVES = 16;
+
+/** One point of a sweep: the named result, or with no name the time of a second, warm run. */
 export async function sample(
   session: Session,
   changes: Pick<Job, "sizes" | "inputs">,
-  timed: boolean,
-): Promise<{ results: readonly Tensor[]; runMs: number }> {
-  const { sizes, inputs } = session.job;
+  name: string | undefined,
+): Promise<{ values: number[]; mean: boolean }> {
   const changed = session.with({
-    sizes: { ...sizes, ...changes.sizes },
-    inputs: { ...inputs, ...changes.inputs },
+    sizes: { ...session.sizes, ...changes.sizes },
+    inputs: { ...session.job.inputs, ...changes.inputs },
   });
   const { executable } = await prepare(changed);
   const tensors = changed.inputs();
-  if (timed) await executable.run(tensors, changed);
-  const { results, runMs } = await executable.run(tensors, changed);
-  return { results: timed ? [] : results.map(compact), runMs };
+  const { results } = await executable.run(tensors, changed);
+  if (name === undefined) return { values: [(await executable.run(tensors, changed)).runMs], mean: false };
+  const index = session.analysis.results.findIndex((port) => port.name === name);
+  if (index < 0) throw new InputError(`The model has no result ${name}. Choose another.`);
+  const values = Array.from(gridOf(results[index]).values);
+  const swept = Object.keys(changes.sizes);
+  const grows = session.analysis.results[index].shape.some((dim) => swept.some((n) => mentions(dim, n)));
+  if (values.length <= MAX_CURVES && !grows) return { values, mean: false };
+  return { values: [values.reduce((sum, value) => sum + value, 0) / values.length], mean: true };
+}
+
+/** Every argument, as `refinery run --inputs` reads them. */
+export function inputsFile(session: Session): Uint8Array {
+  const { analysis, sizes } = session;
+  session.check();
+  checkMemory(analysis, sizes, (at) => 2 * portBytes(analysis.arguments, at), USE_COMMAND);
+  return writeNpz(session.inputs().map((tensor, i) => [analysis.arguments[i].name, tensor]));
 }
 
 /** The inputs with these keys, for plotting. */

@@ -4,6 +4,7 @@ import {
   checkSizes,
   errorsOf,
   formatShape,
+  missingWeights,
   modelText,
   printModule,
   printType,
@@ -41,14 +42,9 @@ const MAX_PROBLEMS = 200;
 export function summarize(session: Session): Summary {
   const { model, analysis } = session;
   const { dimensions, constraints, results } = analysis;
-  const elided: { name: string; type: string }[] = [];
+  const elided = missingWeights(model).map(({ name, type }) => ({ name, type: printType(type) }));
   let opCount = 0;
-  for (const { body } of model.module.functions) {
-    walk(body, ({ attributes: { value } }) => {
-      opCount++;
-      if (value?.kind === "elided") elided.push({ name: value.name, type: printType(value.type) });
-    });
-  }
+  for (const { body } of model.module.functions) walk(body, () => opCount++);
   const all = [...model.diagnostics, ...analysis.diagnostics];
   const worstFirst = [...errorsOf(all), ...all.filter(({ severity }) => severity !== "error")];
   return {
@@ -115,7 +111,7 @@ export function shapeGroups(session: Session): ShapeGroup[] {
 const FOLD_BYTES = 1024;
 
 /** The static module for reading: no locations, and large constants folded away. */
-export function refinedText(session: Session): { text: string; notes: Problem[] } {
+export function refinedText(session: Session): { text: string; sizes: Sizes; notes: Problem[] } {
   const { module, notes } = session.refined(platformOf(session.job.engine));
   let folded = 0;
   const text = printModule(module, {
@@ -123,7 +119,7 @@ export function refinedText(session: Session): { text: string; notes: Problem[] 
     fold: ({ bytes, resource }) =>
       bytes.length > FOLD_BYTES ? (resource ?? `folded_${folded++}`) : undefined,
   });
-  return { text, notes: session.locate(notes) };
+  return { text, sizes: session.sizes, notes: session.locate(notes) };
 }
 
 /** With every constant in full. */

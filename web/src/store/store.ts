@@ -10,7 +10,7 @@ import { isCancelled, type Problem, problemsOf, type TextRange } from "./problem
 export interface Notice {
   readonly severity: Problem["severity"];
   readonly message: string;
-  readonly actions?: readonly { readonly label: string; run(): void }[] | undefined;
+  readonly actions?: readonly { readonly label: string; readonly run: () => void }[] | undefined;
 }
 
 export interface State {
@@ -23,6 +23,10 @@ export interface State {
   readonly summary: Summary | undefined;
   readonly sizing: Sizing | undefined;
   readonly notices: readonly Notice[];
+  /** What the page is busy with, other than a run. */
+  readonly task: string | undefined;
+  /** The dimension whose uses are highlighted. */
+  readonly selectedDimension: string | undefined;
   /** The ids of the tabs in view. */
   readonly sourceTab: string;
   readonly resultTab: string;
@@ -30,8 +34,8 @@ export interface State {
   readonly half: "source" | "model";
   /** The editor's cursor. */
   readonly cursor: { readonly line: number; readonly column: number } | undefined;
-  /** What the editor is asked to show. */
-  readonly revealed: TextRange | undefined;
+  /** What the editor is asked to show. `quietly` scrolls there and leaves the focus alone. */
+  readonly revealed: (TextRange & { readonly quietly?: boolean }) | undefined;
 }
 
 export const useStore = create<State>(() => ({
@@ -41,6 +45,8 @@ export const useStore = create<State>(() => ({
   summary: undefined,
   sizing: undefined,
   notices: [],
+  task: undefined,
+  selectedDimension: undefined,
   sourceTab: "source",
   resultTab: "results",
   half: "model",
@@ -55,6 +61,7 @@ export function openDocument(document: Document, notices: readonly Notice[] = []
     opened: opened + 1,
     summary: undefined,
     sizing: undefined,
+    selectedDimension: undefined,
     cursor: undefined,
     revealed: undefined,
   }));
@@ -101,4 +108,14 @@ export function attempt(task: Promise<unknown>): void {
   task.catch((error: unknown) => {
     if (!isCancelled(error)) for (const problem of problemsOf(error)) notify(problem);
   });
+}
+
+/** Shows that a task is under way, if it takes long enough to notice. */
+export async function working<Value>(label: string, task: Promise<Value>): Promise<Value> {
+  useStore.setState({ task: label });
+  try {
+    return await task;
+  } finally {
+    if (useStore.getState().task === label) useStore.setState({ task: undefined });
+  }
 }

@@ -11,3 +11,11 @@ export function download(name: string, content: Blob | Uint8Array | string): voi
 export function stem(fileName: string): string {
   return fileName.replace(/^.*\//, "").replace(/\.[^.]*$/, "");
 }
+
+/** Saves the plot that an element holds. */
+export async function downloadPicture(name: string, holder: Element | null): Promise<void> {
+  const canvas = holder?.querySelector("canvas");
+  const blob = canvas && (await new Promise<Blob | null>((resolve) => canvas.toBlob(resolve)));
+  if (!blob) throw new Error("There is no picture to save.");
+  download(`${name}.png`, blob);
+}

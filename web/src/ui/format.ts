@@ -30,3 +30,19 @@ export function formatExtents(shape: readonly (number | undefined)[]): string {
 export function plural(count: number, noun: string): string {
   return `${formatCount(count)} ${noun}${count === 1 ? "" : "s"}`;
 }
+
+/** A finite number as people type it. A comma could mean two things, so it is refused. */
+export function parseNumber(text: string): number | undefined {
+  const plain = text.trim().replaceAll("−", "-").replace(/(?<=\d)_(?=\d)/g, "");
+  const valid = /^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i.test(plain);
+  return valid && Number.isFinite(Number(plain)) ? Number(plain) : undefined;
+}
+
+/** A size, which may have separators between its thousands: `20,000`, `20 000`, `2e4`. */
+export function parseCount(text: string): number | undefined {
+  const grouped = /^\d{1,3}([,'\s]\d{3})+$/.test(text.trim());
+  // Much of Europe writes a thousand as 1.000.
+  if (/^\d+\.\d{3}$/.test(text.trim())) return undefined;
+  const number = parseNumber(grouped ? text.replace(/\D/g, "") : text);
+  return number !== undefined && Number.isSafeInteger(number) && number >= 0 ? number : undefined;
+}

@@ -13,7 +13,7 @@ function preferred(): boolean {
   return system.matches;
 }
 
-const useTheme = create(() => ({ dark: false }));
+export const useTheme = create(() => ({ dark: false }));
 
 function apply(dark: boolean): void {
   document.documentElement.dataset.theme = dark ? "dark" : "light";

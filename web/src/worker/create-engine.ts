@@ -1,6 +1,6 @@
 import type { Engine } from "@refinery/engines";
 import { Cache } from "./cache.ts";
-import type { BrowserEngine, EngineChoice } from "./engines.ts";
+import { type BridgeChoice, type BrowserEngine, type EngineChoice, isBridge } from "./engines.ts";
 import type { Session } from "./session.ts";
 
 const FACTORIES: Readonly<Record<BrowserEngine, () => Promise<Engine>>> = {
@@ -8,15 +8,23 @@ const FACTORIES: Readonly<Record<BrowserEngine, () => Promise<Engine>>> = {
   interpreter: async () => (await import("@refinery/engines/interpreter")).createInterpreter(),
 };
 
-const engines = new Map<string, Engine>();
+const local = new Map<BrowserEngine, Engine>();
+const remote = new Cache<{ engine?: Engine }>();
 
-export async function createEngine(choice: EngineChoice, _session: Session): Promise<Engine> {
-  const key = JSON.stringify(choice);
-  let engine = engines.get(key);
-  if (!engine && choice.name === "xla") {
-    const { connectBridge } = await import("@refinery/runtime-bridge/client");
-    engine = await connectBridge(choice.address).engine({ device: choice.device });
-  } else if (!engine && choice.name !== "xla") engine = await FACTORIES[choice.name]();
-  engines.set(key, engine as Engine);
-  return engine as Engine;
+async function bridgeEngine(choice: BridgeChoice, session: Session): Promise<Engine> {
+  const { connectBridge, planSharding } = await import("@refinery/runtime-bridge/client");
+  const { name: runtime, address, device, shard } = choice;
+  const count = device.split(",").length;
+  const sharding =
+    shard === undefined ? undefined : planSharding(session.analysis, session.sizes, shard, count);
+  const slot = remote.get([JSON.stringify([choice, sharding])], () => ({}));
+  slot.engine ??= await connectBridge(address).engine({ runtime, device, sharding });
+  return slot.engine;
+}
+
+export async function createEngine(choice: EngineChoice, session: Session): Promise<Engine> {
+  if (isBridge(choice)) return bridgeEngine(choice, session);
+  const engine = local.get(choice.name) ?? (await FACTORIES[choice.name]());
+  local.set(choice.name, engine);
+  return engine;
 }

@@ -1,9 +1,10 @@
 import type { Engine } from "@refinery/engines";
+import type { RuntimeName } from "@refinery/runtime-bridge/client";
 
 /** create-engine.ts says how to make each. */
 export const BROWSER_ENGINES = {
-  wasm: "Browser",
-  interpreter: "Browser, interpreter",
+  wasm: { label: "Browser", detail: "Compiles to WebAssembly. Fast, in true f64." },
+  interpreter: { label: "Browser, interpreter", detail: "The reference: slower, and runs every op." },
 };
 
 export type BrowserEngine = keyof typeof BROWSER_ENGINES;
@@ -14,23 +15,29 @@ export interface BridgeAddress {
 }
 
 export interface BridgeChoice {
-  readonly name: "xla";
+  readonly name: RuntimeName;
   readonly address: BridgeAddress;
   /** A device's id, or several with commas between them. */
   readonly device: string;
   readonly platform: Engine["platform"];
   readonly memoryBytes: number;
   readonly label: string;
+  /** The start of the bridge that holds its executables and buffers. */
+  readonly instance: string;
   /** The dimension to split over the devices. */
   readonly shard?: string | undefined;
 }
 
 export type EngineChoice = { readonly name: BrowserEngine } | BridgeChoice;
 
+export function isBridge(choice: EngineChoice): choice is BridgeChoice {
+  return "address" in choice;
+}
+
 export function engineLabel(choice: EngineChoice): string {
-  return choice.name === "xla" ? choice.label : BROWSER_ENGINES[choice.name];
+  return isBridge(choice) ? choice.label : BROWSER_ENGINES[choice.name].label;
 }
 
 export function platformOf(choice: EngineChoice): Engine["platform"] {
-  return choice.name === "xla" ? choice.platform : "cpu";
+  return isBridge(choice) ? choice.platform : "cpu";
 }

@@ -4,6 +4,8 @@
  */
 export const FEATURES = {
   shapes: () => import("../shapes/worker.ts"),
+  dimensions: () => import("../dimensions/worker.ts"),
+  engine: () => import("../engine/worker.ts"),
   editor: () => import("../editor/worker.ts"),
   open: () => import("../open/worker.ts"),
   run: () => import("../run/worker.ts"),

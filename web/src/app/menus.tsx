@@ -1,0 +1,66 @@
+// To add a command, add a `MenuItem`. A whole menu goes in Header.tsx.
+import type { ReactNode } from "react";
+import { chooseFiles } from "../open/choose.ts";
+import { loadArrays, loadWeights, openFiles, openText } from "../open/open.ts";
+import { downloadResults } from "../results/download.ts";
+import { useRun } from "../run/control.ts";
+import { downloadRefined, downloadSource } from "../shapes/download.ts";
+import { useStore } from "../store/store.ts";
+import { Menu, MenuItem, MenuSeparator } from "../ui/Menu.tsx";
+
+async function pasteModel(): Promise<void> {
+  const text = await navigator.clipboard.readText().catch(() => {
+    throw new Error("The browser does not let the page read the clipboard. Press Ctrl+V instead.");
+  });
+  await openText(text);
+}
+
+export function OpenMenu(): ReactNode {
+  const elided = useStore((state) => state.summary?.elided.length ?? 0);
+  return (
+    <Menu label="Open">
+      <MenuItem detail="Text, bytecode, jax.export or zip" run={() => chooseFiles(openFiles)}>
+        Model…
+      </MenuItem>
+      <MenuItem detail="Or press Ctrl+V anywhere" run={pasteModel}>
+        From the clipboard
+      </MenuItem>
+      <MenuSeparator />
+      <MenuItem detail="npy, npz, safetensors, JSON or CSV" run={() => chooseFiles(loadArrays)}>
+        Inputs…
+      </MenuItem>
+      <MenuItem
+        detail="For constants that the export left out"
+        disabled={elided === 0}
+        run={() => chooseFiles(loadWeights)}
+      >
+        Weights…
+      </MenuItem>
+    </Menu>
+  );
+}
+
+export function DownloadMenu(): ReactNode {
+  const hasResults = useRun((state) => state.output !== undefined && !state.playing);
+  return (
+    <Menu label="Download">
+      <MenuItem detail="With its placeholders (.mlir)" run={downloadSource}>
+        Source
+      </MenuItem>
+      <MenuItem detail="Static, at the current sizes (.mlir)" run={downloadRefined}>
+        Refined module
+      </MenuItem>
+      <MenuSeparator />
+      <MenuItem detail="Every argument (.npz)" run={() => downloadResults("inputs")}>
+        Inputs
+      </MenuItem>
+      <MenuItem
+        detail="Every result (.npz)"
+        disabled={!hasResults}
+        run={() => downloadResults("results")}
+      >
+        Results
+      </MenuItem>
+    </Menu>
+  );
+}

@@ -1,0 +1,18 @@
+// To add a tab, add a line. `lazy` keeps its code out of the first load.
+import { lazy } from "react";
+import { SourceTab } from "../editor/SourceTab.tsx";
+import { Results } from "../results/Results.tsx";
+import type { Tab } from "../ui/Tabs.tsx";
+
+/** Views of the module, on the left. */
+export const SOURCE_TABS: readonly Tab[] = [
+  { id: "source", label: "Source", View: SourceTab, keep: true },
+  { id: "refined", label: "Refined", View: lazy(() => import("../editor/Refined.tsx")) },
+];
+
+/** Views of what it computes, on the right. */
+export const RESULT_TABS: readonly Tab[] = [
+  { id: "results", label: "Results", View: Results },
+  { id: "shapes", label: "Shapes", View: lazy(() => import("../shapes/Shapes.tsx")) },
+  { id: "sweep", label: "Sweep", View: lazy(() => import("../live/Sweep.tsx")) },
+];

@@ -1,0 +1,137 @@
+import "../ui/controls.css";
+import type { Dimension } from "@refinery/ir";
+import { Ellipsis } from "lucide-react";
+import type { ReactNode } from "react";
+import { ProblemList } from "../problems/ProblemList.tsx";
+import type { Summary } from "../shapes/worker.ts";
+import { own, type SliderRange } from "../store/document.ts";
+import { edit, setSizes, useStore } from "../store/store.ts";
+import { IconButton } from "../ui/Button.tsx";
+import { Field } from "../ui/Field.tsx";
+import { formatCount, parseCount } from "../ui/format.ts";
+import { Popover } from "../ui/Popover.tsx";
+import { RangeForm } from "../ui/RangeForm.tsx";
+import { including } from "../ui/slider-scale.ts";
+import { Slider } from "../ui/Slider.tsx";
+import { renamed } from "./rename.ts";
+import { constraintsOn, snap } from "./snap.ts";
+import { useLimits } from "./useLimits.ts";
+import type { Limit } from "./worker.ts";
+
+/** Past the sizes at which linear algebra overflows 32 bits, so that those marks are in view. */
+const USUAL_MAX = 65_536;
+
+interface RowProps {
+  readonly dimension: Dimension;
+  readonly summary: Summary;
+  readonly limit: Limit | undefined;
+}
+
+function Row({ dimension: { name, min, max }, summary, limit }: RowProps): ReactNode {
+  const size = useStore(
+    ({ document, sizing }) => own(document.sizes, name) ?? own(sizing?.sizes ?? {}, name) ?? min,
+  );
+  const chosen = useStore(({ document }) => own(document.sizeRanges, name));
+  const selected = useStore((state) => state.selectedDimension === name);
+  const least = Math.max(min, 1);
+  const usual = { min: least, max: Math.min(max, Math.max(USUAL_MAX, 16 * least)), log: true };
+  const range = including(chosen ?? usual, Math.max(size, least));
+  const constraints = constraintsOn(summary.constraints, name);
+  const rules = constraints.map(({ text }) => pretty(text)).join(", ");
+  const setRange = (next: SliderRange) =>
+    edit(({ sizeRanges }) => ({ sizeRanges: { ...sizeRanges, [name]: next } }));
+
+  function slide(value: number, direction: number) {
+    const { document, sizing } = useStore.getState();
+    const sizes = { ...sizing?.sizes, ...document.sizes };
+    const next = snap(constraints, sizes, name, Math.round(value), direction);
+    // A size typed past the end keeps its place on the track while it is dragged.
+    if (range.max > (chosen ?? usual).max) setRange(range);
+    if (next !== size) setSizes({ [name]: next });
+  }
+
+  function type(text: string): string | void {
+    const value = parseCount(text);
+    if (value === undefined) return "A size is a whole number, such as 1024.";
+    setSizes({ [name]: value });
+  }
+
+  function rename(text: string): string | void {
+    const to = text.trim();
+    if (to === name) return;
+    if (!/^[A-Za-z_]\w*$/.test(to)) return "Use letters, digits and _, starting with a letter.";
+    if (summary.dimensions.some((other) => other.name === to)) return `${to} is taken.`;
+    edit((document) => renamed(document, name, to));
+  }
+
+  return (
+    <li className="control">
+      <button
+        className="quiet control-name"
+        aria-pressed={selected}
+        title={`Highlight the shapes that depend on ${name}`}
+        onClick={() => useStore.setState({ selectedDimension: selected ? undefined : name })}
+      >
+        <span className="clip">{name}</span>
+      </button>
+      <span className="control-type clip" title={rules}>
+        {rules}
+      </span>
+      <span className="control-value">
+        <Slider
+          whole
+          label={`${name} slider`}
+          value={size}
+          range={range}
+          limit={limit?.size}
+          onChange={slide}
+        />
+        <Field label={name} inputMode="numeric" value={String(size)} onCommit={type} />
+      </span>
+      <Popover label={`Options for ${name}`} trigger={<IconButton icon={Ellipsis} label={`Options for ${name}`} />}>
+        <div className="form">
+          <label>
+            <span>Name</span>
+            <Field patient label="Name" value={name} onCommit={rename} />
+          </label>
+          <RangeForm range={range} onChange={setRange} />
+        </div>
+      </Popover>
+      {limit && limit.size < range.max && (
+        <span className={size > limit.size ? "control-note warning" : "control-note muted"}>
+          {limit.reason} up to {formatCount(limit.size)}
+        </span>
+      )}
+    </li>
+  );
+}
+
+function pretty(constraint: string): string {
+  return constraint.replace(">=", "≥").replace("<=", "≤").replace("==", "=").replace("!=", "≠");
+}
+
+export function Dimensions(): ReactNode {
+  const summary = useStore((state) => state.summary);
+  const problems = useStore((state) => state.sizing?.problems);
+  const limits = useLimits();
+  if (!summary?.entry) return null;
+  return (
+    <section className="control-group" aria-label="Dimensions">
+      <h2>Dimensions</h2>
+      {summary.dimensions.length === 0 && (
+        <p className="control-remark">Every size in this module is fixed.</p>
+      )}
+      <ul>
+        {summary.dimensions.map((dimension) => (
+          <Row
+            key={dimension.name}
+            dimension={dimension}
+            summary={summary}
+            limit={own(limits, dimension.name)}
+          />
+        ))}
+      </ul>
+      <ProblemList problems={problems?.filter(({ argument }) => argument === undefined) ?? []} />
+    </section>
+  );
+}

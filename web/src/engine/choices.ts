@@ -1,0 +1,37 @@
+import type { Device, RuntimeName } from "@refinery/runtime-bridge/client";
+import type { BridgeChoice } from "../worker/engines.ts";
+import type { BridgeState } from "./bridge.ts";
+
+export const runtimeLabel = (name: string): string => name.toUpperCase();
+
+/** Each device of a runtime, and then all of a platform's together when it has several. */
+export function deviceChoices(
+  { address, status }: BridgeState,
+  name: RuntimeName,
+  devices: readonly Device[],
+): BridgeChoice[] {
+  if (!address || !status) return [];
+  const choice = (group: readonly Device[], label: string): BridgeChoice => {
+    const [{ platform, memoryBytes }] = group;
+    return {
+      name,
+      address,
+      instance: status.instance,
+      device: group.map(({ id }) => id).join(),
+      platform: name === "xla" && (platform === "cuda" || platform === "rocm") ? platform : "cpu",
+      memoryBytes: platform === "cpu" ? memoryBytes : memoryBytes * group.length,
+      label: `${label} (${runtimeLabel(name)})`,
+    };
+  };
+  return [...new Set(devices.map(({ platform }) => platform))].flatMap((platform) => {
+    const group = devices.filter((device) => device.platform === platform);
+    const nameOf = (device: Device) => (platform === "cpu" ? "CPU" : device.name);
+    if (group.length === 1) return [choice(group, nameOf(group[0]))];
+    // A device of another process runs only as part of the whole group.
+    const own = group.filter((device) => device.process === 0);
+    return [
+      ...own.map((device) => choice([device], `${nameOf(device)} ${device.id.replace(/^.*:/, "#")}`)),
+      choice(group, `${group.length} × ${nameOf(group[0])}`),
+    ];
+  });
+}

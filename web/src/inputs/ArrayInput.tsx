@@ -1,0 +1,135 @@
+import type { Port } from "@refinery/ir";
+import { formatTensorType, type Generator } from "@refinery/tensor";
+import { Ellipsis } from "lucide-react";
+import type { ReactNode } from "react";
+import { chooseFiles } from "../open/choose.ts";
+import { loadArrays } from "../open/open.ts";
+import { type InputChoice, inputKey } from "../store/document.ts";
+import { edit, setInput, useStore } from "../store/store.ts";
+import { Field, NumberField } from "../ui/Field.tsx";
+import { Menu, MenuItem } from "../ui/Menu.tsx";
+import { Select } from "../ui/Select.tsx";
+
+const GENERATORS: readonly Generator[] = [
+  { kind: "normal", mean: 0, std: 1 },
+  { kind: "uniform", min: 0, max: 1 },
+  { kind: "constant", value: 0 },
+  { kind: "linspace", min: 0, max: 1 },
+  { kind: "iota" },
+  { kind: "bump" },
+  { kind: "spins" },
+  { kind: "bits" },
+  { kind: "identity" },
+  { kind: "positive-definite" },
+];
+
+const FORMULA_HELP =
+  "i, j, k are the indices, and x, y, z run from 0 to 1 along the same axes. Dimensions and " +
+  "scalar inputs go by their names. Example: r = hypot(x - 0.5, y - 0.5); exp(-50*r^2)";
+
+interface Props {
+  readonly port: Port;
+  readonly index: number;
+  readonly choice: InputChoice;
+  readonly invalid: boolean;
+}
+
+function Parameters({ port: { name }, choice, invalid }: Props): ReactNode {
+  switch (choice.kind) {
+    case "generator":
+      return Object.entries(choice.generator).map(
+        ([key, value]) =>
+          typeof value === "number" && (
+            <label key={key}>
+              {key}
+              <NumberField
+                label={`${name} ${key}`}
+                value={value}
+                onCommit={(next) =>
+                  setInput(name, { ...choice, generator: { ...choice.generator, [key]: next } })
+                }
+              />
+            </label>
+          ),
+      );
+    case "formula":
+      return (
+        <Field
+          label={`${name} formula`}
+          title={FORMULA_HELP}
+          aria-invalid={invalid}
+          value={choice.formula}
+          onCommit={(formula) => setInput(name, { ...choice, formula })}
+        />
+      );
+    case "value":
+      return (
+        <Field
+          label={`${name} values`}
+          title="One number for every element, or nested lists such as [1, 0, 0]"
+          aria-invalid={invalid}
+          value={choice.text}
+          onCommit={(text) => setInput(name, { ...choice, text })}
+        />
+      );
+    case "array":
+      return (
+        <span className="clip" title={choice.name}>
+          {choice.name} <span className="control-type">{formatTensorType(choice.tensor)}</span>
+        </span>
+      );
+  }
+}
+
+function plot(name: string): void {
+  edit(() => ({ shown: inputKey(name) }));
+  useStore.setState({ resultTab: "results" });
+}
+
+export function ArrayInput(props: Props): ReactNode {
+  const { port, index, choice } = props;
+  const { name, shape } = port;
+  const seed = "seed" in choice ? choice.seed : index;
+  const load = () => chooseFiles((files) => loadArrays(files, name));
+
+  function choose(kind: string) {
+    const generator = GENERATORS.find((each) => each.kind === kind);
+    const squares = ["x", "y", "z"].slice(0, shape.length).map((axis) => `(${axis} - 0.5)^2`);
+    const formula = shape.length > 0 ? `exp(-50*(${squares.join(" + ")}))` : "1";
+    if (generator) setInput(name, { kind: "generator", generator, seed });
+    else if (kind === "formula") setInput(name, { kind, formula, seed });
+    else if (kind === "value") setInput(name, { kind, text: "1" });
+  }
+
+  // Arrow keys pass through a list's options, so a file is chosen from the menu and not from here.
+  const kinds = GENERATORS.slice(0, shape.length >= 2 ? undefined : -2).map(({ kind }) => kind);
+  const options: (string | [string, string])[] = [...kinds, "formula", ["value", "typed"]];
+  if (choice.kind === "array") options.push(["array", "file"]);
+  return (
+    <>
+      <span className="control-value">
+        <Select
+          label={`Source of ${name}`}
+          value={choice.kind === "generator" ? choice.generator.kind : choice.kind}
+          options={options}
+          onChange={choose}
+        />
+        <Parameters {...props} />
+      </span>
+      <Menu label={`Options for ${name}`} icon={Ellipsis}>
+        <MenuItem run={load}>Load from a file…</MenuItem>
+        <MenuItem run={() => plot(name)}>Plot it</MenuItem>
+        {"seed" in choice && (
+          <MenuItem
+            detail={`The seed is ${seed}`}
+            // Each input's own seed is its index, so this step stays clear of its neighbours'.
+            run={() => setInput(name, { ...choice, seed: seed + 10_000 })}
+          >
+            Draw again
+          </MenuItem>
+        )}
+        <MenuItem run={() => setInput(name, undefined)}>Reset to the default</MenuItem>
+      </Menu>
+    </>
+  );
+}

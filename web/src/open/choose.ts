@@ -1,0 +1,12 @@
+import { attempt } from "../store/store.ts";
+
+/** Asks the user for files. Call it from a click or a key press. */
+export function chooseFiles(use: (files: File[]) => Promise<void>): void {
+  const input = document.createElement("input");
+  input.type = "file";
+  input.multiple = true;
+  input.addEventListener("change", () => {
+    if (input.files?.length) attempt(use([...input.files]));
+  });
+  input.click();
+}

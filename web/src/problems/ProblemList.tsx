@@ -1,0 +1,45 @@
+import "./problems.css";
+import { CircleAlert, Info, TriangleAlert } from "lucide-react";
+import type { ReactNode } from "react";
+import { chooseFiles } from "../open/choose.ts";
+import { loadWeights } from "../open/open.ts";
+import type { Problem } from "../store/problem.ts";
+import { reveal, setSizes } from "../store/store.ts";
+
+const ICONS = { error: CircleAlert, warning: TriangleAlert, note: Info };
+
+export function SeverityIcon({ severity }: Pick<Problem, "severity">): ReactNode {
+  const Icon = ICONS[severity];
+  return <Icon className={severity === "note" ? "muted" : severity} role="img" aria-label={severity} />;
+}
+
+function Item({ problem: { code, severity, message, range, fix } }: { problem: Problem }): ReactNode {
+  return (
+    <li data-severity={severity}>
+      <SeverityIcon severity={severity} />
+      <p>{message}</p>
+      <span className="row">
+        {fix && <button onClick={() => setSizes(fix.dimensions)}>{fix.label}</button>}
+        {code.includes("elided") && (
+          <button onClick={() => chooseFiles(loadWeights)}>Load weights…</button>
+        )}
+        {range && (
+          <button className="quiet muted" title="Show it in the source" onClick={() => reveal(range)}>
+            Line {range.startLineNumber}
+          </button>
+        )}
+      </span>
+    </li>
+  );
+}
+
+export function ProblemList({ problems }: { problems: readonly Problem[] }): ReactNode {
+  if (problems.length === 0) return null;
+  return (
+    <ul className="problems">
+      {problems.map((problem, index) => (
+        <Item key={index} problem={problem} />
+      ))}
+    </ul>
+  );
+}

@@ -1,0 +1,29 @@
+import { Popover as Radix } from "radix-ui";
+import type { ReactElement, ReactNode } from "react";
+
+interface Props {
+  readonly label: string;
+  /** The button that opens it. */
+  readonly trigger: ReactElement;
+  /** Mounted only while it is open. */
+  readonly children: ReactNode;
+}
+
+export function Popover({ label, trigger, children }: Props): ReactNode {
+  return (
+    <Radix.Root>
+      <Radix.Trigger asChild>{trigger}</Radix.Trigger>
+      <Radix.Portal>
+        <Radix.Content
+          className="popover"
+          aria-label={label}
+          align="end"
+          sideOffset={4}
+          collisionPadding={8}
+        >
+          {children}
+        </Radix.Content>
+      </Radix.Portal>
+    </Radix.Root>
+  );
+}

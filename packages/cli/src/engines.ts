@@ -2,6 +2,7 @@ import { totalmem } from "node:os";
 import type { Engine } from "@refinery/engines";
 import type { Analysis, Sizes } from "@refinery/ir";
 import { type Command, Option } from "commander";
+import { isScript, loadKernels } from "./kernels.ts";
 import { type NativeOptions, withCompiler } from "./native-options.ts";
 import type { DeviceOptions } from "./native.ts";
 import { UsageError } from "./report.ts";
@@ -43,7 +44,15 @@ export async function usingEngine<T>(
     if (!("devices" in engine) && (options.device ?? options.shard) !== undefined) {
       throw new UsageError(`The ${engine.name} engine has no devices. Add --engine xla.`);
     }
-    return await work(engine);
+    if (!options.plugin?.some(isScript)) return await work(engine);
+    if ("devices" in engine) {
+      throw new UsageError(
+        `The ${engine.name} engine cannot call TypeScript kernels. Add --engine interpreter.`,
+      );
+    }
+    const { withKernels } = await import("@refinery/engines/custom");
+    const kernels = await loadKernels(options.plugin);
+    return await work(withKernels(engine, kernels, { memoryLimit: totalmem() }));
   } finally {
     await engine.dispose();
   }

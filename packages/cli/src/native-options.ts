@@ -57,7 +57,7 @@ export function withNative(command: Command): Command {
     .option("--coordinator <host:port>", "where the peers reach this machine", address)
     .option(
       "--plugin <file>",
-      "load kernels: MANIFEST.json or TARGET=LIBRARY (repeatable)",
+      "load kernels: FILE.ts, MANIFEST.json or TARGET=LIBRARY (repeatable)",
       collect,
     );
 }

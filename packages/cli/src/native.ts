@@ -17,6 +17,7 @@ import {
   type RuntimeSettings,
 } from "@refinery/runtime-bridge/server";
 import { InputError } from "@refinery/tensor";
+import { isScript } from "./kernels.ts";
 import type { NativeOptions } from "./native-options.ts";
 import { printable, say } from "./report.ts";
 
@@ -29,7 +30,7 @@ export interface DeviceOptions {
 export function settingsOf(options: NativeOptions): RuntimeSettings {
   const { python, timeout, memory, cpuDevices, peer, coordinator } = options;
   const timeoutMs = timeout === undefined ? undefined : timeout * 1000;
-  const plugins = readPlugins(options.plugin ?? []);
+  const plugins = readPlugins((options.plugin ?? []).filter((plugin) => !isScript(plugin)));
   return { python, timeoutMs, memoryBytes: memory, cpuDevices, peers: peer, coordinator, plugins };
 }
 

@@ -1,6 +1,7 @@
 import type { RuntimeInfo, RuntimeName } from "@refinery/runtime-bridge/client";
 import { localBridge } from "@refinery/runtime-bridge/server";
 import { formatBytes } from "@refinery/tensor";
+import { loadKernels } from "../kernels.ts";
 import type { NativeOptions } from "../native-options.ts";
 import { prepare, settingsOf } from "../native.ts";
 import { print, say } from "../report.ts";
@@ -19,8 +20,17 @@ export async function devices(options: Options): Promise<void> {
   const bridge = localBridge(settingsOf(options));
   const info = await bridge.runtime(options.engine).finally(() => bridge.close());
   for (const warning of info.warnings) say("warning", warning);
-  if (options.json) process.stdout.write(`${JSON.stringify(info, undefined, 2)}\n`);
-  else list(info);
+  const scripts = [...(await loadKernels(options.plugin))].map(([target, kernel]) => ({
+    target,
+    strided: Boolean(kernel.strided),
+  }));
+  if (options.json) {
+    process.stdout.write(`${JSON.stringify({ ...info, scripts }, undefined, 2)}\n`);
+    return;
+  }
+  list(info);
+  if (scripts.length > 0) print("TypeScript kernels");
+  for (const { target, strided } of scripts) print(`  @${target}${strided ? "  strided" : ""}`);
 }
 
 function list(info: RuntimeInfo): void {

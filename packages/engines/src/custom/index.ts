@@ -1,2 +1,3 @@
+export { withKernels } from "./engine.ts";
 export * from "./kernel.ts";
 export { kernelUrl } from "./source.ts";

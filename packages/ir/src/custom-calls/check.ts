@@ -36,9 +36,14 @@ const REFUSED: readonly (readonly [RegExp, string])[] = [
   ],
 ];
 
-const UNKNOWN =
-  "is not known: its code lives in the program that exported the model, not in this file. " +
-  "Export a version that uses ordinary operations in its place";
+function unknown(name: string): string {
+  const kernel = `export default { ${JSON.stringify(name)}: { run({ operands, results, attributes }) { … } } }`;
+  return (
+    "is not known: its code lives in the program that exported the model, not in this file. " +
+    `To supply it, write \`${kernel}\` in a file, and load that under Kernels on the page or ` +
+    "with --plugin FILE.ts. For the xla engine, give --plugin TARGET=LIBRARY (docs/custom-kernels.md)"
+  );
+}
 
 /**
  * The allowlist of the native runtime. Empty when the target is known and the call's operands,
@@ -58,5 +63,5 @@ export function checkCustomCall(op: Op): Diagnostic[] {
   }
   const reason = REFUSED.find(([pattern]) => pattern.test(name))?.[1];
   const code = reason ? "custom-call-refused" : "custom-call-unknown";
-  return [error(code, `The custom call @${name} ${reason ?? UNKNOWN}.`, op.span)];
+  return [error(code, `The custom call @${name} ${reason ?? unknown(name)}.`, op.span)];
 }

@@ -1,5 +1,5 @@
 import "../ui/controls.css";
-import type { Dimension } from "@refinery/ir";
+import type { Dimension, SafeSize } from "@refinery/ir";
 import { Ellipsis } from "lucide-react";
 import type { ReactNode } from "react";
 import { ProblemList } from "../problems/ProblemList.tsx";
@@ -16,7 +16,6 @@ import { Slider } from "../ui/Slider.tsx";
 import { renamed } from "./rename.ts";
 import { constraintsOn, snap } from "./snap.ts";
 import { useLimits } from "./useLimits.ts";
-import type { Limit } from "./worker.ts";
 
 /** Past the sizes at which linear algebra overflows 32 bits, so that those marks are in view. */
 const USUAL_MAX = 65_536;
@@ -24,7 +23,7 @@ const USUAL_MAX = 65_536;
 interface RowProps {
   readonly dimension: Dimension;
   readonly summary: Summary;
-  readonly limit: Limit | undefined;
+  readonly limit: SafeSize | undefined;
 }
 
 function Row({ dimension: { name, min, max }, summary, limit }: RowProps): ReactNode {
@@ -83,7 +82,7 @@ function Row({ dimension: { name, min, max }, summary, limit }: RowProps): React
           label={`${name} slider`}
           value={size}
           range={range}
-          limit={limit?.size}
+          limit={limit?.largest}
           onChange={slide}
         />
         <Field label={name} inputMode="numeric" value={String(size)} onCommit={type} />
@@ -97,9 +96,9 @@ function Row({ dimension: { name, min, max }, summary, limit }: RowProps): React
           <RangeForm range={range} onChange={setRange} />
         </div>
       </Popover>
-      {limit && limit.size < range.max && (
-        <span className={size > limit.size ? "control-note warning" : "control-note muted"}>
-          {limit.reason} up to {formatCount(limit.size)}
+      {limit && limit.largest < range.max && (
+        <span className={size > limit.largest ? "control-note warning" : "control-note muted"}>
+          Up to {formatCount(limit.largest)} for {limit.label}
         </span>
       )}
     </li>

@@ -1,15 +1,15 @@
+import type { SafeSize } from "@refinery/ir";
 import { useEffect, useState } from "react";
 import { useStore } from "../store/store.ts";
 import { analyst } from "../worker/client.ts";
-import type { Limit } from "./worker.ts";
 
 /** The search would hold up the shapes during a drag, so it waits for a pause. */
 const PAUSE_MS = 250;
 
 /** The largest size of each dimension that the chosen engine can run, where one is known. */
-export function useLimits(): Readonly<Record<string, Limit>> {
+export function useLimits(): Readonly<Record<string, SafeSize>> {
   const sizing = useStore((state) => state.sizing);
-  const [limits, setLimits] = useState<Record<string, Limit>>({});
+  const [limits, setLimits] = useState<Record<string, SafeSize>>({});
   useEffect(() => {
     if (!sizing) return;
     let wanted = true;

@@ -10,6 +10,7 @@ import {
   type Sizes,
   sizesFromInputs,
   supplyWeights,
+  throwOnErrors,
 } from "@refinery/ir";
 import {
   elementCount,
@@ -137,7 +138,8 @@ function match(analysis: Analysis, arrays: ReadonlyMap<string, Tensor>, argument
 
 function assignment(session: Session, given: Given, label: string): Assignment {
   const { analysis, job } = session;
-  const sizes = sizesFromInputs(analysis, given);
+  const { sizes, diagnostics } = sizesFromInputs(analysis, given);
+  throwOnErrors(diagnostics);
   const inputs = analysis.arguments.flatMap(({ name, shape, contents }, index) => {
     const tensor = given[index];
     if (!tensor || contents) return [];

@@ -7,7 +7,7 @@ export function formatNumber(value: number | bigint, digits = 6): string {
   return size >= 1e6 || size < 1e-4 ? rounded.toExponential().replace("+", "") : String(rounded);
 }
 
-export function formatBytes(bytes: number | bigint): string {
+export function formatBytesOLD(bytes: number | bigint): string {
   const units = ["B", "kB", "MB", "GB", "TB", "PB", "EB"];
   const rounded = Number(Number(bytes).toPrecision(3));
   const power = Math.min(Math.floor(Math.log10(Math.max(rounded, 1)) / 3), units.length - 1);

@@ -16,7 +16,7 @@ export function passes(program: string, ...args: string[]): boolean {
 
 /** A Python in .cache/ with the pinned runtimes and requirements-dev.txt. */
 export async function developmentPython(): Promise<string> {
-  const tools = readFileSync("requirements-dev.txt", "utf8").match(/^\w\S*/gm) ?? [];
+  const tools = readFileSync("requirements-dev.txt", "utf8").match(/^\w.*/gm) ?? [];
   const packages = [...Object.values(pins).flat(), ...tools];
   const digest = createHash("sha256").update(packages.join()).digest("hex").slice(0, 8);
   const folder = resolve(".cache", `python-${digest}`);

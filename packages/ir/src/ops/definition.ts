@@ -1,0 +1,96 @@
+import { type DType, DTYPES, type DTypeKind } from "@refinery/tensor";
+import type { Shape, TensorShape } from "../analysis/analysis.ts";
+import type { Context } from "../analysis/context.ts";
+import type { Builder } from "../core/builder.ts";
+import type { Op, Region, Value } from "../core/module.ts";
+import type { Element, StaticTensorType } from "../core/types.ts";
+import type { Dim } from "../dims/dim.ts";
+import type { Piece } from "../formats/text/op-syntax.ts";
+
+/** A fixed number, or a least one. */
+export type Count = number | { readonly least: number };
+export const ANY: Count = { least: 0 };
+export const SOME: Count = { least: 1 };
+
+/** What an op's `refine` rule sees once the sizes are chosen. */
+export interface Refining {
+  /** With refined operands and regions. */
+  readonly op: Op;
+  readonly b: Builder;
+  readonly types: readonly StaticTensorType[];
+  /** The elements of an integer operand, unless they depend on data. */
+  known(operand: number): readonly number[] | undefined;
+  /** The refined body of the function that the op refers to. */
+  calleeBody(): Region;
+}
+
+/** All that is known of an op, apart from how to run it. */
+export interface OpDef {
+  readonly name: string;
+  readonly operands: Count;
+  /** One, unless stated. */
+  readonly results?: Count;
+  readonly regions?: Count;
+  /** The printed form. Without one, the op has only the generic form. */
+  readonly syntax?: readonly Piece[];
+  /** The printed form is kept as text, as that of an unknown op is. */
+  readonly keepsText?: boolean;
+  /** Whether it must run even when nothing uses its results. */
+  readonly effects?: boolean;
+  /** The shape rule and the spec's constraints. The declared result types are checked after. */
+  infer(c: Context): Shape | readonly Shape[];
+  /** Replaces the op by static ones. Undefined keeps it. */
+  refine?(r: Refining): readonly Value[] | undefined;
+  /** Arithmetic operations, counted as XLA does. None, unless stated. */
+  flops?(c: Costing): Dim;
+}
+
+export interface Costing {
+  readonly op: Op;
+  /** The sizes of each operand and result; empty for what is not a tensor. */
+  readonly operands: readonly (readonly Dim[])[];
+  readonly results: readonly (readonly Dim[])[];
+}
+
+export function tensor(element: Element, shape: readonly Dim[], contents?: readonly Dim[]): TensorShape {
+  const { dtype, quantization } = element;
+  return { kind: "tensor", dtype, quantization, shape, contents };
+}
+
+export function scalar(dtype: DType, value?: Dim): TensorShape {
+  return tensor({ dtype }, [], value === undefined ? undefined : [value]);
+}
+
+/** Element types that an op takes. Quantized types count as floats, which they stand for. */
+export interface Family {
+  readonly name: string;
+  readonly kinds: readonly DTypeKind[];
+}
+
+export const FAMILIES = {
+  any: { name: "numbers", kinds: ["boolean", "signed", "unsigned", "float", "complex"] },
+  numeric: { name: "numbers other than booleans", kinds: ["signed", "unsigned", "float", "complex"] },
+  signed: { name: "signed integers, floats or complex numbers", kinds: ["signed", "float", "complex"] },
+  real: { name: "real numbers", kinds: ["boolean", "signed", "unsigned", "float"] },
+  inexact: { name: "floats or complex numbers", kinds: ["float", "complex"] },
+  float: { name: "floats", kinds: ["float"] },
+  integer: { name: "integers", kinds: ["signed", "unsigned"] },
+  bits: { name: "booleans or integers", kinds: ["boolean", "signed", "unsigned"] },
+  boolean: { name: "booleans (i1)", kinds: ["boolean"] },
+} as const satisfies Record<string, Family>;
+
+export function isIn(element: Element, family: Family): boolean {
+  return family.kinds.includes(element.quantization ? "float" : DTYPES[element.dtype].kind);
+}
+
+export function axes(rank: number): number[] {
+  return Array.from({ length: rank }, (_, axis) => axis);
+}
+
+export function pick<T>(items: readonly T[], indices: readonly number[]): T[] {
+  return indices.map((index) => items[index]);
+}
+
+export function omit<T>(items: readonly T[], indices: readonly number[]): T[] {
+  return items.filter((_, index) => !indices.includes(index));
+}

@@ -17,6 +17,10 @@ export class Loop {
   /** Whether it belongs to a reduction, and not to the kernel's result. */
   readonly reduces: boolean;
   readonly index: Expr;
+  /** Its trips depend on each other, so neither lanes nor threads may share them out. */
+  ordered = false;
+  /** How many trips to run at once, where the kernel's author knows best. */
+  lanes: number | undefined = undefined;
 
   constructor(pool: Pool, parent: Loop | undefined, extent: number, reduces: boolean) {
     this.parent = parent;
@@ -31,7 +35,7 @@ export class Loop {
 
 /**
  * A pure scalar computation. Equal ones are the same object within a `Pool`.
- * Ops are named by their WebAssembly mnemonic, apart from those that `emit/values.ts` spells out.
+ * Ops are named by their WebAssembly mnemonic, apart from those that `emit/scalars.ts` spells out.
  */
 export class Expr {
   readonly pool: Pool;
@@ -139,6 +143,10 @@ export class Expr {
     return this.compare(this.type[0] === "f" ? "lt" : "lt_s", other);
   }
 
+  le(other: Operand): Expr {
+    return this.compare(this.type[0] === "f" ? "le" : "le_s", other);
+  }
+
   gt(other: Operand): Expr {
     return this.like(other).lt(this);
   }
@@ -200,12 +208,17 @@ export class Pool {
 
   /** The loop of a reduction whose position is given by `index`. */
   reductionLoop(index: readonly Expr[], extent: number): Loop {
-    let parent: Loop | undefined;
-    for (const { loop } of index) if (loop && loop.depth > (parent?.depth ?? -1)) parent = loop;
+    const parent = innermost(index);
     const key = `${parent?.index.id} ${extent}`;
     if (!this.#loops.has(key)) this.#loops.set(key, new Loop(this, parent, extent, true));
     return this.#loops.get(key)!;
   }
+}
+
+export function innermost(exprs: readonly Expr[]): Loop | undefined {
+  let deepest: Loop | undefined;
+  for (const { loop } of exprs) if (loop && loop.depth > (deepest?.depth ?? -1)) deepest = loop;
+  return deepest;
 }
 
 /** Visits each expression beneath `roots` once, in no particular order. */

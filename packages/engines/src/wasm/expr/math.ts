@@ -116,7 +116,7 @@ export function withSignOf(magnitude: Expr, x: Expr): Expr {
   return magnitude.reinterpret().or(signBit(x)).reinterpret();
 }
 
-/** A function of JavaScript's `Math`, called lane by lane. */
+/** One of `HOST_FUNCTIONS`, called lane by lane. */
 export function hostMath(name: string, ...args: Expr[]): Expr {
   return narrowTo(args[0].type, args[0].pool.intern("call", "f64", args.map(widen), name, name));
 }
@@ -124,7 +124,7 @@ export function hostMath(name: string, ...args: Expr[]): Expr {
 /** A value and its rounding error. */
 type Pair = readonly [Expr, Expr];
 
-function twoSum(a: Expr, b: Expr): Pair {
+export function twoSum(a: Expr, b: Expr): Pair {
   const sum = a.add(b);
   const fromB = sum.sub(a);
   return [sum, a.sub(sum.sub(fromB)).add(b.sub(fromB))];
@@ -276,7 +276,7 @@ function shiftedSine(given: Expr, turns: 0 | 1): Expr {
   const quadrant = k.add(turns);
   const magnitude = quadrant.and(1).eq(0).select(sine, cosine).reinterpret();
   const result = magnitude.xor(quadrant.and(2).binary("shl", 62)).reinterpret();
-  const name = turns ? "cos" : "sin";
+  const name = turns ? "stablehlo.cosine" : "stablehlo.sine";
   const usual = turns ? result : x.eq(0).select(x, result);
   // Past 2^20 the quotient is too long for the parts of π/2.
   return x.pool.intern("rarely", "f64", [abs(x).gt(2 ** 20), usual, x], name, name);

@@ -1,45 +1,49 @@
-import { Expr, type Loop } from "./expr.ts";
+import { Expr, type ExprType, type Loop } from "./expr.ts";
 
-/** The `data` of a "reduce", whose arguments are the term and the identity of `op`. */
-export interface Reduction {
-  readonly loop: Loop;
-  readonly op: string;
-  /** Sums in short blocks and carries their rounding errors along. */
-  readonly compensated: boolean;
-}
-
-/** The `data` of a "fold", whose arguments are the first values of `state`, then the next. */
-export interface Fold {
+/** Values that pass from each trip of a loop to the next. */
+export interface Carry {
   readonly loop: Loop;
   readonly state: readonly Expr[];
+  readonly first: readonly Expr[];
+  readonly next: readonly Expr[];
+  /** Set when the state is one value that may be combined in any order. */
+  readonly monoid?: Monoid | undefined;
 }
 
-/** Makes `expr` the result of running `loop`, and so independent of it. */
-function close(expr: Expr, loop: Loop): Expr {
-  expr.varies &= ~(1 << loop.depth);
-  // The loop's body may only be placed within its parent.
-  if (loop.parent) expr.varies |= 1 << loop.parent.depth;
-  expr.loop = loop.parent;
-  expr.generation = Math.max(...expr.args.map((arg) => arg.generation)) + 1;
+export interface Monoid {
+  readonly identity: Expr;
+  combine(a: Expr, b: Expr): Expr;
+  /** A float sum is taken in blocks of this many terms, whose rounding errors are carried along. */
+  readonly block?: number | undefined;
+}
+
+/** State is taken to vary with every enclosing loop, so that it has lanes wherever they do. */
+function varyingAround(expr: Expr, loop: Loop | undefined): Expr {
+  expr.varies = loop ? 2 ** (loop.depth + 1) - 1 : 0;
+  expr.loop = loop;
   return expr;
 }
 
-/** Combines `term` over a loop with an associative and commutative op, in any order. */
-export function reduce(reduction: Reduction, term: Expr, identity: Expr): Expr {
-  const { loop, op, compensated } = reduction;
-  const tag = `${op} ${compensated} ${loop.index.id}`;
-  return close(term.pool.intern("reduce", term.type, [term, identity], tag, reduction), loop);
+export function stateOf(loop: Loop, type: ExprType): Expr {
+  return varyingAround(new Expr(loop.index.pool, "state", type, [], undefined), loop);
 }
 
-/** Runs `step` once per trip of `loop`, in order. `step` must make no loop that uses its state. */
+/** Runs `step` once per trip of `loop`. `step` must make no loop that uses its state. */
 export function fold(
   loop: Loop,
   first: readonly Expr[],
   step: (state: readonly Expr[]) => readonly Expr[],
+  monoid?: Monoid,
 ): Expr[] {
   const { pool } = loop.index;
-  const state = first.map(({ type }) => pool.within(loop, "state", type, []));
-  const data: Fold = { loop, state };
-  const whole = close(new Expr(pool, "fold", "i32", [...first, ...step(state)], data), loop);
-  return state.map(({ type }, i) => pool.intern("folded", type, [whole], `${i}`, i));
+  const state = first.map(({ type }) => stateOf(loop, type));
+  const carry: Carry = { loop, state, first, next: step(state), monoid };
+  if (!monoid) loop.ordered = true;
+  const whole = new Expr(pool, "fold", "i32", [...first, ...carry.next], carry);
+  varyingAround(whole, loop.parent).generation++;
+  return state.map(({ type }, i) => new Expr(pool, "folded", type, [whole], i));
+}
+
+export function reduce(loop: Loop, term: Expr, monoid: Monoid): Expr {
+  return fold(loop, [monoid.identity], ([total]) => [monoid.combine(total, term)], monoid)[0];
 }

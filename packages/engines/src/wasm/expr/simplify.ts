@@ -1,3 +1,4 @@
+import { below, linear } from "./affine.ts";
 import type { Expr, ExprType, Pool } from "./expr.ts";
 
 type Constant = number | bigint;
@@ -61,6 +62,52 @@ function neverNegativeZero({ op, args }: Expr): boolean {
   return op === "add" ? neverNegativeZero(args[1]) : op === "mul" && args[0] === args[1];
 }
 
+const INDEX_LIMIT = 2 ** 31;
+
+/** The i32 with known bounds that an integer is, or was widened from. */
+function asIndex(expr: Expr): Expr | undefined {
+  if (expr.type === "i32") return expr.max - expr.min < Infinity ? expr : undefined;
+  if (expr.type !== "i64") return undefined;
+  if (expr.value !== undefined) {
+    return Math.abs(Number(expr.value)) < INDEX_LIMIT ? expr.pool.index(Number(expr.value)) : undefined;
+  }
+  const [narrow] = expr.args;
+  const widened = expr.op === "extend_i32_s" || (expr.op === "extend_i32_u" && narrow.min >= 0);
+  return widened ? asIndex(narrow) : undefined;
+}
+
+/** Keeps arithmetic on iotas in index form: 32 bits wide, with bounds and strides that show. */
+function onIndices(pool: Pool, op: string, type: ExprType, args: readonly Expr[]): Expr | undefined {
+  const a = asIndex(args[0]);
+  if (!a) return undefined;
+  if (op.startsWith("convert_") && op !== "convert_i32_s" && (a.min >= 0 || op.endsWith("s"))) {
+    return a.unary("convert_i32_s", type);
+  }
+  const b = args[1] && asIndex(args[1]);
+  if (!b) return undefined;
+  if (type === "bool") {
+    if (op === "lt_s" && b.value !== undefined) return below(a, b.min);
+    return args[0].type === "i64" && !op.endsWith("_u") ? a.compare(op, b) : undefined;
+  }
+  let result: Expr | undefined;
+  if (op === "add" || op === "sub") {
+    result = linear(pool, [[a, 1], [b, op === "add" ? 1 : -1]]);
+  } else if (op === "mul" && (a.value ?? b.value) !== undefined) {
+    result = linear(pool, [a.value === undefined ? [a, b.min] : [b, a.min]]);
+  } else if (op === "shr_u" && a.min >= 0 && b.value === 32 && type === "i64") {
+    result = pool.index(0);
+  } else if (op.startsWith("rem_") && a.min >= 0 && b.value !== undefined && b.min > 0) {
+    const masks = (b.min & (b.min - 1)) === 0;
+    const remainder = pool.intern(masks ? "and" : "rem_u", "i32", [a, pool.index(b.min - +masks)]);
+    result = remainder.narrow(0, b.min - 1);
+  }
+  const scale = Math.max(-a.min, a.max, 1) * Math.max(-b.min, b.max, 1);
+  if (!result || result.min < -INDEX_LIMIT || result.max >= INDEX_LIMIT) return undefined;
+  // A constant result has wrapped already.
+  if (result.value !== undefined && scale >= INDEX_LIMIT / 2) return undefined;
+  return type === "i64" ? result.unary("extend_i32_s", type) : result;
+}
+
 const COMMUTATIVE = new Set(["add", "mul", "and", "or", "xor"]);
 
 /** A simpler expression with the very same value, if one is known. */
@@ -81,6 +128,8 @@ export function simplify(
       return pool.constant(type, typeof value === "boolean" ? Number(value) : value);
     }
   }
+  const index = onIndices(pool, op, type, args);
+  if (index) return index;
   let [a, b] = args;
   if (!b) {
     if (op.startsWith("reinterpret") && a.op.startsWith("reinterpret")) return a.args[0];
@@ -90,8 +139,12 @@ export function simplify(
   if (b.value === undefined) return undefined;
   if (op === "mul" && is(b, 1)) return a;
   if (type[0] === "f") {
+    const exponent = Math.round(Math.log2(Math.abs(Number(b.value))));
+    const exactInverse = Math.abs(exponent) < 100 && Math.abs(Number(b.value)) === 2 ** exponent;
+    if (op === "div" && exactInverse) return a.mul(1 / Number(b.value));
     return op === "add" && (is(b, -0) || (is(b, 0) && neverNegativeZero(a))) ? a : undefined;
   }
+  if (type !== a.type) return undefined;
   const ones = is(b, type === "bool" ? 1 : -1);
   if (op === "and") return ones ? a : is(b, 0) ? b : undefined;
   if (op === "or" && ones) return b;

@@ -1,0 +1,183 @@
+// Turns a lowered module into a graph: calls are inlined, short loops unrolled, repeated ops shared.
+import {
+  asBool,
+  asString,
+  calleeOf,
+  type Func,
+  functionsByName,
+  LIMITS,
+  type Module,
+  type Op,
+  type Region,
+  staticTensor,
+  type Value,
+  walk,
+  yielded,
+} from "@refinery/ir";
+import { usedBy } from "../../interpreter/plan.ts";
+import { translate } from "../ops/index.ts";
+import { soleOp } from "../ops/body.ts";
+import { Graph } from "./graph.ts";
+import { Block, type Node } from "./node.ts";
+import { counterOf } from "./counter.ts";
+
+/** Unrolling lets a short loop, such as threefry's rounds, fuse with what surrounds it. */
+const UNROLL = { trips: 8, ops: 1500 };
+/** A call that would inline to more ops than this is left to the interpreter. */
+const MAX_INLINED_OPS = LIMITS.ops / 4;
+
+type Scope = Map<Value, Node>;
+
+export interface Built {
+  readonly root: Block;
+  readonly inputs: readonly Node[];
+}
+
+export function buildGraph(core: Module): Built {
+  const builder = new Builder(functionsByName(core));
+  const { body } = builder.functions.get("main")!;
+  const { graph } = builder;
+  const inputs = body.arguments.map(({ type }) => graph.held(staticTensor(type)));
+  graph.root.yields = builder.region(body, inputs, new Map());
+  return { root: graph.root, inputs };
+}
+
+export function hasEffects(op: Op): boolean {
+  return op.results.length === 0 || asBool(op.attributes.has_side_effect) === true;
+}
+
+class Builder {
+  readonly graph = new Graph();
+  readonly functions: ReadonlyMap<string, Func>;
+  readonly #sizes = new Map<Region, number>();
+  readonly #signatures = new Map<Op, string>();
+  #callDepth = 0;
+
+  constructor(functions: ReadonlyMap<string, Func>) {
+    this.functions = functions;
+  }
+
+  region(region: Region, args: readonly Node[], scope: Scope): Node[] {
+    region.arguments.forEach((value, i) => scope.set(value, args[i]));
+    for (const op of region.ops.slice(0, -1)) {
+      const results = this.#op(op, op.operands.map((value) => scope.get(value)!), scope);
+      op.results.forEach((value, i) => scope.set(value, results[i]));
+    }
+    return yielded(region).map((value) => scope.get(value)!);
+  }
+
+  #op(op: Op, operands: Node[], scope: Scope): readonly Node[] {
+    if (op.name === "func.call") return this.#call(op, operands, scope);
+    if (op.name === "stablehlo.while") return this.#while(op, operands, scope);
+    if (op.name === "stablehlo.case" || op.name === "stablehlo.if") return this.#case(op, operands[0], scope);
+    const { graph, functions } = this;
+    const types = op.results.map(({ type }) => staticTensor(type));
+    const site = { graph, op, operands, types, functions, outer: (value: Value) => scope.get(value) };
+    if (op.name === "stablehlo.constant") return translate(site) ?? this.#host(op, scope);
+
+    const key = `${this.#signature(op)} ${usedBy(op).map((value) => scope.get(value)!.id).join()}`;
+    for (let block: Block | undefined = graph.block; block; block = block.parent) {
+      const known = block.known.get(key);
+      if (known) return known;
+    }
+    const results = translate(site);
+    if (!results) return this.#host(op, scope);
+    const home = results.reduce((a, { block }) => (block.depth > a.depth ? block : a), graph.root);
+    home.known.set(key, results);
+    return results;
+  }
+
+  /** Equal for ops that compute the same from the same operands. */
+  #signature(op: Op): string {
+    let signature = this.#signatures.get(op);
+    if (signature !== undefined) return signature;
+    const bodies = op.regions.map((region) => soleOp(region)?.name ?? `#${this.#signatures.size}`);
+    signature = JSON.stringify([op.name, op.attributes, op.results.map(({ type }) => type), bodies], (_, value: unknown) => {
+      if (value instanceof Uint8Array) return value.length > 256 ? this.#signatures.size : value.join();
+      return typeof value === "bigint" ? `${value}` : value;
+    });
+    this.#signatures.set(op, signature);
+    return signature;
+  }
+
+  #host(op: Op, scope: Scope): Node[] {
+    const { block } = this.graph;
+    const values = [...new Set(usedBy(op))];
+    const inputs = values.map((value) => scope.get(value)!);
+    const outputs = op.results.map(({ type }) => this.graph.held(staticTensor(type)));
+    block.steps.push({ kind: "host", op, values, inputs, outputs });
+    block.effects ||= hasEffects(op);
+    return outputs;
+  }
+
+  /** Ops in a region once its calls are inlined; infinite if they recur or nest past the limit. */
+  #size(region: Region): number {
+    let size = this.#sizes.get(region);
+    if (size !== undefined) return size;
+    if (this.#callDepth >= LIMITS.callDepth) return Infinity;
+    this.#sizes.set(region, Infinity);
+    size = 0;
+    this.#callDepth++;
+    walk(region, (op) => {
+      const callee = this.functions.get(calleeOf(op) ?? "");
+      size! += callee ? this.#size(callee.body) : op.name === "stablehlo.while" ? UNROLL.ops : 1;
+    });
+    this.#callDepth--;
+    this.#sizes.set(region, size);
+    return size;
+  }
+
+  #call(op: Op, operands: Node[], scope: Scope): Node[] {
+    const { body } = this.functions.get(asString(op.attributes.callee)!)!;
+    if (this.#size(body) > MAX_INLINED_OPS) return this.#host(op, scope);
+    return this.region(body, operands, new Map());
+  }
+
+  #while(op: Op, operands: Node[], scope: Scope): readonly Node[] {
+    const { graph } = this;
+    const [condRegion, bodyRegion] = op.regions;
+    const counter = counterOf(op, operands, scope);
+    const trips = counter?.trips ?? Infinity;
+    if (trips <= UNROLL.trips && trips * this.#size(bodyRegion) <= UNROLL.ops) {
+      for (let trip = 0; trip < trips; trip++) operands = this.region(bodyRegion, operands, scope);
+      return operands;
+    }
+    const [cond, body] = [new Block(graph.block, true), new Block(graph.block, true)];
+    const changes = (_: unknown, i: number): boolean => yielded(bodyRegion)[i] !== bodyRegion.arguments[i];
+    const args = operands.map((node, i) => (changes(node, i) ? graph.held(node, body) : node));
+    graph.within(cond, () => this.region(condRegion, args, scope));
+    const limit = counter && scope.get(counter.limit);
+    graph.within(body, () => this.region(bodyRegion, args, scope).filter(changes));
+    const results = operands.map((node, i) => (changes(node, i) ? graph.held(node) : node));
+    graph.block.steps.push({
+      kind: "while",
+      inputs: operands.filter(changes),
+      state: args.filter(changes),
+      outputs: results.filter(changes),
+      cond,
+      body,
+      bounds: limit && limit.block.depth < body.depth ? [args[counter.position], limit] : undefined,
+    });
+    return results;
+  }
+
+  #case(op: Op, selector: Node, scope: Scope): readonly Node[] {
+    const { graph } = this;
+    const index =
+      op.name === "stablehlo.case"
+        ? selector
+        : graph.node(
+            { dtype: "i32", shape: [] },
+            { inputs: [selector], cost: 1, at: (_, r) => [r.read(selector, [])[0].select(r.pool.index(0), 1)] },
+          );
+    if (index.constant) {
+      return this.region(op.regions[Number(index.constant.data[0])] ?? op.regions.at(-1), [], scope);
+    }
+    const branches = op.regions.map((region) =>
+      graph.within(new Block(graph.block, false), () => this.region(region, [], scope)),
+    );
+    const outputs = op.results.map(({ type }) => graph.held(staticTensor(type)));
+    graph.block.steps.push({ kind: "case", inputs: [index], outputs, branches });
+    return outputs;
+  }
+}

@@ -1,0 +1,123 @@
+import { contiguous, type DType, DTYPES, elementCount, fromValues, type Tensor, zeros } from "@refinery/tensor";
+import { Pool } from "../expr/expr.ts";
+import type { Kernel } from "../plan/kernel.ts";
+import { Block, type Formula, literal, type Node, positions, type Reader, type Shape } from "./node.ts";
+
+/** Integer arrays up to this size are worked out while compiling: they are indices and counters. */
+const MAX_FOLDED = 8;
+/** Shared inputs are counted once per path, so a sum of costs means little beyond this. */
+const MAX_COST_PER_READ = 400;
+
+export interface NodeType {
+  readonly dtype: DType;
+  readonly shape: Shape;
+}
+
+/** Adds nodes and steps to the block in hand, or to the outermost loop that they do not depend on. */
+export class Graph {
+  readonly root = new Block(undefined, false);
+  block = this.root;
+  #count = 0;
+  readonly #literals = new Map<string, Node>();
+
+  /** A value that something other than a formula puts in memory. */
+  held(type: NodeType, block = this.block): Node {
+    return this.#make(type, block, undefined, undefined);
+  }
+
+  constant(tensor: Tensor): Node {
+    const dense = contiguous(tensor);
+    const { data, dtype, shape } = dense;
+    if (data.length > MAX_FOLDED) return this.#make(dense, this.root, undefined, dense);
+    const bytes = new Uint8Array(data.buffer, data.byteOffset, data.byteLength);
+    const key = `${dtype} ${shape.join()} ${bytes.join()}`;
+    const node = this.#literals.get(key) ?? this.#make(dense, this.root, undefined, dense);
+    this.#literals.set(key, node);
+    return node;
+  }
+
+  zero(dtype: DType): Node {
+    return this.constant(zeros(dtype, []));
+  }
+
+  node(type: NodeType, formula: Formula): Node {
+    const folded = this.#fold(type, formula);
+    if (folded) return folded;
+    const node = this.#make(type, this.#home(formula.inputs), formula, undefined);
+    node.block.steps.push({ kind: "node", node });
+    return node;
+  }
+
+  procedure(
+    types: readonly NodeType[],
+    inputs: readonly Node[],
+    write: (kernel: Kernel, outputs: readonly Node[]) => void,
+    updates: readonly Node[] = [],
+  ): Node[] {
+    const block = this.#home([...inputs, ...updates]);
+    const outputs = types.map((type) => this.held(type, block));
+    block.steps.push({ kind: "procedure", inputs, outputs, updates, write: (k) => write(k, outputs) });
+    return outputs;
+  }
+
+  /** Fills `block` with what `build` adds, and yields what it returns. */
+  within(block: Block, build: () => readonly Node[]): Block {
+    const outer = this.block;
+    this.block = block;
+    block.yields = build();
+    this.block = outer;
+    outer.effects ||= block.effects;
+    return block;
+  }
+
+  /** Work leaves loops but not branches, where it might never have been done. */
+  #home(inputs: readonly Node[]): Block {
+    const depth = inputs.reduce((deepest, input) => Math.max(deepest, input.block.depth), 0);
+    let { block } = this;
+    while (block.repeats && block.depth > depth) block = block.parent!;
+    return block;
+  }
+
+  #fold({ dtype, shape }: NodeType, { inputs, at }: Formula): Node | undefined {
+    const size = elementCount(shape);
+    if (size === 0) return this.constant(zeros(dtype, shape));
+    const { kind } = DTYPES[dtype];
+    if (size > MAX_FOLDED || kind === "float" || kind === "complex") return undefined;
+    if (!inputs.every(({ constant, size: n }) => constant && n <= MAX_FOLDED)) return undefined;
+    const pool = new Pool();
+    let known = true;
+    const reader: Reader = {
+      pool,
+      read: (node, index) => {
+        const element = literal(pool, node, index);
+        known &&= element !== undefined;
+        return element ?? literal(pool, this.zero(node.dtype), [])!;
+      },
+    };
+    const values = positions(shape).map((index) => at(index.map((i) => pool.index(i)), reader)[0].value);
+    if (!known || !values.every((value) => value !== undefined)) return undefined;
+    return this.constant(fromValues(dtype, shape, values));
+  }
+
+  #make({ dtype, shape }: NodeType, block: Block, formula: Formula | undefined, constant: Tensor | undefined): Node {
+    const size = elementCount(shape);
+    const reads = formula?.reads ?? 1;
+    let cost = formula ? (formula.cost ?? 0) : size > 1 ? 1 : 0;
+    let source = formula ? 0 : size;
+    for (const input of new Set(formula?.inputs)) {
+      // An input that is read over and over will be stored if it is costly.
+      const repeats = (size * reads) / Math.max(input.size, 1);
+      const share = input.stored ? Math.min(input.cost, 1) : input.cost;
+      cost += repeats > 2 ? Math.min(share, 1) + share / repeats : share;
+      source = Math.max(source, input.stored ? input.size : input.source);
+    }
+    cost = Math.min(cost, MAX_COST_PER_READ) * reads;
+    return { id: this.#count++, dtype, shape, size, block, formula, constant, cost, source, stored: !formula };
+  }
+}
+
+/** Has a node computed once, into memory. */
+export function stored(node: Node): Node {
+  node.stored = true;
+  return node;
+}

@@ -1,0 +1,115 @@
+import { asString, type Op, staticTensor } from "@refinery/ir";
+import { type DType, DTYPES } from "@refinery/tensor";
+import { type Expr, Pool, visit } from "../expr/expr.ts";
+import { weightOf } from "../expr/weight.ts";
+import type { Graph } from "../graph/graph.ts";
+import { type Element, exprType, type Node, partsOf } from "../graph/node.ts";
+import { bitcast, conversion } from "./convert.ts";
+import { COMPLEX, FLOAT, isComputed, roundTo } from "./float.ts";
+import { BOOLEAN, integerOps } from "./integer.ts";
+import type { Rule } from "./site.ts";
+
+export type ElementFunction = (...operands: Element[]) => Element;
+
+/** An op that needs nothing but its name and its operands' type. */
+export function arithmetic(name: string, dtype: DType): ElementFunction | undefined {
+  const { kind } = DTYPES[dtype];
+  if (kind === "complex") return COMPLEX[name];
+  if (kind === "float" && !isComputed(dtype)) return undefined;
+  const f = (kind === "float" ? FLOAT : kind === "boolean" ? BOOLEAN : integerOps(dtype))[name];
+  if (!f) return undefined;
+  return ([x], y = [x]) => {
+    const result = f(x, y[0]);
+    return [result.type === "f32" ? roundTo(dtype, result) : result];
+  };
+}
+
+/** An integer that orders floats as -NaN, -Inf, …, -0, +0, …, +Inf, +NaN. */
+export function totalOrderKey(x: Expr): Expr {
+  const bits = x.reinterpret();
+  return bits.xor(bits.binary("shr_s", x.type === "f32" ? 31 : 63).binary("shr_u", 1));
+}
+
+export function comparison(dtype: DType, direction: string, total: boolean): ElementFunction {
+  const { kind, bits } = DTYPES[dtype];
+  function holds(x: Expr, y: Expr): Expr {
+    if (direction[0] === "G") [x, y] = [y, x];
+    const op = direction.replace("G", "L").toLowerCase();
+    if (x.type === "bool") {
+      const forms: Record<string, Expr> = { eq: x.xor(y).not(), ne: x.xor(y), lt: x.not().and(y), le: x.not().or(y) };
+      return forms[op];
+    }
+    if (total && kind === "float") [x, y] = [totalOrderKey(x), totalOrderKey(y)];
+    if (op[0] !== "l" || x.type[0] === "f") return x.compare(op, y);
+    return x.compare(`${op}_${kind === "unsigned" && bits >= 32 ? "u" : "s"}`, y);
+  }
+  // Complex numbers are ordered by real part, then by imaginary part.
+  return ([a, b], [c, d]) => [b ? a.eq(c).select(holds(b, d), holds(a, c)) : holds(a, c)];
+}
+
+export function choose(test: Expr, onTrue: Element, onFalse: Element): Element {
+  return onTrue.map((part, i) => test.select(part, onFalse[i]));
+}
+
+/** Undefined for an op that is not elementwise, or not compiled for its types. */
+export function elementFunction({ name, operands, results, attributes }: Op): ElementFunction | undefined {
+  if (operands.length === 0 || results.length !== 1) return undefined;
+  const [from, to] = [operands[0], results[0]].map(({ type }) => staticTensor(type).dtype);
+  switch (name) {
+    case "stablehlo.bitcast_convert":
+      return bitcast(from, to);
+    case "stablehlo.clamp": {
+      const [maximum, minimum] = ["maximum", "minimum"].map((op) => arithmetic(`stablehlo.${op}`, from));
+      return maximum && minimum && ((min, x, max) => minimum(maximum(x, min), max));
+    }
+    case "stablehlo.compare":
+      return comparison(from, asString(attributes.comparison_direction)!, asString(attributes.compare_type) === "TOTALORDER");
+    case "stablehlo.complex":
+      return ([re], [im]) => [re, im];
+    case "stablehlo.convert":
+      return conversion(from, to);
+    case "stablehlo.select":
+      return ([test], onTrue, onFalse) => choose(test, onTrue, onFalse);
+    default:
+      return arithmetic(name, from);
+  }
+}
+
+const costs = new Map<string, number>();
+
+/** Found by trying `f` once per `key`. */
+function costOf(key: string, f: ElementFunction, inputs: readonly Node[]): number {
+  let cost = costs.get(key);
+  if (cost !== undefined) return cost;
+  const pool = new Pool();
+  const args = inputs.map(({ dtype }, i) => partsOf(dtype, (part) => pool.intern("state", exprType(dtype), [], `${i} ${part}`)));
+  cost = 0;
+  visit(f(...args), (expr) => (cost! += weightOf(expr)));
+  costs.set(key, cost);
+  return cost;
+}
+
+/** Scalar inputs, such as the bounds of `clamp`, are repeated. `name` stands for `f`. */
+export function map(graph: Graph, name: string, dtype: DType, inputs: readonly Node[], f: ElementFunction): Node {
+  const { shape } = inputs.find((input) => input.shape.length > 0) ?? inputs[0];
+  return graph.node(
+    { dtype, shape },
+    {
+      inputs,
+      cost: costOf(`${name} ${inputs[0].dtype} ${dtype}`, f, inputs),
+      at: (index, r) => f(...inputs.map((input) => r.read(input, input.shape.length > 0 ? index : []))),
+    },
+  );
+}
+
+export function convert(graph: Graph, node: Node, dtype: DType): Node | undefined {
+  if (node.dtype === dtype) return node;
+  const f = conversion(node.dtype, dtype);
+  return f && map(graph, "stablehlo.convert", dtype, [node], f);
+}
+
+export const elementwise: Rule = ({ graph, op, operands, types }) => {
+  if (op.name === "stablehlo.convert") return convert(graph, operands[0], types[0].dtype);
+  const f = elementFunction(op);
+  return f && map(graph, op.name, types[0].dtype, operands, f);
+};

@@ -1,0 +1,141 @@
+// Stockham's FFT, one kernel per pass, and Bluestein's for lengths with a large prime factor.
+import { asString } from "@refinery/ir";
+import { type DType, fromValues, realPart } from "@refinery/tensor";
+import { below, clampIndex, type Index, linear, scaled } from "../expr/affine.ts";
+import type { Graph } from "../graph/graph.ts";
+import { type Element, type Node, range, type Reader } from "../graph/node.ts";
+import { butterfly, rootOfUnity, smallestFactor } from "./butterfly.ts";
+import { choose, convert } from "./elementwise.ts";
+import { complexProduct } from "./float.ts";
+import { pad, view } from "./movement.ts";
+import { intsOf, type Rules } from "./site.ts";
+
+/** Longer butterflies spill more registers than a further pass costs. */
+const MAX_RADIX = 13;
+/** Bluestein's chirp squares an index, which must stay exact in a double. */
+const MAX_LENGTH = 2 ** 26;
+
+/** Few and even radices, or undefined if a prime factor is too large. */
+function radicesOf(n: number): number[] | undefined {
+  const primes: number[] = [];
+  for (let rest = n; rest > 1; rest /= primes[0]) primes.unshift(smallestFactor(rest));
+  if (primes[0] > MAX_RADIX) return undefined;
+  for (let count = 1; ; count++) {
+    const radices = range(count).map(() => 1);
+    for (const prime of primes) radices[radices.indexOf(Math.min(...radices))] *= prime;
+    if (Math.max(...radices) <= MAX_RADIX) return radices.sort((a, b) => a - b);
+  }
+}
+
+/** Between passes the real and imaginary parts lie apart, so that vectors load without shuffles. */
+type Signal = readonly Node[];
+
+function readSignal(r: Reader, signal: Signal, index: Index): Element {
+  return signal.flatMap((node) => r.read(node, index));
+}
+
+function table(graph: Graph, dtype: DType, length: number, entry: (i: number) => [number, number]): Signal {
+  const parts = [new Float64Array(length), new Float64Array(length)];
+  for (let i = 0; i < length; i++) [parts[0][i], parts[1][i]] = entry(i);
+  return parts.map((part) => graph.constant(fromValues(realPart(dtype), [length], part)));
+}
+
+function stockham(graph: Graph, input: Node, axis: number, radices: readonly number[], sign: number, factor: number): Node {
+  const { dtype, shape } = input;
+  let signal: Signal = [input];
+  let done = 1;
+  for (const radix of radices) {
+    const [source, stride, count] = [signal, done, shape[axis] / done / radix];
+    const last = count === 1;
+    const twiddles = last ? [] : table(graph, dtype, radix * count, (i) => rootOfUnity(sign * Math.floor(i / count) * (i % count), radix * count));
+    const types = last ? [input] : range(2).map(() => ({ dtype: realPart(dtype), shape }));
+    signal = graph.procedure(types, [...source, ...twiddles], (k, outputs) =>
+      k.nest(shape.toSpliced(axis, 1, count, stride), 0, (index) => {
+        const [j, s] = index.slice(axis);
+        const at = (step: number, offset: number): Index =>
+          index.toSpliced(axis, 2, linear(k.pool, [[j, step * stride], [s, 1]], offset * stride));
+        const terms = range(radix).map((q) => readSignal(k, source, at(1, q * count)));
+        butterfly(terms, sign).forEach((sum, q) => {
+          if (last) return k.store(outputs[0], at(radix, q), sum.map((part) => part.mul(factor)));
+          const turned = q === 0 ? sum : complexProduct(sum, readSignal(k, twiddles, [scaled(j, 1, q * count)]));
+          turned.forEach((part, i) => k.store(outputs[i], at(radix, q), [part]));
+        });
+      }),
+    );
+    done *= radix;
+  }
+  return signal[0];
+}
+
+/** `input` times a signal that runs along one axis. */
+function modulate(graph: Graph, input: Node, axis: number, by: Signal): Node {
+  return graph.node(input, {
+    inputs: [input, ...by],
+    cost: 6,
+    at: (index, r) => complexProduct(r.read(input, index), readSignal(r, by, [index[axis]])),
+  });
+}
+
+function truncate(graph: Graph, input: Node, axis: number, length: number): Node {
+  return view(graph, input, input.shape.with(axis, length), (index) => index);
+}
+
+/** As a convolution with a chirp, by jk = (j² + k² - (k - j)²) / 2. */
+function bluestein(graph: Graph, input: Node, axis: number, sign: number, factor: number): Node {
+  const { dtype, shape } = input;
+  const n = shape[axis];
+  const size = 2 ** Math.ceil(Math.log2(2 * n - 1));
+  const radices = radicesOf(size)!;
+  const chirp = table(graph, dtype, n, (j) => rootOfUnity(sign * j * j, 2 * n));
+  const taps = new Float64Array(2 * size);
+  for (let j = 1 - n; j < n; j++) taps.set(rootOfUnity(-sign * j * j, 2 * n), 2 * ((j + size) % size));
+  const response = stockham(graph, graph.constant(fromValues(dtype, [size], taps)), 0, radices, -1, 1);
+  const none = shape.map(() => 0);
+  const long = pad(graph, modulate(graph, input, axis, chirp), graph.zero(dtype), shape.with(axis, size), none, none);
+  const spectrum = modulate(graph, stockham(graph, long, axis, radices, -1, 1), axis, [response]);
+  return modulate(graph, truncate(graph, stockham(graph, spectrum, axis, radices, 1, factor / size), axis, n), axis, chirp);
+}
+
+function transform(graph: Graph, input: Node, axis: number, inverse: boolean): Node {
+  const n = input.shape[axis];
+  if (n === 1) return input;
+  const [sign, factor] = inverse ? [1, 1 / n] : [-1, 1];
+  const radices = radicesOf(n);
+  return radices ? stockham(graph, input, axis, radices, sign, factor) : bluestein(graph, input, axis, sign, factor);
+}
+
+/** The spectrum of a real signal of length `n`: its second half mirrors the first. */
+function mirrored(graph: Graph, half: Node, n: number): Node {
+  const axis = half.shape.length - 1;
+  const kept = half.shape[axis];
+  return graph.node(
+    { dtype: half.dtype, shape: half.shape.with(axis, n) },
+    {
+      inputs: [half],
+      cost: 1,
+      at(index, r) {
+        const [direct, [re, im]] = [index[axis], scaled(index[axis], -1, n)].map((i) =>
+          r.read(half, index.with(axis, clampIndex(i, 0, kept - 1))),
+        );
+        return choose(below(index[axis], kept), direct, [re, im.unary("neg")]);
+      },
+    },
+  );
+}
+
+export const FFT: Rules = {
+  "stablehlo.fft"({ graph, op, operands: [input], types: [{ dtype, shape }] }) {
+    const type = asString(op.attributes.fft_type);
+    const lengths = intsOf(op.attributes, "fft_length");
+    if (input.size === 0 || lengths.some((length) => length > MAX_LENGTH)) return undefined;
+    const last = shape.length - 1;
+    const inverse = type === "IFFT" || type === "IRFFT";
+    const outer = (signal: Node): Node =>
+      range(lengths.length - 1, shape.length - lengths.length).reduce((node, axis) => transform(graph, node, axis, inverse), signal);
+    if (type === "IRFFT") {
+      return convert(graph, transform(graph, mirrored(graph, outer(input), shape[last]), last, true), dtype);
+    }
+    const whole = transform(graph, convert(graph, input, dtype)!, last, inverse);
+    return outer(type === "RFFT" ? truncate(graph, whole, last, shape[last]) : whole);
+  },
+};

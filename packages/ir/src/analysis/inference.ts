@@ -10,7 +10,6 @@ import { printType, sameType } from "../formats/text/attribute-printer.ts";
 import { UNREADABLE } from "../formats/text/op-syntax.ts";
 import type { Count, OpDef } from "../ops/definition.ts";
 import { OPS } from "../ops/registry.ts";
-import { unknownOp } from "../ops/unknown.ts";
 import type { Instance, Shape } from "./analysis.ts";
 import { Context, Violation } from "./context.ts";
 import { shapeKey, shapeOfType, someSize, withoutContents } from "./shapes.ts";
@@ -255,7 +254,7 @@ export class Inference extends Context {
     if (op.name === UNREADABLE) throw new Violation();
     const definition = OPS.get(op.name);
     if (definition) this.checkCounts(definition);
-    const inferred = definition ? definition.infer(this) : unknownOp(this);
+    const inferred = definition ? definition.infer(this) : this.allDeclared();
     const { results } = op;
     if ("kind" in inferred) return [this.conform(inferred, results[0].type, "its result")];
     this.check(inferred.length === results.length, `it has ${inferred.length} results, but declares ${results.length}`);

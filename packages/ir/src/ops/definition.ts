@@ -4,6 +4,7 @@ import type { Context } from "../analysis/context.ts";
 import type { Builder } from "../core/builder.ts";
 import type { Op, Region, Value } from "../core/module.ts";
 import type { Element, StaticTensorType } from "../core/types.ts";
+import { product } from "../dims/arithmetic.ts";
 import type { Dim } from "../dims/dim.ts";
 import type { Piece } from "../formats/text/op-syntax.ts";
 
@@ -20,7 +21,7 @@ export interface Refining {
   readonly types: readonly StaticTensorType[];
   /** The elements of an integer operand, unless they depend on data. */
   known(operand: number): readonly number[] | undefined;
-  /** The refined body of the function that the op refers to. */
+  /** The refined body of the function that the shape rule followed. */
   calleeBody(): Region;
 }
 
@@ -41,8 +42,16 @@ export interface OpDef {
   infer(c: Context): Shape | readonly Shape[];
   /** Replaces the op by static ones. Undefined keeps it. */
   refine?(r: Refining): readonly Value[] | undefined;
+  /** The one region that runs, given the first operand's value if the sizes settle it. */
+  chooses?(selector: number | undefined, op: Op): number | undefined;
+  /** Whether its shape rule reads the values of integer operands. */
+  readonly sized?: boolean;
   /** Arithmetic operations, counted as XLA does. None, unless stated. */
   flops?(c: Costing): Dim;
+  /** Whether those are calls of a function such as exp, which XLA counts apart. */
+  readonly transcendental?: boolean;
+  /** How often its regions run. Once, unless stated. */
+  repeats?(c: Costing): Dim;
 }
 
 export interface Costing {
@@ -93,4 +102,8 @@ export function pick<T>(items: readonly T[], indices: readonly number[]): T[] {
 
 export function omit<T>(items: readonly T[], indices: readonly number[]): T[] {
   return items.filter((_, index) => !indices.includes(index));
+}
+
+export function perResultElement({ results }: Costing): Dim {
+  return product(results[0]);
 }

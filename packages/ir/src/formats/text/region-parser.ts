@@ -198,7 +198,7 @@ export class RegionParser extends AttributeParser implements OpReader {
     const definition = OPS.get(name);
     if (generic) this.genericForm(draft);
     else if (definition?.syntax) for (const piece of definition.syntax) piece.parse(this, draft);
-    else if (definition) {
+    else if (definition && !definition.keepsText) {
       this.fail(`${name} has only the generic form: "${name}"(…) : (…) -> ….`, nameStart);
     } else if (name === "func.func") {
       this.fail("A function cannot start here. Is a '}' missing above?", nameStart);

@@ -1,8 +1,9 @@
-import { asString, attr } from "../../core/attributes.ts";
+import { attr } from "../../core/attributes.ts";
 import type { Builder } from "../../core/builder.ts";
 import { fail } from "../../core/diagnostic.ts";
 import type { Op, Value } from "../../core/module.ts";
 import { tensorType } from "../../core/types.ts";
+import { einsumLabels } from "../../ops/einsum-labels.ts";
 import type { Rewrite } from "../rewrite.ts";
 import { broadcastLike, compare, convert, fill, shapeFrom, sizeOf, sum, tensorOf } from "./emit.ts";
 
@@ -12,39 +13,12 @@ interface Term {
   readonly labels: readonly string[];
 }
 
-/** The axes under `...` are labelled by their distance from its end, as broadcasting aligns them. */
-function labelsOf(text: string, rank: number): string[] {
-  const [head, tail] = text.split("...");
-  if (tail === undefined) return head.split("");
-  const count = Math.max(rank - head.length - tail.length, 0);
-  const unnamed = Array.from({ length: count }, (_, i) => `.${count - i}`);
-  return [...head.split(""), ...unnamed, ...tail.split("")];
-}
-
 function parse(op: Op): { terms: Term[]; output: string[] } {
-  const config = (asString(op.attributes.einsum_config) ?? "").replaceAll(/\s/g, "");
-  const [left, right] = config.split("->");
-  const inputs = left.split(",");
   const rank = (value: Value) => tensorOf(value).shape.length;
-  const terms = op.operands.map((value, i) => ({
-    value,
-    labels: labelsOf(inputs[i] ?? "", rank(value)),
-  }));
-  const all = terms.flatMap((term) => term.labels);
-  const once = all.filter(
-    (label) => label[0] !== "." && all.indexOf(label) === all.lastIndexOf(label),
-  );
-  const output = labelsOf(right ?? `...${once.toSorted().join("")}`, rank(op.results[0]));
-  const fits =
-    inputs.length === terms.length &&
-    terms.every(({ value, labels }) => labels.length === rank(value)) &&
-    new Set(output).size === rank(op.results[0]) &&
-    output.every((label, i) => all.includes(label) && output.indexOf(label) === i);
-  if (!fits) {
-    const message = `The einsum "${config}" needs one label for each axis of each operand and of the result.`;
-    fail("einsum", message, op.span);
-  }
-  return { terms, output };
+  const { inputs, output } =
+    einsumLabels(op, op.operands.map(rank), rank(op.results[0])) ??
+    fail("einsum", "An einsum needs one label for each axis of each operand and of the result.", op.span);
+  return { terms: op.operands.map((value, i) => ({ value, labels: inputs[i] })), output };
 }
 
 function positions(b: Builder, like: Value, axis: number): Value {

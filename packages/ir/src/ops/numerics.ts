@@ -1,0 +1,121 @@
+import { type DType, realPart } from "@refinery/tensor";
+import type { TensorShape } from "../analysis/analysis.ts";
+import type { Context } from "../analysis/context.ts";
+import { asBool, asInts, asString } from "../core/attributes.ts";
+import { floordiv, multiply, product } from "../dims/arithmetic.ts";
+import type { Dim } from "../dims/dim.ts";
+import { type Costing, FAMILIES, type OpDef, tensor } from "./definition.ts";
+import { attributes, boolean, choice, integers, keyword, oneType, operands, usualForm } from "./syntax/pieces.ts";
+
+// Whole routines: linear algebra, transforms, normalisation and random numbers.
+
+/** The size of the square matrices in an operand. */
+function squareSize(c: Context, index: number): Dim {
+  const { shape } = c.tensor(index, FAMILIES.inexact);
+  c.check(shape.length >= 2, `${c.nameOf(index)} must be a matrix, or a batch of them`);
+  return c.equal(shape[shape.length - 2], shape[shape.length - 1], `the rows and columns of ${c.nameOf(index)}`);
+}
+
+function fft(c: Context): TensorShape {
+  const kind = c.choice("fft_type", ["FFT", "IFFT", "RFFT", "IRFFT"]);
+  const { dtype, shape } = c.tensor(0);
+  const lengths = c.ints("fft_length");
+  c.check(lengths.length >= 1 && lengths.length <= Math.min(3, shape.length), "it transforms 1 to 3 axes, and no more than its operand has");
+  const wanted: readonly DType[] = kind === "RFFT" ? ["f32", "f64"] : ["complex<f32>", "complex<f64>"];
+  c.check(wanted.includes(dtype), `${kind} takes ${wanted.join(" or ")}, not ${dtype}`);
+  const halved = lengths.map((size, i) => (i === lengths.length - 1 && size > 0 ? Math.floor(size / 2) + 1 : size));
+  const batch = shape.slice(0, -lengths.length);
+  c.equalSizes(shape.slice(-lengths.length), kind === "IRFFT" ? halved : lengths, "its operand's last axes and what its length implies");
+  if (kind === "RFFT") return tensor({ dtype: dtype === "f32" ? "complex<f32>" : "complex<f64>" }, [...batch, ...halved]);
+  return tensor({ dtype: kind === "IRFFT" ? realPart(dtype) : dtype }, [...batch, ...lengths]);
+}
+
+function fftFlops({ op, operands: [operand] }: Costing): Dim {
+  const logs = (asInts(op.attributes.fft_length) ?? []).map((length) => Math.floor(Math.log2(length || 1)));
+  return product([8, ...logs, ...operand]);
+}
+
+/** `kinds` has a letter for each operand, then each result: `x` like the input, `f` per feature. */
+function batchNorm(name: string, given: string, made: string): OpDef {
+  return {
+    name: `stablehlo.batch_norm_${name}`,
+    operands: given.length,
+    results: made.length,
+    infer(c) {
+      const input = c.tensor(0, FAMILIES.float);
+      const features = [input.shape[c.axis("feature_index", input.shape.length)]];
+      const shapeOf = (kind: string): readonly Dim[] => (kind === "x" ? input.shape : features);
+      c.check(c.op.attributes.epsilon?.kind === "float", "needs a float 'epsilon'");
+      c.tensors().forEach((operand, i) => {
+        c.equalElements(input, operand, "its operands");
+        c.equalSizes(operand.shape, shapeOf(given[i]), `${c.nameOf(i)} and ${given[i] === "x" ? "the input" : "the feature axis"}`);
+      });
+      return made.split("").map((kind) => tensor(input, shapeOf(kind)));
+    },
+    flops: ({ operands: [input] }) => multiply(4 * made.length, product(input)),
+  };
+}
+
+export function checkRandomState(c: Context): TensorShape {
+  c.choice("rng_algorithm", ["DEFAULT", "THREE_FRY", "PHILOX"]);
+  const state = c.tensor(0);
+  return tensor(state, state.shape);
+}
+
+export const NUMERICS: readonly OpDef[] = [
+  {
+    name: "stablehlo.cholesky",
+    operands: 1,
+    syntax: [operands, keyword("lower", "lower", boolean, "optional"), attributes, oneType],
+    infer(c) {
+      const size = squareSize(c, 0);
+      return tensor(c.tensor(0), [...c.tensor(0).shape.slice(0, -2), size, size]);
+    },
+    flops: ({ operands: [a] }) => floordiv(product([...a, a[a.length - 1]]), 3),
+  },
+  {
+    name: "stablehlo.triangular_solve",
+    operands: 2,
+    infer(c) {
+      const size = squareSize(c, 0);
+      const [a, b] = c.tensors();
+      c.equalElements(a, b, "its operands");
+      c.check(a.shape.length === b.shape.length, "its operands must have the same number of axes");
+      c.equalSizes(a.shape.slice(0, -2), b.shape.slice(0, -2), "the batches of its operands");
+      c.equal(size, b.shape[b.shape.length - (asBool(c.op.attributes.left_side) ? 2 : 1)], "the sizes that its operands share");
+      c.choice("transpose_a", ["NO_TRANSPOSE", "TRANSPOSE", "ADJOINT"]);
+      return tensor(b, b.shape);
+    },
+    flops: ({ operands: [a, b] }) => product([...b, a[a.length - 1]]),
+  },
+  {
+    name: "stablehlo.fft",
+    operands: 1,
+    syntax: usualForm(keyword("type", "fft_type", choice("stablehlo.fft_type")), keyword("length", "fft_length", integers)),
+    infer: fft,
+    flops: fftFlops,
+  },
+  batchNorm("inference", "xffff", "x"),
+  batchNorm("training", "xff", "xff"),
+  batchNorm("grad", "xfffx", "xff"),
+  {
+    name: "stablehlo.rng",
+    operands: 3,
+    effects: true,
+    sized: true,
+    syntax: usualForm(keyword("distribution", "rng_distribution", choice("stablehlo.rng_distribution"))),
+    infer(c) {
+      c.choice("rng_distribution", ["UNIFORM", "NORMAL"]);
+      const family = asString(c.op.attributes.rng_distribution) === "NORMAL" ? FAMILIES.float : FAMILIES.real;
+      c.equalElements(c.scalar(0, family), c.scalar(1, family), "its first two operands");
+      return tensor(c.tensor(0), c.sizes(2));
+    },
+  },
+  {
+    name: "stablehlo.rng_bit_generator",
+    operands: 1,
+    results: 2,
+    syntax: usualForm(keyword("algorithm", "rng_algorithm", choice("stablehlo.rng_algorithm"))),
+    infer: (c) => [checkRandomState(c), c.asTensor(c.declared(1), "its output", FAMILIES.real)],
+  },
+];

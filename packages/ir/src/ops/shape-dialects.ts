@@ -1,0 +1,182 @@
+import { fromValues, rowMajorStrides } from "@refinery/tensor";
+import type { Shape, TensorShape } from "../analysis/analysis.ts";
+import { followed, smallShape, withContents } from "../analysis/contents.ts";
+import { type Context, Violation } from "../analysis/context.ts";
+import { asBool, asString, attr } from "../core/attributes.ts";
+import { scalarType, staticTensor, tensorType, type Type } from "../core/types.ts";
+import { add, floordiv, max, min, multiply, product } from "../dims/arithmetic.ts";
+import type { Dim } from "../dims/dim.ts";
+import type { Piece } from "../formats/text/op-syntax.ts";
+import { join } from "../passes/size-ops.ts";
+import { broadcastShapes } from "./broadcasting.ts";
+import { ANY, type Count, FAMILIES, type OpDef, scalar, SOME, tensor } from "./definition.ts";
+import { castType } from "./scalar-arithmetic.ts";
+import { arrowType, attributes, operands, readOnly } from "./syntax/pieces.ts";
+import { assumingForm } from "./syntax/regions.ts";
+
+// The shape and tensor dialects. A `!shape.shape` counts as a vector of indices, a `!shape.size`
+// as one index, and a witness as a boolean that the constraints make true.
+
+const INDEX = scalarType("index");
+const [SHAPE, SIZE, WITNESS] = ["shape", "size", "witness"].map((name): Type => ({ kind: "opaque", text: `!shape.${name}` }));
+const HOLDS = scalar("i1", 1);
+
+const extents = (sizes: readonly Dim[]): TensorShape => tensor({ dtype: "index" }, [sizes.length], sizes);
+const allExtents = (c: Context): (readonly Dim[])[] => c.operands.map((_, i) => c.vector(i));
+
+/** For a form that leaves out the result's type, and may list the operands'. */
+function implied(result: Type): Piece {
+  return readOnly((p, op) => {
+    if (p.eat(":")) p.typeList();
+    op.resultTypes = p.eat("->") ? [p.type()] : [result];
+  });
+}
+
+function define(name: string, count: Count, ending: Piece, infer: (c: Context) => Shape): OpDef {
+  return { name, operands: count, syntax: [operands, attributes, ending], infer };
+}
+
+/** The entry of a list at an operand's value. */
+function entryAt(c: Context, list: readonly Dim[], operand: number): Shape {
+  const index = c.solver.simplify(c.contents(operand)[0]);
+  if (typeof index !== "number") throw new Violation();
+  return scalar("index", list[index] ?? c.fail(`there is no axis ${index} among ${list.length}`));
+}
+
+const generic = (piece: Piece): Piece => ({ ...piece, print: () => undefined });
+const arrow = generic(arrowType);
+
+function cast(name: string): OpDef {
+  return {
+    ...define(name, 1, castType, (c) => {
+      const [[operand], { type }] = [c.operands, c.op.results[0]];
+      if (operand.kind !== "tensor" || !("dtype" in type)) return operand;
+      const rank = type.kind === "scalar" ? 0 : type.kind === "tensor" ? type.shape.length : operand.shape.length;
+      const isSize = [operand.dtype, type.dtype].includes("index") || rank !== operand.shape.length;
+      if (!isSize) return operand;
+      return tensor(type, rank === operand.shape.length ? operand.shape : Array<Dim>(rank).fill(1), followed(c, 0));
+    }),
+    refine({ op: { operands: [value] }, b, types: [type] }) {
+      const own = staticTensor(value.type);
+      const shaped = own.shape.length === type.shape.length ? value : b.op("reshape", [value], tensorType(own.dtype, type.shape));
+      return [own.dtype === type.dtype ? shaped : b.op("convert", [shaped], type)];
+    },
+  };
+}
+
+const extractForm = readOnly((p, op) => {
+  op.operands.push(p.operand());
+  p.bracketed("[", () => op.operands.push(p.operand()));
+  attributes.parse(p, op);
+  p.expect(":");
+  const start = p.start();
+  const type = p.type();
+  op.resultTypes = ["dtype" in type ? scalarType(type.dtype) : p.fail("Elements come from a tensor.", start)];
+});
+
+const constShapeForm = readOnly((p, op) => {
+  attributes.parse(p, op);
+  const sizes = p.integers();
+  op.attributes.shape = attr.dense(fromValues("index", [sizes.length], sizes));
+  p.expect(":");
+  op.resultTypes = [p.type()];
+});
+
+function literal(name: string, read: (p: Parameters<Piece["parse"]>[0]) => ReturnType<typeof attr.int>): Piece {
+  return readOnly((p, op) => {
+    op.attributes[name] = read(p);
+  });
+}
+
+const DEFINITIONS: readonly OpDef[] = [
+  define("shape.shape_of", 1, arrow, (c) => extents(c.tensor(0).shape)),
+  { name: "shape.const_shape", operands: 0, syntax: [constShapeForm], infer: (c) => extents(c.ints("shape")) },
+  {
+    name: "shape.const_size",
+    operands: 0,
+    syntax: [literal("value", (p) => attr.int(p.integer(), "index")), attributes, implied(SIZE)],
+    infer: (c) => scalar("index", c.int("value")),
+  },
+  {
+    name: "shape.const_witness",
+    operands: 0,
+    syntax: [literal("passing", (p) => p.attribute()), attributes, implied(WITNESS)],
+    infer: (c) => (asBool(c.op.attributes.passing) ? HOLDS : c.fail("it fails at every size")),
+  },
+  define("shape.broadcast", SOME, arrow, (c) => extents(broadcastShapes(c, allExtents(c)))),
+  define("shape.any", SOME, arrow, (c) => extents(c.vector(0))),
+  define("shape.concat", 2, implied(SHAPE), (c) => extents(allExtents(c).flat())),
+  define("shape.from_extents", ANY, implied(SHAPE), (c) => extents(c.operands.map((_, i) => c.contents(i)[0]))),
+  define("shape.from_extent_tensor", 1, implied(SHAPE), (c) => extents(c.vector(0))),
+  define("shape.to_extent_tensor", 1, arrow, (c) => extents(c.vector(0))),
+  define("shape.get_extent", 2, arrow, (c) => entryAt(c, c.vector(0), 1)),
+  define("shape.dim", 2, arrow, (c) => entryAt(c, c.tensor(0).shape, 1)),
+  define("shape.rank", 1, arrow, (c) => scalar("index", c.vector(0).length)),
+  define("shape.num_elements", 1, arrow, (c) => scalar("index", product(c.vector(0)))),
+  define("shape.index_to_size", 1, implied(SIZE), (c) => c.scalar(0)),
+  define("shape.size_to_index", 1, implied(INDEX), (c) => c.scalar(0)),
+  ...Object.entries({ add, mul: multiply, div: floordiv, min, max }).map(([name, apply]) =>
+    define(`shape.${name}`, 2, arrow, (c) => {
+      c.scalar(0, FAMILIES.integer);
+      c.scalar(1, FAMILIES.integer);
+      return scalar("index", apply(c.contents(0)[0], c.contents(1)[0]));
+    }),
+  ),
+  define("shape.cstr_broadcastable", SOME, implied(WITNESS), (c) => {
+    broadcastShapes(c, allExtents(c));
+    return HOLDS;
+  }),
+  define("shape.cstr_eq", SOME, implied(WITNESS), (c) => {
+    allExtents(c).reduce((a, b) => c.equalSizes(a, b, "its operands"));
+    return HOLDS;
+  }),
+  {
+    name: "shape.cstr_require",
+    operands: 1,
+    syntax: [operands, literal("msg", (p) => attr.string(p.string())), attributes, implied(WITNESS)],
+    infer(c) {
+      c.scalar(0, FAMILIES.boolean);
+      c.assert(c.contents(0)[0], asString(c.op.attributes.msg) ?? "");
+      return HOLDS;
+    },
+  },
+  define("shape.assuming_all", ANY, implied(WITNESS), () => HOLDS),
+  { name: "shape.assuming", operands: 1, results: ANY, regions: 1, syntax: [assumingForm], infer: (c) => c.region(0, []), chooses: () => 0 },
+  {
+    name: "tensor.dim",
+    operands: 2,
+    syntax: [attributes, operands, implied(INDEX)],
+    infer: (c) => entryAt(c, c.tensor(0).shape, 1),
+  },
+  {
+    ...define("tensor.from_elements", ANY, generic(arrowType), (c) => {
+      const result = c.declaredTensor();
+      c.equal(product(result.shape), c.operands.length, "the result's element count and the number of operands");
+      c.operands.forEach((_, i) => c.equalElements(c.scalar(i), result, "its operands and result"));
+      return smallShape(result) ? withContents(result, c.operands.map((_, i) => c.contents(i)[0])) : result;
+    }),
+    refine: ({ op, b, types: [type] }) => [op.operands.length === 0 ? b.splat(type.dtype, type.shape, 0) : b.op("reshape", [join(b, op.operands)], type)],
+  },
+  {
+    name: "tensor.extract",
+    operands: SOME,
+    syntax: [extractForm],
+    infer(c) {
+      const source = c.tensor(0);
+      c.check(c.operands.length === source.shape.length + 1, "it needs an index for each axis");
+      const [contents, index] = [followed(c, 0), c.tensors(1).map((operand) => operand.contents?.[0])];
+      if (!contents || !index.every((i) => typeof i === "number")) return tensor(source, []);
+      index.forEach((i, axis) => c.atMost(c.size(i, "an index"), add(source.shape[axis], -1), `the index on axis ${axis}`));
+      const strides = rowMajorStrides(source.shape.map(Number));
+      return scalar(source.dtype, contents[index.reduce((at, i, axis) => at + i * strides[axis], 0)]);
+    },
+    refine({ op, b, types: [type] }) {
+      const ones = op.operands.slice(1).map(() => 1);
+      return [b.op("reshape", [b.op("dynamic_slice", op.operands, tensorType(type.dtype, ones), { slice_sizes: attr.ints(ones) })], type)];
+    },
+  },
+  cast("tensor.cast"),
+  cast("builtin.unrealized_conversion_cast"),
+];
+
+export const SHAPE_DIALECTS = DEFINITIONS.map((definition): OpDef => ({ ...definition, sized: true }));

@@ -1,0 +1,113 @@
+import type { Shape } from "../analysis/analysis.ts";
+import type { Context } from "../analysis/context.ts";
+import { asFields, asInt, asList, asString, attr } from "../core/attributes.ts";
+import type { Op, Value } from "../core/module.ts";
+import { backendConfig } from "../custom-calls/call.ts";
+import { topK } from "./chlo.ts";
+import { FAMILIES, type Refining, tensor } from "./definition.ts";
+import { checkRandomState } from "./numerics.ts";
+import { inputsWithInits, windowCounts } from "./reduction.ts";
+import { paddingAttribute } from "./syntax/special.ts";
+
+// Custom calls that stand for ops whose sizes are operands. Refinement removes them all.
+
+interface SizedCall {
+  infer(c: Context): readonly Shape[];
+  refine(r: Refining): readonly Value[] | undefined;
+}
+
+const computation = ({ attributes }: Op): string => asString(asList(attributes.called_computations)?.[0]) ?? "";
+
+function takes(c: Context, count: number): void {
+  c.check(c.operands.length === count, `this call takes ${count} operands, but has ${c.operands.length}`);
+}
+
+const assertion: SizedCall = {
+  infer(c) {
+    c.check(c.operands.length > 0, "an assertion needs a condition");
+    c.scalar(0, FAMILIES.boolean);
+    c.assert(c.contents(0)[0], asString(c.op.attributes.error_message) ?? "");
+    return [];
+  },
+  refine: () => [],
+};
+
+const reduceWindow: SizedCall = {
+  infer(c) {
+    const count = c.op.results.length;
+    takes(c, 2 * count + 5);
+    const { inputs, shape } = inputsWithInits(c, count);
+    const [sizes, strides, baseDilations, windowDilations] = [0, 1, 2, 3].map((i) => c.vector(2 * count + i, shape.length));
+    c.equalSizes(c.tensor(2 * count + 4).shape, [shape.length, 2], "its padding and a table of [low, high] per axis");
+    const counts = windowCounts(c, shape, { sizes, strides, baseDilations, windowDilations, padding: c.contents(2 * count + 4) });
+    const elements = inputs.map((input) => tensor(input, []));
+    c.call(computation(c.op), [...elements, ...elements]);
+    return inputs.map((input) => tensor(input, counts));
+  },
+  refine(r) {
+    const first = 2 * r.types.length;
+    const lists = [0, 1, 2, 3, 4].map((i) => r.known(first + i));
+    if (!lists.every((list) => list !== undefined)) return undefined;
+    const [window_dimensions, window_strides, base_dilations, window_dilations] = lists.map(attr.ints);
+    const window = { window_dimensions, window_strides, base_dilations, window_dilations, padding: paddingAttribute(lists[4]) };
+    return r.b.add("stablehlo.reduce_window", r.op.operands.slice(0, first), r.types, window, [r.calleeBody()]);
+  },
+};
+
+const dynamicTopK: SizedCall = {
+  infer(c) {
+    takes(c, 2);
+    c.scalar(1, FAMILIES.integer);
+    return topK(c, c.contents(1)[0]);
+  },
+  refine: ({ op, b, types }) => b.add("chlo.top_k", [op.operands[0]], types, { k: attr.int(types[0].shape.at(-1) ?? 0) }),
+};
+
+const approximateTopK: SizedCall = {
+  infer(c) {
+    const count = c.op.results.length;
+    c.check(c.operands.length > 2 * count, "it takes inputs, their initial values, and k");
+    const { inputs, shape } = inputsWithInits(c, count);
+    const [axis] = c.distinctAxes([c.int("reduction_dim", undefined, backendConfig(c.op))], shape.length, "'reduction_dim'");
+    c.scalar(2 * count, FAMILIES.integer);
+    const k = c.size(c.contents(2 * count)[0], "k");
+    c.atMost(k, shape[axis], "k");
+    return inputs.map((input) => tensor(input, shape.with(axis, k)));
+  },
+  refine({ op, b, types }) {
+    const config = asFields(op.attributes["mhlo.backend_config"]) ?? {};
+    const k = types[0].shape[asInt(config.reduction_dim) ?? 0];
+    return b.add(op.name, op.operands.slice(0, 2 * types.length), types, {
+      call_target_name: attr.string("ApproxTopK"),
+      called_computations: op.attributes.called_computations,
+      "mhlo.backend_config": attr.dictionary({ ...config, top_k: attr.int(k) }),
+    });
+  },
+};
+
+const randomBits: SizedCall = {
+  infer(c) {
+    takes(c, 2);
+    c.check(c.op.results.length === 2, "it returns a state and an output");
+    return [checkRandomState(c), tensor(c.resultElement(1), c.sizes(1))];
+  },
+  refine: ({ op, b, types }) => b.add("stablehlo.rng_bit_generator", [op.operands[0]], types, { rng_algorithm: op.attributes.rng_algorithm }),
+};
+
+/** What upstream's `stablehlo-refine-arguments` leaves behind. */
+const wrapper: SizedCall = {
+  infer(c) {
+    takes(c, 2);
+    return [c.operands[0]];
+  },
+  refine: ({ op }) => [op.operands[0]],
+};
+
+export const SIZED_CALLS: ReadonlyMap<string, SizedCall> = new Map([
+  ["shape_assertion", assertion],
+  ["stablehlo.dynamic_reduce_window", reduceWindow],
+  ["stablehlo.dynamic_top_k", dynamicTopK],
+  ["stablehlo.dynamic_approx_top_k", approximateTopK],
+  ["stablehlo.dynamic_rng_bit_generator", randomBits],
+  ["stablehlo.shape_refinement_operand_wrapper", wrapper],
+]);

@@ -1,6 +1,12 @@
 import { printModule } from "@refinery/ir";
 import { localBridge } from "@refinery/runtime-bridge/server";
-import { compareTensors, defaultTolerance, realPart, statistics, type Tensor } from "@refinery/tensor";
+import {
+  compareTensors,
+  defaultTolerance,
+  realPart,
+  statistics,
+  type Tensor,
+} from "@refinery/tensor";
 import fc from "fast-check";
 import { afterAll, describe, expect, test } from "vitest";
 import { RANDOM_OPS } from "./random-ops.ts";
@@ -13,7 +19,9 @@ const numRuns = Number(process.env.REFINERY_RUNS ?? 3);
 
 /** A few roundings of the largest element. Integers must be equal. */
 function toleranceFor(expected: Tensor) {
-  const rtol = { f64: 1e-12, f32: 1e-5 }[realPart(expected.dtype) as string] ?? defaultTolerance(expected.dtype).rtol;
+  const rtol =
+    { f64: 1e-12, f32: 1e-5 }[realPart(expected.dtype) as string] ??
+    defaultTolerance(expected.dtype).rtol;
   const { min, max } = statistics(expected);
   return { rtol, atol: rtol * (Math.max(-min, max) || 0) };
 }

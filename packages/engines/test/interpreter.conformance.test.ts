@@ -40,7 +40,11 @@ describe.skipIf(!existsSync(ROOT))("upstream's conformance data, on the interpre
     const enabled = sources("programs").filter(([, text]) => !text.includes("RUN-DISABLED"));
     const failed = await failures(enabled, async (text) => execute(refined(text)));
     expect(enabled.length).toBeGreaterThan(1700);
-    expect(failed).toEqual(Object.fromEntries(PROGRAM_MISSES.map((name) => [name, expect.stringMatching(/check\.\w+ failed/)])));
+    expect(failed).toEqual(
+      Object.fromEntries(
+        PROGRAM_MISSES.map((name) => [name, expect.stringMatching(/check\.\w+ failed/)]),
+      ),
+    );
   }, 300_000);
 
   test("each single-process test of an op passes, and the others open", async () => {
@@ -54,7 +58,8 @@ describe.skipIf(!existsSync(ROOT))("upstream's conformance data, on the interpre
       for (const entry of testsIn(module)) {
         const ready = refined(module, [], entry);
         await execute(ready);
-        for (const { body } of ready.functions) walk(body, (op) => void (checkName(op) && checks++));
+        for (const { body } of ready.functions)
+          walk(body, (op) => void (checkName(op) && checks++));
       }
     });
     expect(failed).toEqual({});
@@ -64,7 +69,10 @@ describe.skipIf(!existsSync(ROOT))("upstream's conformance data, on the interpre
   test("quantized programs run", async () => {
     const failed = await failures(sources("quantized"), async (text) => {
       const module = parse(text);
-      const hoisted = hoistChecks(module, module.functions.find(({ name }) => name === "main")!);
+      const hoisted = hoistChecks(
+        module,
+        module.functions.find(({ name }) => name === "main")!,
+      );
       const [expected, actual] = await execute(refined(hoisted.module));
       expect(toValues(actual)).toEqual(toValues(expected));
     });
@@ -80,13 +88,21 @@ describe.skipIf(!existsSync(ROOT))("upstream's conformance data, on the interpre
       const arrays = (name: string, file: string) => [
         ...readArrays(file, readFileSync(join(ROOT, "dynamic", name, file))).values(),
       ];
-      const failed = await failures(names.map((name) => [name, name]), async (name) => {
-        const limits = JSON.parse(read("dynamic", name, "case.json"));
-        const inputs = arrays(name, limits.inputs);
-        const results = await execute(prepare(read("dynamic", name, "input.mlir"), inputs), inputs);
-        const messages = arrays(name, limits.outputs).map((expected, i) => compareTensors(results[i], expected, limits).message);
-        if (messages.some(Boolean)) throw new Error(messages.join(" "));
-      });
+      const failed = await failures(
+        names.map((name) => [name, name]),
+        async (name) => {
+          const limits = JSON.parse(read("dynamic", name, "case.json"));
+          const inputs = arrays(name, limits.inputs);
+          const results = await execute(
+            prepare(read("dynamic", name, "input.mlir"), inputs),
+            inputs,
+          );
+          const messages = arrays(name, limits.outputs).map(
+            (expected, i) => compareTensors(results[i], expected, limits).message,
+          );
+          if (messages.some(Boolean)) throw new Error(messages.join(" "));
+        },
+      );
       expect(names.length).toBeGreaterThan(200);
       expect(failed).toEqual({});
     });

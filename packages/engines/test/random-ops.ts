@@ -1,5 +1,12 @@
 import { attr, type Attribute, tensorType } from "@refinery/ir";
-import { type DType, elementCount, fromValues, integerRange, isFloat, realPart } from "@refinery/tensor";
+import {
+  type DType,
+  elementCount,
+  fromValues,
+  integerRange,
+  isFloat,
+  realPart,
+} from "@refinery/tensor";
 import { type RandomProgram, upTo } from "./random-program.ts";
 
 const SIGNED: DType[] = ["i8", "i16", "i32", "i64"];
@@ -30,21 +37,32 @@ function indexing(p: RandomProgram, shape: number[], unique: boolean) {
   const batching = p.some(p.some(axes));
   const map = p.shuffled(p.some(without(axes, batching)));
   const collapsed = p.some(without(axes, batching));
-  const sizes = shape.map((size, a) => (batching.includes(a) || collapsed.includes(a) ? 1 : p.int(1, size)));
-  const batch = layout(p, [...batching.map((a) => shape[a]), ...(unique ? [] : p.ints(p.int(0, 2), 1, 3))]);
+  const sizes = shape.map((size, a) =>
+    batching.includes(a) || collapsed.includes(a) ? 1 : p.int(1, size),
+  );
+  const batch = layout(p, [
+    ...batching.map((a) => shape[a]),
+    ...(unique ? [] : p.ints(p.int(0, 2), 1, 3)),
+  ]);
   const implicit = map.length === 1 && p.flag();
   const vectorDim = implicit ? batch.shape.length : p.int(0, batch.shape.length);
   const indicesShape = implicit ? batch.shape : batch.shape.toSpliced(vectorDim, 0, map.length);
   const indices = p.input(p.oneOf<DType>(["i32", "i64", "i8"]), indicesShape, () => p.int(-1, 4));
   const window = without(axes, [...batching, ...collapsed]).map((a) => sizes[a]);
   const rank = window.length + batch.shape.length;
-  const windowDims = p.shuffled(upTo(rank)).slice(0, window.length).sort((a, b) => a - b);
+  const windowDims = p
+    .shuffled(upTo(rank))
+    .slice(0, window.length)
+    .sort((a, b) => a - b);
   const rest = [...batch.shape];
   const outer = upTo(rank).map((a) => window[windowDims.indexOf(a)] ?? rest.shift()!);
   const paired = batch.at.slice(0, batching.length).map((a) => (a < vectorDim ? a : a + 1));
   const fields = (names: string): Record<string, Attribute> => ({
     ...Object.fromEntries(
-      words(names).map((name, i) => [name, ints([windowDims, collapsed, batching, paired, map][i])]),
+      words(names).map((name, i) => [
+        name,
+        ints([windowDims, collapsed, batching, paired, map][i]),
+      ]),
     ),
     index_vector_dim: int(vectorDim),
   });
@@ -79,7 +97,11 @@ function smooth(names: string, dtypes: DType[], arity: number, low: number, high
 export const RANDOM_OPS: Record<string, (p: RandomProgram) => unknown> = {
   arithmetic: elementwise("add subtract multiply", NUMBERS, 2),
   division: elementwise("divide remainder maximum minimum", REAL, 2),
-  bitwise: elementwise("and or xor shift_left shift_right_logical shift_right_arithmetic", INTEGERS, 2),
+  bitwise: elementwise(
+    "and or xor shift_left shift_right_logical shift_right_arithmetic",
+    INTEGERS,
+    2,
+  ),
   counting: elementwise("not popcnt count_leading_zeros", INTEGERS, 1),
   signs: elementwise("abs negate sign", [...SIGNED, ...FLOATS], 1),
   rounding: elementwise("ceil floor round_nearest_afz round_nearest_even", FLOATS, 1),
@@ -88,8 +110,18 @@ export const RANDOM_OPS: Record<string, (p: RandomProgram) => unknown> = {
   transcendental: smooth(
     `cosine sine tan tanh exponential exponential_minus_one log log_plus_one logistic sqrt rsqrt
      chlo.asin chlo.acos chlo.atan chlo.sinh chlo.cosh chlo.asinh chlo.atanh`,
-    [...WIDE, ...COMPLEX], 1, 0.05, 0.95),
-  special: smooth("chlo.erf chlo.erfc chlo.erf_inv chlo.lgamma chlo.digamma chlo.bessel_i1e", WIDE, 1, -0.9, 0.9),
+    [...WIDE, ...COMPLEX],
+    1,
+    0.05,
+    0.95,
+  ),
+  special: smooth(
+    "chlo.erf chlo.erfc chlo.erf_inv chlo.lgamma chlo.digamma chlo.bessel_i1e",
+    WIDE,
+    1,
+    -0.9,
+    0.9,
+  ),
   complex: smooth("divide power atan2", COMPLEX, 2, 0.1, 2),
 
   convert(p) {
@@ -109,7 +141,10 @@ export const RANDOM_OPS: Record<string, (p: RandomProgram) => unknown> = {
 
   select(p) {
     const x = p.operand(REAL);
-    const comparison_direction = enumOf("comparison_direction", p.oneOf(words("EQ NE LT LE GT GE")));
+    const comparison_direction = enumOf(
+      "comparison_direction",
+      p.oneOf(words("EQ NE LT LE GT GE")),
+    );
     const [pred] = p.add("compare", [x, p.like(x)], { comparison_direction }, { dtypes: ["i1"] });
     p.add("select", [pred, x, p.like(x)], {}, { dtypes: [p.dtypeOf(x)] });
     p.add("clamp", [p.input(p.dtypeOf(x), []), x, p.like(x)]);
@@ -155,7 +190,8 @@ export const RANDOM_OPS: Record<string, (p: RandomProgram) => unknown> = {
     const x = p.operand(ALL, 1);
     const sizes = p.shapeOf(x).map((size) => p.int(1, size));
     const dtype = p.oneOf<DType>(["i32", "i64", "ui32"]);
-    const starts = () => sizes.map(() => p.input(dtype, [], () => p.int(dtype === "ui32" ? 0 : -2, 5)));
+    const starts = () =>
+      sizes.map(() => p.input(dtype, [], () => p.int(dtype === "ui32" ? 0 : -2, 5)));
     const [part] = p.add("dynamic_slice", [x, ...starts()], { slice_sizes: ints(sizes) });
     const [once] = p.add("dynamic_update_slice", [x, part, ...starts()]);
     p.add("dynamic_update_slice", [once, p.like(part), ...starts()]);
@@ -178,14 +214,24 @@ export const RANDOM_OPS: Record<string, (p: RandomProgram) => unknown> = {
       scatter_indices_batching_dims scatter_dims_to_operand_dims`;
     const scatter_dimension_numbers = attr.struct("stablehlo.scatter", fields(names));
     const regions = [p.body(p.dtypeOf(x), combine)];
-    p.add("scatter", [x, indices, p.input(p.dtypeOf(x), outer)], { scatter_dimension_numbers }, { regions });
+    p.add(
+      "scatter",
+      [x, indices, p.input(p.dtypeOf(x), outer)],
+      { scatter_dimension_numbers },
+      { regions },
+    );
   },
 
   reduce(p) {
     const x = p.operand([...WIDE, ...INTEGERS]);
     const [dtype, name] = [p.dtypeOf(x), p.oneOf(words("add maximum minimum"))];
     const dimensions = ints(p.shuffled(p.some(upTo(p.shapeOf(x).length))));
-    p.add("reduce", [x, p.scalar(dtype, identityOf(name, dtype))], { dimensions }, { regions: [p.body(dtype, name)] });
+    p.add(
+      "reduce",
+      [x, p.scalar(dtype, identityOf(name, dtype))],
+      { dimensions },
+      { regions: [p.body(dtype, name)] },
+    );
   },
 
   reduceWindow(p) {
@@ -199,14 +245,25 @@ export const RANDOM_OPS: Record<string, (p: RandomProgram) => unknown> = {
       window_dilations: each(2),
       padding: pairs(p.ints(2 * rank, 0, 2)),
     };
-    p.add("reduce_window", [x, p.scalar(dtype, identityOf(name, dtype))], attributes, { regions: [p.body(dtype, name)] });
+    p.add("reduce_window", [x, p.scalar(dtype, identityOf(name, dtype))], attributes, {
+      regions: [p.body(dtype, name)],
+    });
   },
 
   cumulative(p) {
-    const [dtype, length, name] = [p.oneOf([...WIDE, "i32"] as DType[]), p.int(30, 40), p.oneOf(words("add minimum"))];
+    const [dtype, length, name] = [
+      p.oneOf([...WIDE, "i32"] as DType[]),
+      p.int(30, 40),
+      p.oneOf(words("add minimum")),
+    ];
     const padding = pairs([...p.shuffled([length - 1, 0]), 0, 0]);
     const operands = [p.input(dtype, [length, 2]), p.scalar(dtype, identityOf(name, dtype))];
-    p.add("reduce_window", operands, { window_dimensions: ints([length, 1]), padding }, { regions: [p.body(dtype, name)] });
+    p.add(
+      "reduce_window",
+      operands,
+      { window_dimensions: ints([length, 1]), padding },
+      { regions: [p.body(dtype, name)] },
+    );
   },
 
   selectAndScatter(p) {
@@ -215,10 +272,18 @@ export const RANDOM_OPS: Record<string, (p: RandomProgram) => unknown> = {
     const window = shape.map((size) => p.int(1, size));
     const strides = p.ints(shape.length, 1, 2);
     const padding = window.map((size) => p.ints(2, 0, size - 1));
-    const source = shape.map((size, a) => Math.floor((size + padding[a][0] + padding[a][1] - window[a]) / strides[a]) + 1);
-    const attributes = { window_dimensions: ints(window), window_strides: ints(strides), padding: pairs(padding.flat()) };
+    const source = shape.map(
+      (size, a) => Math.floor((size + padding[a][0] + padding[a][1] - window[a]) / strides[a]) + 1,
+    );
+    const attributes = {
+      window_dimensions: ints(window),
+      window_strides: ints(strides),
+      padding: pairs(padding.flat()),
+    };
     const regions = [p.comparator([dtype], "GE"), p.body(dtype, "add")];
-    p.add("select_and_scatter", [x, p.input(dtype, source), p.scalar(dtype, 0)], attributes, { regions });
+    p.add("select_and_scatter", [x, p.input(dtype, source), p.scalar(dtype, 0)], attributes, {
+      regions,
+    });
   },
 
   sort(p) {
@@ -237,10 +302,17 @@ export const RANDOM_OPS: Record<string, (p: RandomProgram) => unknown> = {
     const sides = upTo(2).map(() => layout(p, [...batch, ...summed, ...p.ints(p.int(0, 1), 1, 3)]));
     const fields = ["lhs", "rhs"].flatMap((side, i) => [
       [`${side}_batching_dimensions`, ints(sides[i].at.slice(0, batch.length))],
-      [`${side}_contracting_dimensions`, ints(sides[i].at.slice(batch.length, batch.length + summed.length))],
+      [
+        `${side}_contracting_dimensions`,
+        ints(sides[i].at.slice(batch.length, batch.length + summed.length)),
+      ],
     ]);
     const dot_dimension_numbers = attr.struct("stablehlo.dot", Object.fromEntries(fields));
-    p.add("dot_general", sides.map(({ shape }) => p.input(dtype, shape)), { dot_dimension_numbers });
+    p.add(
+      "dot_general",
+      sides.map(({ shape }) => p.input(dtype, shape)),
+      { dot_dimension_numbers },
+    );
   },
 
   convolution(p) {
@@ -274,17 +346,27 @@ export const RANDOM_OPS: Record<string, (p: RandomProgram) => unknown> = {
     const dtype = p.oneOf(COMPLEX);
     const lengths = [...p.ints(p.int(0, 2), 1, 3), p.oneOf([1, 2, 7, 12, 16, 67])];
     const fft = (type: string, from: DType, to: DType) => {
-      const shape = [2, ...(type === "IRFFT" ? lengths.with(-1, (lengths.at(-1)! >> 1) + 1) : lengths)];
+      const shape = [
+        2,
+        ...(type === "IRFFT" ? lengths.with(-1, (lengths.at(-1)! >> 1) + 1) : lengths),
+      ];
       const attributes = { fft_type: enumOf("fft_type", type), fft_length: ints(lengths) };
       p.add("fft", [p.input(from, shape)], attributes, { dtypes: [to], rounds: true });
     };
     const type = p.oneOf(words("FFT IFFT RFFT IRFFT"));
-    fft(type, type === "RFFT" ? realPart(dtype) : dtype, type === "IRFFT" ? realPart(dtype) : dtype);
+    fft(
+      type,
+      type === "RFFT" ? realPart(dtype) : dtype,
+      type === "IRFFT" ? realPart(dtype) : dtype,
+    );
   },
 
   triangularSolve(p) {
     const [dtype, n, left] = [p.oneOf([...WIDE, ...COMPLEX]), p.int(1, 3), p.flag()];
-    const operands = [p.input(dtype, [2, n, n], () => p.oneOf([-2, 1, 1.5, 3])), p.input(dtype, left ? [2, n, 2] : [2, 2, n])];
+    const operands = [
+      p.input(dtype, [2, n, n], () => p.oneOf([-2, 1, 1.5, 3])),
+      p.input(dtype, left ? [2, n, 2] : [2, 2, n]),
+    ];
     const attributes = {
       left_side: attr.bool(left),
       lower: attr.bool(p.flag()),
@@ -299,7 +381,12 @@ export const RANDOM_OPS: Record<string, (p: RandomProgram) => unknown> = {
     const state = p.input("ui64", [algorithm === "PHILOX" ? p.int(2, 3) : 2]);
     const dtypes: DType[] = ["ui64", p.oneOf<DType>(["ui8", "ui16", "ui32", "ui64"])];
     const rng_algorithm = enumOf("rng_algorithm", algorithm);
-    p.add("rng_bit_generator", [state], { rng_algorithm }, { dtypes, shape: p.ints(p.int(0, 3), 1, 5) });
+    p.add(
+      "rng_bit_generator",
+      [state],
+      { rng_algorithm },
+      { dtypes, shape: p.ints(p.int(0, 3), 1, 5) },
+    );
   },
 
   loop(p) {
@@ -309,16 +396,25 @@ export const RANDOM_OPS: Record<string, (p: RandomProgram) => unknown> = {
     const comparison_direction = enumOf("comparison_direction", "LT");
     const trips = p.int(0, 5);
     const cond = p.b.region([count, x.type], (b, [i]) => [
-      b.op("compare", [i, b.splat("i32", [], trips)], tensorType("i1", []), { comparison_direction }),
+      b.op("compare", [i, b.splat("i32", [], trips)], tensorType("i1", []), {
+        comparison_direction,
+      }),
     ]);
     // Reads a row of the state after writing it, which an update in place must not disturb.
     const body = p.b.region([count, x.type], (b, [i, state]) => {
       const next = b.op("add", [i, b.splat("i32", [], 1)], count);
       const at = (first: typeof i) => [first, ...shape.slice(1).map(() => b.splat("i32", [], 0))];
-      const old = b.op("dynamic_slice", [state, ...at(i)], row, { slice_sizes: ints(shape.with(0, 1)) });
+      const old = b.op("dynamic_slice", [state, ...at(i)], row, {
+        slice_sizes: ints(shape.with(0, 1)),
+      });
       const once = b.op("dynamic_update_slice", [state, b.op("not", [old], row), ...at(i)], x.type);
       return [next, b.op("dynamic_update_slice", [once, old, ...at(next)], x.type)];
     });
-    p.add("while", [p.scalar("i32", 0), x], {}, { dtypes: ["i32", p.dtypeOf(x)], regions: [cond, body] });
+    p.add(
+      "while",
+      [p.scalar("i32", 0), x],
+      {},
+      { dtypes: ["i32", p.dtypeOf(x)], regions: [cond, body] },
+    );
   },
 };

@@ -97,7 +97,9 @@ export class RandomProgram {
 
   body(dtype: DType, name: string): Region {
     const type = tensorType(dtype, []);
-    return this.b.region([type, type], (b, args) => [name === "second" ? args[1] : b.op(name, args, type)]);
+    return this.b.region([type, type], (b, args) => [
+      name === "second" ? args[1] : b.op(name, args, type),
+    ]);
   }
 
   comparator(dtypes: DType[], direction: string): Region {
@@ -113,8 +115,18 @@ export class RandomProgram {
     const { dtypes = [this.dtypeOf(operands[0])], shape = [], regions = [] } = more;
     const full = name.includes(".") ? name : `stablehlo.${name}`;
     const trial = new Builder();
-    trial.add(full, operands, dtypes.map((dtype) => tensorType(dtype, shape)), attributes, regions);
-    const tensors = evaluateOp(NO_MODULE, trial.ops[0], operands.map((value) => this.tensors.get(value)!));
+    trial.add(
+      full,
+      operands,
+      dtypes.map((dtype) => tensorType(dtype, shape)),
+      attributes,
+      regions,
+    );
+    const tensors = evaluateOp(
+      NO_MODULE,
+      trial.ops[0],
+      operands.map((value) => this.tensors.get(value)!),
+    );
     const types = tensors.map((tensor) => tensorType(tensor.dtype, tensor.shape));
     const results = this.b.add(full, operands, types, attributes, regions);
     results.forEach((value, i) => {

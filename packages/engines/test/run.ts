@@ -41,5 +41,7 @@ export async function valuesOf(text: string, inputs: readonly Tensor[] = [], eng
 export const vector = (...values: number[]) => fromValues("f64", [values.length], values);
 
 export function lineOf(text: string, span: { start: number } | undefined): string {
-  return text.slice(text.lastIndexOf("\n", span!.start) + 1, text.indexOf("\n", span!.start)).trim();
+  return text
+    .slice(text.lastIndexOf("\n", span!.start) + 1, text.indexOf("\n", span!.start))
+    .trim();
 }

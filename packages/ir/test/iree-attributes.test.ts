@@ -2,7 +2,13 @@ import { execFileSync } from "node:child_process";
 import { beforeAll, describe, expect, test } from "vitest";
 import { developmentPython } from "../../../scripts/tools.ts";
 import { analyze, parseModule } from "../src/index.ts";
-import { explainGpuAttribute, INTRINSICS, parsePipelineOptions, readGpuAttributes, tileFits } from "../src/iree/index.ts";
+import {
+  explainGpuAttribute,
+  INTRINSICS,
+  parsePipelineOptions,
+  readGpuAttributes,
+  tileFits,
+} from "../src/iree/index.ts";
 
 const ATTRIBUTES = [
   "#iree_gpu.pipeline_options<>",
@@ -59,17 +65,21 @@ describe("beside IREE's own bindings", () => {
   let iree;
   beforeAll(async () => {
     const input = JSON.stringify(ATTRIBUTES);
-    iree = JSON.parse(execFileSync(await developmentPython(), ["-c", ORACLE], { input }).toString());
+    iree = JSON.parse(
+      execFileSync(await developmentPython(), ["-c", ORACLE], { input }).toString(),
+    );
   }, 600_000);
 
   test("every intrinsic has the same sizes and types, and there are no others", () => {
-    const ours = [...INTRINSICS.values()].map(({ name, m, n, k, blocks, elementTypes, vectorTypes }) => [
-      name,
-      // For an intrinsic with blocks, `mnk_shape` gives the first three of B, M, N and K.
-      blocks > 1 ? [blocks, m, n] : [m, n, k],
-      elementTypes,
-      vectorTypes ?? null,
-    ]);
+    const ours = [...INTRINSICS.values()].map(
+      ({ name, m, n, k, blocks, elementTypes, vectorTypes }) => [
+        name,
+        // For an intrinsic with blocks, `mnk_shape` gives the first three of B, M, N and K.
+        blocks > 1 ? [blocks, m, n] : [m, n, k],
+        elementTypes,
+        vectorTypes ?? null,
+      ],
+    );
     const byName = (a, b) => a[0].localeCompare(b[0]);
     expect(ours.sort(byName)).toEqual(iree.intrinsics.sort(byName));
   });
@@ -79,25 +89,41 @@ describe("beside IREE's own bindings", () => {
     const { found, diagnostics } = readGpuAttributes(text);
     expect(diagnostics.length).toBe(theirs ? 0 : 1);
     if (!theirs) return;
-    const plain = JSON.parse(JSON.stringify(found[0], (_, x) => (typeof x === "bigint" ? Number(x) : x)));
+    const plain = JSON.parse(
+      JSON.stringify(found[0], (_, x) => (typeof x === "bigint" ? Number(x) : x)),
+    );
     expect(plain).toMatchObject({ ...theirs, span: { start: 0, end: text.length } });
     expect(plain.options).toEqual(theirs.options);
   });
 });
 
 test.each([
-  ["#iree_gpu.mma_layout<mfma_f32_32x32x8_f16>", "mfma_f32_32x32x8_f16", /nearest is MFMA_F32_32x32x8_F16/],
-  ["#iree_gpu.pipeline_options<prefetch_shared_memory = true>", "prefetch_shared_memory", /prefetch_num_stages = 2/],
+  [
+    "#iree_gpu.mma_layout<mfma_f32_32x32x8_f16>",
+    "mfma_f32_32x32x8_f16",
+    /nearest is MFMA_F32_32x32x8_F16/,
+  ],
+  [
+    "#iree_gpu.pipeline_options<prefetch_shared_memory = true>",
+    "prefetch_shared_memory",
+    /prefetch_num_stages = 2/,
+  ],
   ["#iree_gpu.lowering_config<{workgroup = 3}>", "workgroup = 3", /list of whole numbers/],
 ])("%s is marked at its fault", (text, marked, message) => {
   const [{ span, message: said }] = readGpuAttributes(text).diagnostics;
-  expect([text.slice(span!.start, span!.end), said]).toEqual([marked, expect.stringMatching(message)]);
+  expect([text.slice(span!.start, span!.end), said]).toEqual([
+    marked,
+    expect.stringMatching(message),
+  ]);
 });
 
 test("strings and comments are passed over, and a nested attribute is found too", () => {
   const text = `"#iree_gpu.mma_layout<" // #iree_gpu.mma_layout<\n${ATTRIBUTES.at(-2)}`;
   const { found, diagnostics } = readGpuAttributes(text);
-  expect([found.map(({ kind }) => kind), diagnostics]).toEqual([["lowering_config", "mma_layout"], []]);
+  expect([found.map(({ kind }) => kind), diagnostics]).toEqual([
+    ["lowering_config", "mma_layout"],
+    [],
+  ]);
   expect(explainGpuAttribute(found[0])).toEqual(
     expect.arrayContaining([
       "workgroup = [64, 64, 0]: the tile of each workgroup.",
@@ -109,8 +135,14 @@ test("strings and comments are passed over, and a nested attribute is found too"
 
 test("pipeline options are taken whole or as bare fields", () => {
   const options = { prefetch_num_stages: 3, reorder_workgroups_strategy: "Transpose" };
-  expect(parsePipelineOptions("prefetch_num_stages=3,reorder_workgroups_strategy=Transpose")).toEqual(options);
-  expect(parsePipelineOptions("#iree_gpu.pipeline_options<prefetch_num_stages = 3, reorder_workgroups_strategy = <Transpose>>")).toEqual(options);
+  expect(
+    parsePipelineOptions("prefetch_num_stages=3,reorder_workgroups_strategy=Transpose"),
+  ).toEqual(options);
+  expect(
+    parsePipelineOptions(
+      "#iree_gpu.pipeline_options<prefetch_num_stages = 3, reorder_workgroups_strategy = <Transpose>>",
+    ),
+  ).toEqual(options);
   expect(parsePipelineOptions(" ")).toEqual({});
   expect(() => parsePipelineOptions("stages = 3")).toThrow(/column 1: There is no option stages/);
 });
@@ -124,7 +156,15 @@ test("a contraction's fit names the nearest sizes that fill", () => {
     }`);
   const [fit] = tileFits(analyze(module), { d0: 30 }, INTRINSICS.get("MFMA_F32_32x32x8_F16")!);
   expect(fit.axes).toEqual([
-    { axis: "M", size: 90, tile: 32, fills: false, below: 64, above: 96, fix: { dimension: "d0", size: 32 } },
+    {
+      axis: "M",
+      size: 90,
+      tile: 32,
+      fills: false,
+      below: 64,
+      above: 96,
+      fix: { dimension: "d0", size: 32 },
+    },
     { axis: "N", size: 64, tile: 32, fills: true, below: 64, above: 64, fix: undefined },
     { axis: "K", size: 20, tile: 8, fills: false, below: 16, above: 24, fix: undefined },
   ]);

@@ -33,7 +33,11 @@ function get(path, headers = {}, method = "GET") {
   const { port } = new URL(server.url);
   return new Promise<{ status; headers; body }>((resolve, reject) => {
     request({ host: "127.0.0.1", port, path, headers, method }, async (response) => {
-      resolve({ status: response.statusCode, headers: response.headers, body: await text(response) });
+      resolve({
+        status: response.statusCode,
+        headers: response.headers,
+        body: await text(response),
+      });
     })
       .on("error", reject)
       .end();
@@ -89,16 +93,18 @@ describe("the Host header", () => {
 });
 
 describe("the Origin header", () => {
-  test.each(["https://other.example", "null", "http://localhost:1", "https://lab.example.org.other.example"])(
-    "%s is refused, even with the token",
-    async (origin) => {
-      for (const method of ["GET", "OPTIONS"]) {
-        const { status, headers } = await get("/api/v1/status", withToken({ origin }), method);
-        expect(status).toBe(403);
-        expect(headers["access-control-allow-origin"]).toBeUndefined();
-      }
-    },
-  );
+  test.each([
+    "https://other.example",
+    "null",
+    "http://localhost:1",
+    "https://lab.example.org.other.example",
+  ])("%s is refused, even with the token", async (origin) => {
+    for (const method of ["GET", "OPTIONS"]) {
+      const { status, headers } = await get("/api/v1/status", withToken({ origin }), method);
+      expect(status).toBe(403);
+      expect(headers["access-control-allow-origin"]).toBeUndefined();
+    }
+  });
 
   test("of an allowed site passes, and still needs the token", async () => {
     const origin = "https://lab.example.org";
@@ -111,9 +117,14 @@ describe("the Origin header", () => {
     }
   });
 
-  test.each(["*", "https://*.example.org", "file:///", "null"])("cannot be allowed as %s", async (site) => {
-    await expect(startBridge({ port: 0, allowOrigins: [site] })).rejects.toThrow(/not a site's address/);
-  });
+  test.each(["*", "https://*.example.org", "file:///", "null"])(
+    "cannot be allowed as %s",
+    async (site) => {
+      await expect(startBridge({ port: 0, allowOrigins: [site] })).rejects.toThrow(
+        /not a site's address/,
+      );
+    },
+  );
 });
 
 describe("the page", () => {
@@ -177,7 +188,9 @@ test("the queue keeps order, refuses past its capacity, and frees a cancelled pl
   const first = queue.run(never, () => new Promise((resolve) => (finish = resolve)));
   const left = queue.run(leaving.signal, async () => order.push("left"));
   const second = queue.run(never, async () => order.push("second"));
-  await expect(queue.run(never, async () => order.push("extra"))).rejects.toMatchObject({ code: "busy" });
+  await expect(queue.run(never, async () => order.push("extra"))).rejects.toMatchObject({
+    code: "busy",
+  });
   leaving.abort(new Error("cancelled"));
   await expect(left).rejects.toThrow("cancelled");
   const third = queue.run(never, async () => order.push("third"));

@@ -48,7 +48,9 @@ test("without a Python, set-up says which to install", async () => {
 
 test("a named Python that is not there is named, and nothing is installed in its place", async () => {
   const python = join(home, "python");
-  await expect(bridgeWith({ python }).setup()).rejects.toThrow(/could not be started.*must be a Python that has jax/);
+  await expect(bridgeWith({ python }).setup()).rejects.toThrow(
+    /could not be started.*must be a Python that has jax/,
+  );
   expect(readdirSync(home)).toEqual([]);
 });
 

@@ -20,7 +20,10 @@ const make = (...words) => run("make", ["-j2", `PYTHON=${python}`, ...words], { 
 
 beforeAll(async () => {
   python = await developmentPython();
-  cpSync(join(ROOT, "examples/bicubic"), folder, { recursive: true, filter: (path) => !path.endsWith("build") });
+  cpSync(join(ROOT, "examples/bicubic"), folder, {
+    recursive: true,
+    filter: (path) => !path.endsWith("build"),
+  });
   await make("xla", "tvm");
 }, 600_000);
 
@@ -33,8 +36,14 @@ async function serveWith(...specs) {
 }
 
 const text = (name) => readFileSync(at(name), "utf8");
-const refined = (source, h, w) => refine(analyze(parse(source)), { h, w }, { platform: "cpu" }).module;
-const image = (h, w) => fromValues("f64", [h, w], Array.from({ length: h * w }, (_, i) => Math.sin(i * i)));
+const refined = (source, h, w) =>
+  refine(analyze(parse(source)), { h, w }, { platform: "cpu" }).module;
+const image = (h, w) =>
+  fromValues(
+    "f64",
+    [h, w],
+    Array.from({ length: h * w }, (_, i) => Math.sin(i * i)),
+  );
 
 /** Catmull-Rom's spline through four points, which is Keys' kernel with a = -0.5. */
 function reference(tensor) {
@@ -42,18 +51,27 @@ function reference(tensor) {
     Array.from({ length: line.length * factor }, (_, j) => {
       const x = (j + 0.5) / factor - 0.5;
       const t = x - Math.floor(x);
-      const [p, q, r, s] = [-1, 0, 1, 2].map((d) => line[Math.min(Math.max(Math.floor(x) + d, 0), line.length - 1)]);
+      const [p, q, r, s] = [-1, 0, 1, 2].map(
+        (d) => line[Math.min(Math.max(Math.floor(x) + d, 0), line.length - 1)],
+      );
       return q + 0.5 * t * (r - p + t * (2 * p - 5 * q + 4 * r - s + t * (3 * (q - r) + s - p)));
     });
   const [h, w] = tensor.shape;
   const values = toValues(tensor);
   const rows = Array.from({ length: h }, (_, i) => stretch(values.slice(i * w, (i + 1) * w), 3));
-  const columns = rows[0].map((_, j) => stretch(rows.map((row) => row[j]), 2));
+  const columns = rows[0].map((_, j) =>
+    stretch(
+      rows.map((row) => row[j]),
+      2,
+    ),
+  );
   return transpose(fromValues("f64", [3 * w, 2 * h], columns.flat()), [1, 0]);
 }
 
 async function expectResize(engine, h, w) {
-  const { results } = await (await engine.compile(refined(text("model.mlir"), h, w))).run([image(h, w)]);
+  const { results } = await (
+    await engine.compile(refined(text("model.mlir"), h, w))
+  ).run([image(h, w)]);
   expect(differences(results, [reference(image(h, w))], TOLERANCE)).toEqual([]);
 }
 
@@ -73,7 +91,9 @@ test("an XLA FFI handler matches the reference, on dense data", async () => {
   await expectResize(engine, 3, 5);
   await expectResize(engine, 17, 8);
   expect(await copiesInCrop(engine)).not.toEqual([]);
-  expect((await bridge.runtime()).kernels).toMatchObject([{ target: "bicubic_resize", abi: "xla-ffi", library: "xla_ffi.so" }]);
+  expect((await bridge.runtime()).kernels).toMatchObject([
+    { target: "bicubic_resize", abi: "xla-ffi", library: "xla_ffi.so" },
+  ]);
 });
 
 test("a strided handler reads a slice with no copy, and takes no view from a module", async () => {
@@ -91,7 +111,9 @@ test("a strided handler reads a slice with no copy, and takes no view from a mod
   };
   const config = (entries) => `api_version = 4 : i32, backend_config = {${entries}}`;
   expect(await refusal(config("a = -0.5"))).toBeUndefined();
-  expect(await refusal(config("a = -0.5, operand0_offset = 99"))).toMatch(/only the bridge may set/);
+  expect(await refusal(config("a = -0.5, operand0_offset = 99"))).toMatch(
+    /only the bridge may set/,
+  );
   expect(await refusal(config(""))).toMatch(/needs the attribute a/);
   expect(await refusal('backend_config = "opaque"')).toMatch(/takes a dictionary/);
 });
@@ -100,13 +122,18 @@ test("a TVM FFI function matches the reference, and passes on its second library
   const { bridge } = await serveWith(at("tvm.json"));
   const engine = await bridge.engine({ device: "cpu" });
   await expectResize(engine, 3, 5);
-  const wrong = await engine.compile(refined(text("model.mlir").replace("-5.000000e-01", "2.0"), 3, 5));
+  const wrong = await engine.compile(
+    refined(text("model.mlir").replace("-5.000000e-01", "2.0"), 3, 5),
+  );
   await expect(wrong.run([image(3, 5)])).rejects.toThrow(/a must be from -1 to 0, but is 2/);
   await expectResize(engine, 17, 8);
 });
 
 test("a kernel that crashes costs only its run", async () => {
-  writeFileSync(at("fatal.cc"), readFileSync(at("xla_ffi.cc"), "utf8").replace("  Resize(in,", "  std::abort();\n  Resize(in,"));
+  writeFileSync(
+    at("fatal.cc"),
+    readFileSync(at("xla_ffi.cc"), "utf8").replace("  Resize(in,", "  std::abort();\n  Resize(in,"),
+  );
   cpSync(at("fatal.cc"), at("xla_ffi.cc"));
   await make("xla", "BUILD=fatal");
   const { bridge } = await serveWith(`bicubic_resize=${at("fatal/xla_ffi.so")}`);
@@ -118,7 +145,9 @@ test("a kernel that crashes costs only its run", async () => {
 test("no request loads a kernel, and the refusal says how the user can", async () => {
   const { bridge, server } = await serveWith();
   const module = refined(text("model.mlir"), 3, 3);
-  await expect((await bridge.engine()).compile(module)).rejects.toThrow(/@bicubic_resize.*--plugin/s);
+  await expect((await bridge.engine()).compile(module)).rejects.toThrow(
+    /@bicubic_resize.*--plugin/s,
+  );
   const plugins = readPlugins([at("strided.json")], folder);
   expect((await post(server, "xla/setup", { plugins })).result.kernels).toEqual([]);
 });
@@ -128,15 +157,18 @@ test("a library without the symbol is named", async () => {
   await expect(bridge.devices()).rejects.toThrow(/Cannot load the kernel other from xla_ffi.so/);
 });
 
-test.runIf(process.platform === "linux")("the CUDA twin compiles, and is refused on a CPU", async () => {
-  const { stdout } = await run(python, ["-c", "import nvidia; print(nvidia.__path__[0])"]);
-  await make("cuda", `NVCC=${join(stdout.trim(), "cu13/bin/nvcc")}`);
-  expect(existsSync(at("build/xla_ffi_cuda.so"))).toBe(true);
-  const manifest = JSON.parse(text("cuda.json"));
-  writeFileSync(at("only-cuda.json"), JSON.stringify({ kernels: manifest.kernels.slice(1) }));
-  const engine = await (await serveWith(at("only-cuda.json"))).bridge.engine({ device: "cpu" });
-  await expect(expectResize(engine, 3, 3)).rejects.toThrow(/kernel for cuda, but none for cpu/);
-});
+test.runIf(process.platform === "linux")(
+  "the CUDA twin compiles, and is refused on a CPU",
+  async () => {
+    const { stdout } = await run(python, ["-c", "import nvidia; print(nvidia.__path__[0])"]);
+    await make("cuda", `NVCC=${join(stdout.trim(), "cu13/bin/nvcc")}`);
+    expect(existsSync(at("build/xla_ffi_cuda.so"))).toBe(true);
+    const manifest = JSON.parse(text("cuda.json"));
+    writeFileSync(at("only-cuda.json"), JSON.stringify({ kernels: manifest.kernels.slice(1) }));
+    const engine = await (await serveWith(at("only-cuda.json"))).bridge.engine({ device: "cpu" });
+    await expect(expectResize(engine, 3, 3)).rejects.toThrow(/kernel for cuda, but none for cpu/);
+  },
+);
 
 describe("a manifest", () => {
   const read = (content) => {
@@ -146,7 +178,10 @@ describe("a manifest", () => {
 
   test("may have a byte-order mark and CRLF, and its paths start at its folder", () => {
     const [plugin] = read(`\ufeff${text("tvm.json").replaceAll("\n", "\r\n")}`);
-    expect([plugin.library, ...plugin.needs]).toEqual([at("build/tvm_resize.so"), at("build/tvm_weight.so")]);
+    expect([plugin.library, ...plugin.needs]).toEqual([
+      at("build/tvm_resize.so"),
+      at("build/tvm_weight.so"),
+    ]);
   });
 
   test.each([

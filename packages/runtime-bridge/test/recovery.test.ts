@@ -10,7 +10,19 @@ import { afterAll, beforeAll, expect, onTestFinished, test, vi } from "vitest";
 import { connectBridge } from "../src/client/index.ts";
 import { frameHead } from "../src/protocol/frames.ts";
 import { BOUNDS } from "../src/server/settings.ts";
-import { COUNTING, isAlive, parse, post, ROOT, scalar, scaling, serve, valuesOf, vector, watchRunning } from "./support.ts";
+import {
+  COUNTING,
+  isAlive,
+  parse,
+  post,
+  ROOT,
+  scalar,
+  scaling,
+  serve,
+  valuesOf,
+  vector,
+  watchRunning,
+} from "./support.ts";
 
 let server, bridge, engine, counting;
 
@@ -50,7 +62,10 @@ test("a busy bridge still gives its status, and refuses more than its queue hold
   await startEndless(counting, cancel.signal);
   expect((await bridge.status()).protocol).toBe(1);
   const runs = Array.from({ length: BOUNDS.queue }, (_, i) =>
-    valuesOf(counting, [scalar("f64", i)]).then(([[count]]) => count === i, (error) => error.code),
+    valuesOf(counting, [scalar("f64", i)]).then(
+      ([[count]]) => count === i,
+      (error) => error.code,
+    ),
   );
   expect(await Promise.race(runs)).toBe("busy");
   cancel.abort();
@@ -85,7 +100,9 @@ test("an allocation that fails is explained, and the worker lives on", async () 
     }`),
   );
   const worker = server.workers();
-  await expect(executable.run([scalar("f64", 1)])).rejects.toThrow(/ran out of memory. Choose smaller/);
+  await expect(executable.run([scalar("f64", 1)])).rejects.toThrow(
+    /ran out of memory. Choose smaller/,
+  );
   await expectNextRunToWork();
   expect(server.workers()).toEqual(worker);
 });
@@ -94,7 +111,10 @@ test("a client that leaves in the middle of its input does not spoil the next on
   const length = 1_000_000;
   const { result } = await post(server, "xla/compile", { devices: ["cpu:0"] }, scaling(length));
   const headers = { authorization: `Bearer ${server.token}` };
-  const leaving = request(`${server.url}/api/v1/xla/run`, { method: "POST", headers }).on("error", () => {});
+  const leaving = request(`${server.url}/api/v1/xla/run`, { method: "POST", headers }).on(
+    "error",
+    () => {},
+  );
   const inputs = [{ dtype: "f64", shape: [length] }];
   leaving.write(frameHead({ executable: result.executable, inputs }, 8 * length));
   leaving.write(new Uint8Array(3_000_001));
@@ -121,7 +141,9 @@ test("a busy worker does not outlive a bridge that is killed", async () => {
      console.log(JSON.stringify(bridge));
      process.stdin.on("data", () => console.log(bridge.workers()[0].toString()));`,
   );
-  const child = spawn(process.execPath, ["--import", "tsx", join(folder, "bridge.mts")], { cwd: ROOT });
+  const child = spawn(process.execPath, ["--import", "tsx", join(folder, "bridge.mts")], {
+    cwd: ROOT,
+  });
   onTestFinished(() => {
     child.kill("SIGKILL");
     rmSync(folder, { recursive: true });

@@ -1,6 +1,16 @@
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { planSharding, selectDevices } from "../src/client/index.ts";
-import { COUNTING, differences, fixture, isAlive, parse, scalar, serve, valuesOf, watchRunning } from "./support.ts";
+import {
+  COUNTING,
+  differences,
+  fixture,
+  isAlive,
+  parse,
+  scalar,
+  serve,
+  valuesOf,
+  watchRunning,
+} from "./support.ts";
 import { completeInputs } from "@refinery/ir";
 
 /** Models with a dimension to split: pair forces, a grid with neighbours, and a sort. */
@@ -19,13 +29,17 @@ async function compareWithOneDevice(bridge, name, given, dimension) {
   const count = selectDevices(await bridge.devices(), "cpu").length;
   const sharding = planSharding(analysis, sizes, dimension, count);
   const whole = await (await bridge.engine({ device: "cpu:0" })).compile(refined("cpu", sizes));
-  const split = await (await bridge.engine({ device: "cpu", sharding })).compile(refined("cpu", sizes));
+  const split = await (
+    await bridge.engine({ device: "cpu", sharding })
+  ).compile(refined("cpu", sizes));
   const expected = (await whole.run(inputs)).results;
 
   expect(split.insight.argumentBytes).toBeLessThan(whole.insight.argumentBytes);
   expect(differences((await split.run(inputs)).results, expected, tolerance)).toEqual([]);
   const kept = (await split.runResident(inputs)).results;
-  expect(differences(await Promise.all(kept.map((x) => x.read())), expected, tolerance)).toEqual([]);
+  expect(differences(await Promise.all(kept.map((x) => x.read())), expected, tolerance)).toEqual(
+    [],
+  );
 }
 
 describe("on four devices", () => {
@@ -46,7 +60,11 @@ describe("on four devices", () => {
   test("devices are chosen by id, index, platform or list", async () => {
     const devices = (await bridge.devices()).filter(({ platform }) => platform === "cpu");
     const ids = (choice) => selectDevices(devices, choice).map(({ id }) => id);
-    expect([ids("CPU:2"), ids("1, 3"), ids("cpu").length]).toEqual([["cpu:2"], ["cpu:1", "cpu:3"], 4]);
+    expect([ids("CPU:2"), ids("1, 3"), ids("cpu").length]).toEqual([
+      ["cpu:2"],
+      ["cpu:1", "cpu:3"],
+      4,
+    ]);
     expect(() => ids("gpu")).toThrow(/no device "gpu". The runtime sees cpu:0/);
   });
 });
@@ -69,7 +87,9 @@ describe("on two processes", () => {
 
   test("a lost process ends the run with a message, and the next run works", async () => {
     const sharding = { arguments: [null], results: [null] };
-    const executable = await (await bridge.engine({ device: "cpu", sharding })).compile(parse(COUNTING));
+    const executable = await (
+      await bridge.engine({ device: "cpu", sharding })
+    ).compile(parse(COUNTING));
     const { running, onProgress } = watchRunning();
     const outcome = executable.run([scalar("f64", -1)], { onProgress }).catch((error) => error);
     await running;
@@ -82,8 +102,11 @@ describe("on two processes", () => {
 });
 
 test("a size that does not divide gets the nearest that does and that the model allows", () => {
-  const plan = (name, sizes, dimension) => () => planSharding(fixture(name).analysis, sizes, dimension, 4);
-  expect(plan("nbody", { n: 13 }, "n")).toThrow(/n = 13 does not divide evenly over 4 devices.*n = 12/);
+  const plan = (name, sizes, dimension) => () =>
+    planSharding(fixture(name).analysis, sizes, dimension, 4);
+  expect(plan("nbody", { n: 13 }, "n")).toThrow(
+    /n = 13 does not divide evenly over 4 devices.*n = 12/,
+  );
   expect(plan("nbody", { n: 1 }, "n")).toThrow(/nearest size that does is n = 4/);
   expect(plan("nbody", { n: 12 }, "m")).toThrow(/no dimension m to split. Choose one of n/);
 });

@@ -15,14 +15,22 @@ function held() {
   return heapUsed + arrayBuffers;
 }
 
-const residentSize = (pid) => 1024 * Number(/VmRSS:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))![1]);
+const residentSize = (pid) =>
+  1024 * Number(/VmRSS:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))![1]);
 
 test("1,000 mixed requests from 8 clients each get their answer or a clear error", async () => {
   const { server } = await serve();
   onTestFinished(() => server.close());
   await soak(server, 100, Infinity);
   const before = held();
-  const { right, refused, cancelled, crashed = 0, "buffer-lost": lost = 0, ...other } = await soak(server, 1000, 240);
+  const {
+    right,
+    refused,
+    cancelled,
+    crashed = 0,
+    "buffer-lost": lost = 0,
+    ...other
+  } = await soak(server, 1000, 240);
   expect(other).toEqual({});
   expect(right + refused + cancelled + crashed + lost).toBe(1000);
   // Each of the four upsets can cost every client one request.

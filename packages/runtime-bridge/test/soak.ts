@@ -24,7 +24,11 @@ export async function soak(server, count, upset, onRequest = (_done: number) => 
     const [length, factor] = [LENGTHS[id % 4], 2 + (id % 3)];
     const executable = await engine.compile(parse(scaling(length, factor)));
     // No two requests have the same answer.
-    const input = { ...vector(0), shape: [length], data: Float64Array.from({ length }, (_, i) => id + i) };
+    const input = {
+      ...vector(0),
+      shape: [length],
+      data: Float64Array.from({ length }, (_, i) => id + i),
+    };
     const isRight = (values, power) =>
       values.length === length && values.every((x, i) => x === (id + i) * factor ** power);
     if (id % 11 === 0) {

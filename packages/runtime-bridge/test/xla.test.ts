@@ -1,10 +1,27 @@
 import { once } from "node:events";
 import { connect, createServer } from "node:net";
-import { DTYPES, fromBytes, fromStorage, fromValues, toBytes, toValues, transpose } from "@refinery/tensor";
+import {
+  DTYPES,
+  fromBytes,
+  fromStorage,
+  fromValues,
+  toBytes,
+  toValues,
+  transpose,
+} from "@refinery/tensor";
 import { afterAll, beforeAll, expect, test, vi } from "vitest";
 import { connectBridge } from "../src/client/index.ts";
 import { BOUNDS } from "../src/server/settings.ts";
-import { differences, fixture, MODEL_NAMES, parse, scaling, serve, valuesOf, vector } from "./support.ts";
+import {
+  differences,
+  fixture,
+  MODEL_NAMES,
+  parse,
+  scaling,
+  serve,
+  valuesOf,
+  vector,
+} from "./support.ts";
 
 let server, bridge, engine;
 
@@ -26,7 +43,9 @@ test.each(MODEL_NAMES)("%s gives its recorded results", async (name) => {
 
 test("f64 stays f64", async () => {
   const executable = await engine.compile(parse(scaling(2, 3)));
-  expect(await valuesOf(executable, [vector(1 + 2 ** -50, 1e300)])).toEqual([[3 + 3 * 2 ** -50, 3e300]]);
+  expect(await valuesOf(executable, [vector(1 + 2 ** -50, 1e300)])).toEqual([
+    [3 + 3 * 2 ** -50, 3e300],
+  ]);
 });
 
 test("a product asks for full precision, so that a GPU does not use TF32", async () => {
@@ -35,10 +54,13 @@ test("a product asks for full precision, so that a GPU does not use TF32", async
     %0 = stablehlo.dot_general %x, %x, contracting_dims = [1] x [0] : (${type}, ${type}) -> ${type}
     return %0 : ${type}
   }`);
-  expect(await hloOf(await engine.compile(module))).toContain("operand_precision={highest,highest}");
+  expect(await hloOf(await engine.compile(module))).toContain(
+    "operand_precision={highest,highest}",
+  );
 });
 
-const TRAVELLING = "i1 i2 i4 ui4 i8 ui16 i32 ui64 f4E2M1FN f8E4M3FN f8E5M2 bf16 f16 f32 complex<f32> complex<f64>";
+const TRAVELLING =
+  "i1 i2 i4 ui4 i8 ui16 i32 ui64 f4E2M1FN f8E4M3FN f8E5M2 bf16 f16 f32 complex<f32> complex<f64>";
 
 test.each(TRAVELLING.split(" "))("%s is negated or inverted, and comes back", async (dtype) => {
   const { kind, lanes, storage } = DTYPES[dtype];
@@ -53,14 +75,22 @@ test.each(TRAVELLING.split(" "))("%s is negated or inverted, and comes back", as
     %0 = stablehlo.${op} %x : ${type}
     return %0 : ${type}
   }`);
-  const results = await valuesOf(await engine.compile(module), [fromValues(dtype, [2], cast(given))]);
+  const results = await valuesOf(await engine.compile(module), [
+    fromValues(dtype, [2], cast(given)),
+  ]);
   expect(results).toEqual([cast(wanted)]);
 });
 
 test("empty, scalar and strided tensors arrive as they are", async () => {
   const matrix = fromValues("i32", [2, 3], [1, 2, 3, 4, 5, 6]);
-  for (const tensor of [fromValues("i32", [0, 3], []), fromValues("i32", [], [7]), transpose(matrix, [1, 0])]) {
-    const executable = await engine.compile(identity(`tensor<${[...tensor.shape, "i32"].join("x")}>`));
+  for (const tensor of [
+    fromValues("i32", [0, 3], []),
+    fromValues("i32", [], [7]),
+    transpose(matrix, [1, 0]),
+  ]) {
+    const executable = await engine.compile(
+      identity(`tensor<${[...tensor.shape, "i32"].join("x")}>`),
+    );
     expect(differences((await executable.run([tensor])).results, [tensor])).toEqual([]);
   }
 });

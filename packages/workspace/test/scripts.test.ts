@@ -21,15 +21,19 @@ function runScript(text, inputs, results) {
 test.skipIf(!PYTHON)("run.py gets the right answer from a model that calls LAPACK", () => {
   const file = (name) => fixture(`models/tight_binding/${name}`);
   const { cases, rtol, atol } = JSON.parse(new TextDecoder().decode(file("manifest.json")));
-  const [inputs, expected] = [cases[0].inputs, cases[0].outputs].map((name) => [
-    ...readArrays(name, file(name)),
-  ].map(([key, tensor]) => ({ name: key, tensor })));
+  const [inputs, expected] = [cases[0].inputs, cases[0].outputs].map((name) =>
+    [...readArrays(name, file(name))].map(([key, tensor]) => ({ name: key, tensor })),
+  );
   const { module } = readModel([{ name: "m", bytes: file("model.mlir") }]);
   const text = printModule(refine(analyze(module), cases[0].dims, { platform: "cpu" }).module);
-  const results = runScript(text, inputs, expected.map(({ name, tensor }) => ({ ...tensor, name })));
-  expect(results.map((got, i) => compareTensors(got, expected[i].tensor, { rtol, atol }).message)).toEqual(
-    expected.map(() => ""),
+  const results = runScript(
+    text,
+    inputs,
+    expected.map(({ name, tensor }) => ({ ...tensor, name })),
   );
+  expect(
+    results.map((got, i) => compareTensors(got, expected[i].tensor, { rtol, atol }).message),
+  ).toEqual(expected.map(() => ""));
 });
 
 test.skipIf(!PYTHON)("run.py takes types that NumPy lacks, and names that look like code", () => {

@@ -79,7 +79,11 @@ answer([z[m["reference"]["results"][0]["file"]].tolist(), z["inputs/arg3"].tolis
   test.each([
     ["cut short", () => writeBundle(sample()).subarray(0, 900), /^a\.refinery: .*cut short/],
     ["not a zip", () => encode("hello"), /^a\.refinery: it is not a whole bundle/],
-    ["changed", () => zipSync({ ...filesOf(), "model.mlir": encode("") }), /"model\.mlir" does not match/],
+    [
+      "changed",
+      () => zipSync({ ...filesOf(), "model.mlir": encode("") }),
+      /"model\.mlir" does not match/,
+    ],
     ["newer", () => rewritten((m) => (m.version = 2)), /^a\.refinery: it has format version 2/],
     ["invalid", () => rewritten((m) => (m.sizes.n = "many")), /"sizes\.n"/],
     ["incomplete", () => rewritten((m) => (m.source.file = "gone")), /"gone" is missing/],
@@ -91,21 +95,28 @@ answer([z[m["reference"]["results"][0]["file"]].tolist(), z["inputs/arg3"].tolis
   test("with any value in any field of its manifest opens or is refused", () => {
     const paths = (value, path = []) =>
       value && typeof value === "object"
-        ? Object.entries(value).flatMap(([key, item]) => [[...path, key], ...paths(item, [...path, key])])
+        ? Object.entries(value).flatMap(([key, item]) => [
+            [...path, key],
+            ...paths(item, [...path, key]),
+          ])
         : [];
     const all = paths(JSON.parse(decode(filesOf()["manifest.json"])));
     let refused = 0;
-    const property = fc.property(fc.constantFrom(...all), fc.jsonValue({ maxDepth: 1 }), (path, value) => {
-      const bytes = rewritten((manifest) => {
-        path.slice(0, -1).reduce((part, key) => part[key], manifest)[path.at(-1)] = value;
-      });
-      try {
-        read(bytes);
-      } catch (error) {
-        if (!(error instanceof InputError)) throw error;
-        refused++;
-      }
-    });
+    const property = fc.property(
+      fc.constantFrom(...all),
+      fc.jsonValue({ maxDepth: 1 }),
+      (path, value) => {
+        const bytes = rewritten((manifest) => {
+          path.slice(0, -1).reduce((part, key) => part[key], manifest)[path.at(-1)] = value;
+        });
+        try {
+          read(bytes);
+        } catch (error) {
+          if (!(error instanceof InputError)) throw error;
+          refused++;
+        }
+      },
+    );
     fc.assert(property, { seed: 1, numRuns: 100 });
     expect(refused).toBeGreaterThan(50);
   });
@@ -134,7 +145,9 @@ describe("a link", () => {
     const inputs = { x: { kind: "array", name: "x", tensor } };
     expect(documentFragment({ ...sample(), inputs })).toBeUndefined();
     const bomb = zipSync({ "model.mlir": new Uint8Array(2 ** 25 + 1) }, { level: 1 });
-    expect(() => readFragment(`document=${Buffer.from(bomb).toString("base64url")}`)).toThrow(/limit/);
+    expect(() => readFragment(`document=${Buffer.from(bomb).toString("base64url")}`)).toThrow(
+      /limit/,
+    );
   });
 
   test("names a hosted file only by a plain web address", () => {
@@ -185,7 +198,10 @@ describe("stored inputs", () => {
 });
 
 test("tolerances follow the scale of a result", () => {
-  const results = (scale) => [fromValues("f64", [2], [1e-30 * scale, 0]), fromValues("f64", [], [0])];
+  const results = (scale) => [
+    fromValues("f64", [2], [1e-30 * scale, 0]),
+    fromValues("f64", [], [0]),
+  ];
   const run = { engine: "e", release: "0", sizes: {}, inputs: [], results: results(1) };
   const reference = makeReference(sample(), analysisOf(sample()), run);
   const agrees = (scale) => compareToReference(reference, results(scale))[0].equal;

@@ -90,7 +90,10 @@ function Narrow(): ReactNode {
         </div>
       )}
       <div className="narrow-switch" role="group" aria-label="Part of the page">
-        <button aria-pressed={half === "model"} onClick={() => useStore.setState({ half: "model" })}>
+        <button
+          aria-pressed={half === "model"}
+          onClick={() => useStore.setState({ half: "model" })}
+        >
           Model
         </button>
         <button

@@ -87,7 +87,10 @@ function Row({ dimension: { name, min, max }, summary, limit }: RowProps): React
         />
         <Field label={name} inputMode="numeric" value={String(size)} onCommit={type} />
       </span>
-      <Popover label={`Options for ${name}`} trigger={<IconButton icon={Ellipsis} label={`Options for ${name}`} />}>
+      <Popover
+        label={`Options for ${name}`}
+        trigger={<IconButton icon={Ellipsis} label={`Options for ${name}`} />}
+      >
         <div className="form">
           <label>
             <span>Name</span>

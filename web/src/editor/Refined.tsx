@@ -18,7 +18,11 @@ export default function Refined(): ReactNode {
     <div className="pane">
       <div className="toolbar refined-bar">
         <span className="muted clip spacer">
-          {value ? `Static, for ${[platform, ...sizes].join(", ")}` : problems ? "Not refined" : "Refining…"}
+          {value
+            ? `Static, for ${[platform, ...sizes].join(", ")}`
+            : problems
+              ? "Not refined"
+              : "Refining…"}
         </span>
         <button disabled={!value} onClick={() => attempt(downloadRefined())}>
           <Download aria-hidden />

@@ -6,7 +6,11 @@ export function Viewer({ label, text }: { label: string; text: string }): ReactN
   const host = useRef<HTMLDivElement>(null);
   const editor = useRef<Editor>(undefined);
   useEffect(() => {
-    const created = monaco.editor.create(host.current!, { ...OPTIONS, readOnly: true, ariaLabel: label });
+    const created = monaco.editor.create(host.current!, {
+      ...OPTIONS,
+      readOnly: true,
+      ariaLabel: label,
+    });
     editor.current = created;
     return () => created.dispose();
   }, [label]);

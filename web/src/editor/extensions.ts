@@ -8,4 +8,9 @@ import { followStore } from "./sync.ts";
 /** Called once the editor exists. Returns how to undo what outlives the editor. */
 export type Extension = (editor: Editor) => (() => void) | void;
 
-export const EXTENSIONS: readonly Extension[] = [followStore, takePastes, showHints, answerQuestions];
+export const EXTENSIONS: readonly Extension[] = [
+  followStore,
+  takePastes,
+  showHints,
+  answerQuestions,
+];

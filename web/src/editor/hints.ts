@@ -7,7 +7,13 @@ import type { Hint } from "./worker.ts";
 /** Lines beyond the screen that get hints too, so that scrolling does not uncover bare ones. */
 const MARGIN = 40;
 
-function decoration({ line, column, text, size, selected }: Hint): monaco.editor.IModelDeltaDecoration {
+function decoration({
+  line,
+  column,
+  text,
+  size,
+  selected,
+}: Hint): monaco.editor.IModelDeltaDecoration {
   return {
     range: new monaco.Range(line, column, line, column),
     options: {
@@ -45,7 +51,9 @@ export function showHints(editor: Editor): () => void {
     const lines = [Math.max(first - MARGIN, 1), last + MARGIN] as const;
     const { selectedDimension } = useStore.getState();
     // A module that cannot be read has its problems reported already.
-    const hints = await analyst.call("editor", "hints", ...lines, selectedDimension).catch(() => []);
+    const hints = await analyst
+      .call("editor", "hints", ...lines, selectedDimension)
+      .catch(() => []);
     asking = false;
     if (model.isDisposed()) return;
     if (model.getVersionId() === version) {
@@ -57,7 +65,8 @@ export function showHints(editor: Editor): () => void {
 
   function onMove() {
     const [first, last] = visible();
-    const near = (covered[0] > 1 && first < covered[0] + MARGIN / 2) || last > covered[1] - MARGIN / 2;
+    const near =
+      (covered[0] > 1 && first < covered[0] + MARGIN / 2) || last > covered[1] - MARGIN / 2;
     if (near) void refresh();
   }
   editor.onDidScrollChange(onMove);

@@ -26,7 +26,10 @@ export const TOKENS: languages.IMonarchLanguage = {
       [/\b(?:tensor|tuple|complex)</, "type", "@type"],
       [/\b(?:[su]?i\d+|b?f\d+\w*|index)\b|![\w.]+/, "type"],
       [/\b(?:module|func\.func|public|private|attributes|return|cond|do|reducer)\b/, "keyword"],
-      [/\b(?:(?:stablehlo|chlo|mhlo|vhlo|func|shape|arith|tensor|check)\.\w+|call)\b(?!\s*=)/, "op"],
+      [
+        /\b(?:(?:stablehlo|chlo|mhlo|vhlo|func|shape|arith|tensor|check)\.\w+|call)\b(?!\s*=)/,
+        "op",
+      ],
       [/[#a-zA-Z_][\w$.]*/, "attribute"],
       [/-?(?:0x[\da-fA-F]+|\d+\.?\d*(?:[eE][+-]?\d+)?)/, "number"],
     ],

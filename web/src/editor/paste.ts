@@ -16,7 +16,8 @@ export function takePastes(editor: Editor): () => void {
     const start = model.getOffsetAt(selection.getStartPosition());
     const end = model.getOffsetAt(selection.getEndPosition());
     const replacesAll = end - start === model.getValueLength();
-    const whole = text.includes("func.func") && /(^|\n|\\n|['"])module\b[^\n]{0,2000}?\{/.test(text);
+    const whole =
+      text.includes("func.func") && /(^|\n|\\n|['"])module\b[^\n]{0,2000}?\{/.test(text);
     if (!replacesAll && !whole && text.length < LARGE) return;
     event.preventDefault();
     event.stopPropagation();

@@ -53,8 +53,13 @@ export function followStore(editor: Editor): () => void {
       editor.layout();
       const line = revealed.startLineNumber;
       if (revealed.quietly) return editor.setScrollTop(editor.getTopForLineNumber(line));
-      editor.setSelection(revealed.endLineNumber > line ? monaco.Range.collapseToStart(revealed) : revealed);
-      editor.revealPositionInCenterIfOutsideViewport({ lineNumber: line, column: revealed.startColumn });
+      editor.setSelection(
+        revealed.endLineNumber > line ? monaco.Range.collapseToStart(revealed) : revealed,
+      );
+      editor.revealPositionInCenterIfOutsideViewport({
+        lineNumber: line,
+        column: revealed.startColumn,
+      });
       editor.focus();
     });
   }
@@ -73,7 +78,8 @@ export function followStore(editor: Editor): () => void {
   });
   editor.onDidBlurEditorText(flushTyping);
   editor.onDidChangeCursorPosition(({ position }) => {
-    if (!applying) useStore.setState({ cursor: { line: position.lineNumber, column: position.column } });
+    if (!applying)
+      useStore.setState({ cursor: { line: position.lineNumber, column: position.column } });
   });
   const unregister = flushBeforeRun(flushTyping);
   const unsubscribe = useStore.subscribe((state, before) => {

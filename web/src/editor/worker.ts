@@ -93,7 +93,12 @@ export interface Hint {
 }
 
 /** The shapes to show beside the values defined on these lines. */
-export function hints(session: Session, firstLine: number, lastLine: number, dimension?: string): Hint[] {
+export function hints(
+  session: Session,
+  firstLine: number,
+  lastLine: number,
+  dimension?: string,
+): Hint[] {
   const { lines, job } = session;
   const start = lines.offset({ line: firstLine, column: 1 });
   const end = lines.offset({ line: lastLine + 1, column: 1 });
@@ -105,7 +110,8 @@ export function hints(session: Session, firstLine: number, lastLine: number, dim
       value(value, op) {
         const shapes = shapesOf(session, value);
         const constant = op?.attributes.value;
-        const folded = constant?.kind === "dense" && job.source.resources.has(constant.resource ?? "");
+        const folded =
+          constant?.kind === "dense" && job.source.resources.has(constant.resource ?? "");
         const refined = value.type.kind === "tensor" && value.type.shape.includes(null);
         if (!value.span || shapes.length === 0) return;
         if (!folded && !refined && !shapes.some(isTelling)) return;
@@ -115,8 +121,11 @@ export function hints(session: Session, firstLine: number, lastLine: number, dim
           size: shapes[0].kind === "tensor" && shapes[0].contents !== undefined,
           selected: false,
         };
-        hint.selected ||= dimension !== undefined && shapes.flatMap(dimsOf).some((dim) => mentions(dim, dimension));
-        hint.texts.push(first + (folded ? ", folded" : more.length > 0 ? ` or ${more.length} more` : ""));
+        hint.selected ||=
+          dimension !== undefined && shapes.flatMap(dimsOf).some((dim) => mentions(dim, dimension));
+        hint.texts.push(
+          first + (folded ? ", folded" : more.length > 0 ? ` or ${more.length} more` : ""),
+        );
         found.set(value.span.end, hint);
       },
     },
@@ -184,16 +193,24 @@ export function hover(
   if (!found) return undefined;
   const isFunction = found.name.startsWith("@");
   const targets = isFunction
-    ? (functionNamed(session, found.name)?.body.arguments ?? []).map((value) => ({ value, op: undefined }))
+    ? (functionNamed(session, found.name)?.body.arguments ?? []).map((value) => ({
+        value,
+        op: undefined,
+      }))
     : resolve(session, found.name, found.span);
   const lines = targets.flatMap(({ value }) => {
     const texts = descriptions(session, shapesOf(session, value));
-    return (texts.length > 0 ? texts : [printType(value.type)]).map((text) => `%${value.name}: ${text}`);
+    return (texts.length > 0 ? texts : [printType(value.type)]).map(
+      (text) => `%${value.name}: ${text}`,
+    );
   });
   lines.splice(MAX_HOVER_LINES, Infinity, ...(lines.length > MAX_HOVER_LINES ? ["…"] : []));
   const op = targets[0]?.op;
   const place = origin(op?.location);
-  if (op) lines.push(`// ${calleeOf(op) ? `call @${calleeOf(op)}` : op.name}${place ? `, from ${place}` : ""}`);
+  if (op)
+    lines.push(
+      `// ${calleeOf(op) ? `call @${calleeOf(op)}` : op.name}${place ? `, from ${place}` : ""}`,
+    );
   return lines.length > 0 ? { range: session.range(found.span), lines } : undefined;
 }
 

@@ -118,7 +118,9 @@ function Runtime({ name, bridge }: { name: RuntimeName; bridge: BridgeState }): 
     <div className="engine-step">
       {state && <p className="error">{state.message}</p>}
       {!installed && !state && (
-        <p className="muted">{label} is not installed. It goes into a private folder in your cache.</p>
+        <p className="muted">
+          {label} is not installed. It goes into a private folder in your cache.
+        </p>
       )}
       <button onClick={() => void (installed ? startRuntime(name) : installRuntime(name))}>
         {installed ? `Start ${label}` : `Install ${label}`}

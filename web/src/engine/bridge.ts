@@ -38,7 +38,11 @@ let unwatch: (() => void) | undefined;
 
 const messageOf = (error: unknown) => problemsOf(error)[0].message;
 
-async function track(name: RuntimeName, first: RuntimeState, ask: (to: Bridge) => Promise<RuntimeInfo>) {
+async function track(
+  name: RuntimeName,
+  first: RuntimeState,
+  ask: (to: Bridge) => Promise<RuntimeInfo>,
+) {
   const mine = bridge;
   if (!mine) return;
   setRuntime(name, first);
@@ -83,7 +87,9 @@ function connect(address: BridgeAddress): void {
     useStore.setState({ engine: { name: "wasm" } });
   }
   useBridge.setState({ address, status: undefined, fault: undefined, runtimes: {} });
-  const mine = import("@refinery/runtime-bridge/client").then((client) => client.connectBridge(address));
+  const mine = import("@refinery/runtime-bridge/client").then((client) =>
+    client.connectBridge(address),
+  );
   bridge = mine;
   void mine.then((connected) => {
     if (bridge === mine) unwatch = connected.watch((state) => onStatus(address, state));
@@ -95,7 +101,10 @@ export function connectTo(link: string): string | void {
   const url = URL.canParse(link.trim()) ? new URL(link.trim()) : undefined;
   const token = new URLSearchParams(url?.hash.slice(1)).get("token");
   if (!url || !token) return "Paste the whole link that refinery serve prints, with its #token.";
-  if (!["localhost", "127.0.0.1", "[::1]"].includes(url.hostname) && url.origin !== location.origin) {
+  if (
+    !["localhost", "127.0.0.1", "[::1]"].includes(url.hostname) &&
+    url.origin !== location.origin
+  ) {
     return "A bridge is on this machine, or at this end of an SSH tunnel: use 127.0.0.1.";
   }
   sessionStorage.setItem(STORAGE_KEY, `${url.origin}/#token=${encodeURIComponent(token)}`);

@@ -30,7 +30,9 @@ export function deviceChoices(
     // A device of another process runs only as part of the whole group.
     const own = group.filter((device) => device.process === 0);
     return [
-      ...own.map((device) => choice([device], `${nameOf(device)} ${device.id.replace(/^.*:/, "#")}`)),
+      ...own.map((device) =>
+        choice([device], `${nameOf(device)} ${device.id.replace(/^.*:/, "#")}`),
+      ),
       choice(group, `${group.length} × ${nameOf(group[0])}`),
     ];
   });

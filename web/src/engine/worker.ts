@@ -15,7 +15,9 @@ export async function refusal(session: Session, choice: EngineChoice): Promise<s
     if (session.analysis.dataDependent.length > 0 && !engine.dynamicShapes) {
       return "Some sizes depend on the data, which only the interpreter can follow.";
     }
-    const [first] = session.locate(errorsOf(engine.unsupported(session.refined(engine.platform).module)));
+    const [first] = session.locate(
+      errorsOf(engine.unsupported(session.refined(engine.platform).module)),
+    );
     return first && (first.range ? `Line ${first.range.startLineNumber}: ` : "") + first.message;
   } catch (error) {
     if (error instanceof InputError) return error.message.split("\n")[0];

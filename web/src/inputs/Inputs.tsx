@@ -19,7 +19,8 @@ const FIRST_ROWS = 60;
 
 const Row = memo(function Row({ port, index }: { port: Port; index: number }): ReactNode {
   const { name, contents } = port;
-  const choice = useStore(({ document }) => own(document.inputs, name)) ?? defaultChoice(port, index);
+  const choice =
+    useStore(({ document }) => own(document.inputs, name)) ?? defaultChoice(port, index);
   const problems = useStore(
     useShallow(({ sizing }) => sizing?.problems.filter(({ argument }) => argument === name) ?? []),
   );
@@ -53,7 +54,11 @@ export function Inputs(): ReactNode {
     <section className="control-group" aria-label="Inputs">
       <header>
         <h2>Inputs</h2>
-        <IconButton icon={Upload} label="Load inputs from files" onClick={() => chooseFiles(loadArrays)} />
+        <IconButton
+          icon={Upload}
+          label="Load inputs from files"
+          onClick={() => chooseFiles(loadArrays)}
+        />
       </header>
       <ul>
         {ports.slice(0, all ? undefined : FIRST_ROWS).map((port, index) => (

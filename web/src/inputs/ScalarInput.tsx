@@ -45,7 +45,9 @@ export function ScalarInput({ port: { name, dtype }, choice, invalid }: Props): 
             range={range}
             whole={isInteger(dtype)}
             // The range is kept with the value, or the track would move under the pointer.
-            onChange={(next) => next !== value && setInput(name, { ...choice, text: String(next), range })}
+            onChange={(next) =>
+              next !== value && setInput(name, { ...choice, text: String(next), range })
+            }
           />
         )}
         <Field
@@ -58,7 +60,10 @@ export function ScalarInput({ port: { name, dtype }, choice, invalid }: Props): 
       {hasSlider(dtype) && (
         <Popover label={options} trigger={<IconButton icon={Ellipsis} label={options} />}>
           <div className="form">
-            <RangeForm range={range} onChange={(next) => setInput(name, { ...choice, range: next })} />
+            <RangeForm
+              range={range}
+              onChange={(next) => setInput(name, { ...choice, range: next })}
+            />
           </div>
         </Popover>
       )}

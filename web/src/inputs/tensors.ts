@@ -43,8 +43,10 @@ function convertTyped(typed: Tensor, port: Port): Conversion {
   if (!conversion.note || typed.data.length > 4096) return conversion;
   const { tensor } = conversion;
   const count = tensor.data.length / DTYPES[port.dtype].lanes;
-  const kept = Array.from({ length: count }, (_, i) =>
-    formatElement(tensor, i).replace("+0j", "") === formatElement(typed, i).replace("+0j", ""),
+  const kept = Array.from(
+    { length: count },
+    (_, i) =>
+      formatElement(tensor, i).replace("+0j", "") === formatElement(typed, i).replace("+0j", ""),
   );
   return kept.every(Boolean) ? { tensor } : conversion;
 }
@@ -126,7 +128,8 @@ export function checkInputs(session: Session): Problem[] {
     const choice = own(session.job.inputs, port.name);
     if (!choice || choice.kind === "generator") return [];
     try {
-      const small = choice.kind === "array" || port.shape.every((dim) => typeof dim === "number" && dim <= 16);
+      const small =
+        choice.kind === "array" || port.shape.every((dim) => typeof dim === "number" && dim <= 16);
       if (!small) return forArgument(session, index, () => []);
       const { note } = inputTensor(session, index);
       return note ? [problemWith(port, "warning", note)] : [];

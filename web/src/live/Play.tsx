@@ -33,7 +33,9 @@ function Wiring({ summary, wires }: { summary: Summary; wires: readonly Feedback
                 value={wires.find(({ argument }) => argument === port.name)?.result ?? ""}
                 options={[
                   ["", "stays as it is"],
-                  ...sources.map(({ name }) => [name, `takes the result ${labelOf(name)}`] as const),
+                  ...sources.map(
+                    ({ name }) => [name, `takes the result ${labelOf(name)}`] as const,
+                  ),
                 ]}
                 onChange={(result) => connect(port.name, result)}
               />
@@ -53,7 +55,8 @@ export function PlayBar(): ReactNode {
   const step = useRun((state) => state.output?.step ?? 0);
   const wires = useMemo(() => feedbackOf(chosen, summary), [chosen, summary]);
   const possible = useMemo(
-    () => summary?.results.some((result) => summary.arguments.some((port) => sameType(result, port))),
+    () =>
+      summary?.results.some((result) => summary.arguments.some((port) => sameType(result, port))),
     [summary],
   );
   if (!summary || !possible) return null;
@@ -70,7 +73,10 @@ export function PlayBar(): ReactNode {
       </button>
       <IconButton icon={StepForward} label="Step" disabled={unwired} onClick={stepOnce} />
       <IconButton icon={RotateCcw} label="Reset" disabled={unwired} onClick={run} />
-      <Popover label="Wiring" trigger={<IconButton icon={Cable} label="Choose which results feed which inputs" />}>
+      <Popover
+        label="Wiring"
+        trigger={<IconButton icon={Cable} label="Choose which results feed which inputs" />}
+      >
         <Wiring summary={summary} wires={wires} />
       </Popover>
       {!unwired && <output aria-live="off">step {formatCount(step)}</output>}

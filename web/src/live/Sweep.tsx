@@ -40,7 +40,10 @@ function Form({ variables }: { variables: readonly Variable[] }): ReactNode {
         <Select
           label="Quantity to plot"
           value={result}
-          options={[[RUN_TIME, "run time"], ...results.map(({ name }) => [name, labelOf(name)] as const)]}
+          options={[
+            [RUN_TIME, "run time"],
+            ...results.map(({ name }) => [name, labelOf(name)] as const),
+          ]}
           onChange={setResult}
         />
       </label>
@@ -58,7 +61,11 @@ function Form({ variables }: { variables: readonly Variable[] }): ReactNode {
       </label>
       <label>
         from
-        <NumberField label="From" value={range.min} onCommit={(min) => setRange({ ...range, min })} />
+        <NumberField
+          label="From"
+          value={range.min}
+          onCommit={(min) => setRange({ ...range, min })}
+        />
       </label>
       <label>
         to
@@ -80,7 +87,9 @@ function Form({ variables }: { variables: readonly Variable[] }): ReactNode {
       <span className="spacer" />
       <button
         onClick={() =>
-          running ? stop() : attempt(sweep(variable, { ...range, log: range.log && range.min > 0 }, count, result))
+          running
+            ? stop()
+            : attempt(sweep(variable, { ...range, log: range.log && range.min > 0 }, count, result))
         }
       >
         {running ? "Stop sweep" : "Start sweep"}
@@ -103,7 +112,11 @@ function Curve(): ReactNode {
     return { kind: "lines", series } satisfies Figure;
   }, [x, y, yLabel]);
   if (x.length === 0) {
-    return <p className="empty">A sweep runs the model once for each value of a size or a scalar input.</p>;
+    return (
+      <p className="empty">
+        A sweep runs the model once for each value of a size or a scalar input.
+      </p>
+    );
   }
   const saveTable = () => {
     const columns = [x, ...figure.series.map((series) => series.y)];
@@ -124,14 +137,23 @@ function Curve(): ReactNode {
         </Menu>
       </div>
       <div className="fill" ref={holder}>
-        <Plot figure={figure} label={`${yLabel} against ${xLabel}`} xLabel={xLabel} yLabel={yLabel} logX={log} logY={log && timed} />
+        <Plot
+          figure={figure}
+          label={`${yLabel} against ${xLabel}`}
+          xLabel={xLabel}
+          yLabel={yLabel}
+          logX={log}
+          logY={log && timed}
+        />
       </div>
     </>
   );
 }
 
 export default function Sweep(): ReactNode {
-  const state = useStore(useShallow(({ summary, sizing, document, opened }) => ({ summary, sizing, document, opened })));
+  const state = useStore(
+    useShallow(({ summary, sizing, document, opened }) => ({ summary, sizing, document, opened })),
+  );
   const failure = useSweep((sweeping) => sweeping.failure);
   const variables = variablesOf(state);
   if (variables.length === 0) {

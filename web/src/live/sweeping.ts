@@ -21,18 +21,27 @@ export interface Variable {
   readonly range: SliderRange;
 }
 
-export function variablesOf({ summary, sizing, document }: Pick<State, "summary" | "sizing" | "document">): Variable[] {
+export function variablesOf({
+  summary,
+  sizing,
+  document,
+}: Pick<State, "summary" | "sizing" | "document">): Variable[] {
   if (!summary || !sizing) return [];
   const scalars = summary.arguments.flatMap((port, index) => {
     const { name, dtype } = port;
     const choice = choiceOf(document.inputs, port, index);
-    if (port.shape.length > 0 || port.contents || !hasSlider(dtype) || choice.kind !== "value") return [];
+    if (port.shape.length > 0 || port.contents || !hasSlider(dtype) || choice.kind !== "value")
+      return [];
     const range = choice.range ?? usualRange(dtype, parseNumber(choice.text) ?? 0);
     return [{ key: `input ${name}`, name, dimension: false, whole: isInteger(dtype), range }];
   });
   const dimensions = summary.dimensions.map(({ name, min, max }) => {
     const size = Math.max(sizing.sizes[name] ?? 1, 8);
-    const range = { min: Math.max(min, Math.ceil(size / 8)), max: Math.min(max, 2 * size), log: true };
+    const range = {
+      min: Math.max(min, Math.ceil(size / 8)),
+      max: Math.min(max, 2 * size),
+      log: true,
+    };
     return { key: `dimension ${name}`, name, dimension: true, whole: true, range };
   });
   return [...dimensions, ...scalars];
@@ -84,7 +93,15 @@ export async function sweep(variable: Variable, range: SliderRange, count: numbe
     const wanted = sweepPoints(range, count, whole);
     const points = dimension ? [...new Set(wanted.map(allowed))] : wanted;
     const yLabel = timed ? "run time (ms)" : labelOf(result);
-    useSweep.setState({ ...IDLE, under, xLabel: name, yLabel, log: range.log ?? false, timed, running: true });
+    useSweep.setState({
+      ...IDLE,
+      under,
+      xLabel: name,
+      yLabel,
+      log: range.log ?? false,
+      timed,
+      running: true,
+    });
     const mine = () => useSweep.getState().under === under;
     try {
       for (const [done, value] of points.entries()) {
@@ -93,7 +110,12 @@ export async function sweep(variable: Variable, range: SliderRange, count: numbe
         const changes = dimension
           ? { sizes: { [name]: value }, inputs: {} }
           : { sizes: {}, inputs: { [name]: { kind: "value", text: String(value) } as const } };
-        const { values, mean } = await runner.call("run", "sample", changes, timed ? undefined : result);
+        const { values, mean } = await runner.call(
+          "run",
+          "sample",
+          changes,
+          timed ? undefined : result,
+        );
         useRun.setState({ progress: { stage: "Sweeping", fraction: (done + 1) / points.length } });
         useSweep.setState(({ x, y }) => ({
           x: [...x, value],

@@ -36,7 +36,9 @@ async function assign(arrays: ReadonlyMap<string, Tensor>, label: string, argume
   };
   if ("inputs" in outcome) return ifStillOpen(outcome);
   const { message, transposed } = outcome;
-  const actions = transposed && [{ label: "Transpose and load", run: () => ifStillOpen(transposed) }];
+  const actions = transposed && [
+    { label: "Transpose and load", run: () => ifStillOpen(transposed) },
+  ];
   notify({ severity: "error", message, actions });
 }
 

@@ -46,7 +46,9 @@ async function load(file: File | InputFile): Promise<InputFile> {
     );
   }
   const buffer = await (file as File).arrayBuffer().catch(() => {
-    throw new InputError(`${name} cannot be read. If it is a folder, open its files or a zip of it.`);
+    throw new InputError(
+      `${name} cannot be read. If it is a folder, open its files or a zip of it.`,
+    );
   });
   return { name, bytes: new Uint8Array(buffer) };
 }
@@ -78,7 +80,10 @@ export async function readFiles(
   if (files.every(holdsOnlyArrays)) return undefined;
   const model = readModel(files);
   refuseForeign(model, `${model.name}: `);
-  return opened(model, files.length === 1 ? files[0] : files.find(({ name }) => name === model.name));
+  return opened(
+    model,
+    files.length === 1 ? files[0] : files.find(({ name }) => name === model.name),
+  );
 }
 
 /** A module with a typo is worth opening; a shopping list is not. */
@@ -148,7 +153,10 @@ function assignment(session: Session, given: Given, label: string): Assignment {
     const earlier = own(job.inputs, name);
     const range = earlier?.kind === "value" ? earlier.range : undefined;
     const choice: InputChoice =
-      scalar && (tensor.dtype === analysis.arguments[index].dtype || !/f/.test(tensor.dtype) || tensor.dtype === "f64")
+      scalar &&
+      (tensor.dtype === analysis.arguments[index].dtype ||
+        !/f/.test(tensor.dtype) ||
+        tensor.dtype === "f64")
         ? { kind: "value", text: formatElement(tensor, 0), range }
         : { kind: "array", name: label, tensor };
     return [[name, choice] as const];
@@ -156,7 +164,8 @@ function assignment(session: Session, given: Given, label: string): Assignment {
   return { inputs: Object.fromEntries(inputs), sizes };
 }
 
-const reversed = (tensor: Tensor) => transpose(tensor, tensor.shape.map((_, axis) => axis).reverse());
+const reversed = (tensor: Tensor) =>
+  transpose(tensor, tensor.shape.map((_, axis) => axis).reverse());
 
 /** Says why arrays do not fit, with what reversing the axes of one, or of all, would give. */
 export function assign(
@@ -178,7 +187,12 @@ export function assign(
   if (!(plain instanceof InputError)) return plain;
   const matrices = given.flatMap((tensor, i) => (tensor && tensor.shape.length > 1 ? [i] : []));
   const transposed = [...matrices.slice(0, 32).map((i) => [i]), matrices]
-    .map((set) => attempt(given.map((t, i) => (t && set.includes(i) ? reversed(t) : t)), label))
+    .map((set) =>
+      attempt(
+        given.map((t, i) => (t && set.includes(i) ? reversed(t) : t)),
+        label,
+      ),
+    )
     .find((outcome): outcome is Assignment => !(outcome instanceof InputError));
   return { message: `${label}: ${plain.message}`, transposed };
 }

@@ -144,7 +144,8 @@ export function Plot({ figure, label, caveat, ...style }: Props): ReactNode {
     else if (arrow) point([within(x + 8 * arrow[0], width), within(y + 8 * arrow[1], height)]);
     else if (event.key === "+" && turns) magnify(1.25);
     else if (event.key === "-" && turns) magnify(0.8);
-    else if (event.key === "+") zoomTo([x - width / 4, y - height / 4], [x + width / 4, y + height / 4]);
+    else if (event.key === "+")
+      zoomTo([x - width / 4, y - height / 4], [x + width / 4, y + height / 4]);
     else if (event.key === "0" || event.key === "-") setCamera(HOME);
     else return;
     event.preventDefault();

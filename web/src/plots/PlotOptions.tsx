@@ -39,7 +39,12 @@ function AxisRoles({ tensor: { shape }, view: { axes, roles }, change }: Props):
     const label = role[0].toUpperCase() + role.slice(1);
     return (
       <Row key={role} label={label}>
-        <Select label={label} value={String(axes[i])} options={options} onChange={(axis) => assign(i, Number(axis))} />
+        <Select
+          label={label}
+          value={String(axes[i])}
+          options={options}
+          onChange={(axis) => assign(i, Number(axis))}
+        />
       </Row>
     );
   });
@@ -50,7 +55,9 @@ function Companions({ name, tensor, view, choice, others, change }: Props): Reac
   if (names.length === 0) return null;
   const { x = "", overlays = [] } = choice;
   const toggle = (other: string, on: boolean) =>
-    change({ overlays: on ? [...overlays, { name: other }] : overlays.filter((o) => o.name !== other) });
+    change({
+      overlays: on ? [...overlays, { name: other }] : overlays.filter((o) => o.name !== other),
+    });
   return (
     <>
       <Row label="Against">
@@ -80,7 +87,10 @@ export function PlotOptions(props: Props): ReactNode {
   const { kind } = view;
   function setLimits(text: string): string | void {
     if (text.trim() === "") return change({ limits: undefined });
-    const [low, high, ...rest] = text.trim().split(/\s+to\s+|[,;]?\s+|;/).map(parseNumber);
+    const [low, high, ...rest] = text
+      .trim()
+      .split(/\s+to\s+|[,;]?\s+|;/)
+      .map(parseNumber);
     if (low === undefined || high === undefined || rest.length > 0 || low >= high) {
       return "Type the lower end and then the upper, such as 0 to 1.";
     }
@@ -102,16 +112,30 @@ export function PlotOptions(props: Props): ReactNode {
       )}
       {kind !== "table" && (
         <Row label="Range of values">
-          <Field patient label="Range of values" placeholder="automatic" value={choice.limits?.join(" to ") ?? ""} onCommit={setLimits} />
+          <Field
+            patient
+            label="Range of values"
+            placeholder="automatic"
+            value={choice.limits?.join(" to ") ?? ""}
+            onCommit={setLimits}
+          />
         </Row>
       )}
       {kind !== "table" && kind !== "scatter3d" && (
         <>
           <Row label="Horizontal label">
-            <Field label="Horizontal label" value={choice.xLabel ?? ""} onCommit={(xLabel) => change({ xLabel })} />
+            <Field
+              label="Horizontal label"
+              value={choice.xLabel ?? ""}
+              onCommit={(xLabel) => change({ xLabel })}
+            />
           </Row>
           <Row label="Vertical label">
-            <Field label="Vertical label" value={choice.yLabel ?? ""} onCommit={(yLabel) => change({ yLabel })} />
+            <Field
+              label="Vertical label"
+              value={choice.yLabel ?? ""}
+              onCommit={(yLabel) => change({ yLabel })}
+            />
           </Row>
         </>
       )}

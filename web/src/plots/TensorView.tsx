@@ -51,7 +51,15 @@ interface Props {
   readonly children?: ReactNode;
 }
 
-function Slices({ shape, view, change }: { shape: readonly number[]; view: View; change: Props["onChange"] }) {
+function Slices({
+  shape,
+  view,
+  change,
+}: {
+  shape: readonly number[];
+  view: View;
+  change: Props["onChange"];
+}) {
   return shape.map(
     (size, axis) =>
       size > 1 &&
@@ -88,7 +96,11 @@ export function TensorView(props: Props): ReactNode {
   const { kind } = view;
   const change = (changes: PlotChoice) => onChange({ ...choice, ...changes });
   const toggle = (key: "logX" | "logY", text: string) => (
-    <button className="quiet" aria-pressed={choice[key] ?? false} onClick={() => change({ [key]: !choice[key] })}>
+    <button
+      className="quiet"
+      aria-pressed={choice[key] ?? false}
+      onClick={() => change({ [key]: !choice[key] })}
+    >
       {text}
     </button>
   );
@@ -104,17 +116,40 @@ export function TensorView(props: Props): ReactNode {
           label="View"
           value={kind}
           options={kindsFor(shape).map((each) => [each, KIND_LABELS[each]] as const)}
-          onChange={(next) => change({ kind: next, axes: undefined, limits: undefined, xLabel: undefined, yLabel: undefined })}
+          onChange={(next) =>
+            change({
+              kind: next,
+              axes: undefined,
+              limits: undefined,
+              xLabel: undefined,
+              yLabel: undefined,
+            })
+          }
         />
         {isComplex(dtype) && kind !== "table" && (
-          <Select label="Part" value={view.part} options={PARTS} onChange={(part) => change({ part, limits: undefined })} />
+          <Select
+            label="Part"
+            value={view.part}
+            options={PARTS}
+            onChange={(part) => change({ part, limits: undefined })}
+          />
         )}
         <span className="spacer" />
         {hasAxes && toggle("logX", "Log x")}
         {(hasAxes || kind === "heatmap") && toggle("logY", hasAxes ? "Log y" : "Log")}
         {(kind !== "table" || shape.length > 1) && (
-          <Popover label="Plot settings" trigger={<IconButton icon={SlidersHorizontal} label="Plot settings" />}>
-            <PlotOptions name={name} tensor={tensor} view={view} choice={choice} others={candidates} change={change} />
+          <Popover
+            label="Plot settings"
+            trigger={<IconButton icon={SlidersHorizontal} label="Plot settings" />}
+          >
+            <PlotOptions
+              name={name}
+              tensor={tensor}
+              view={view}
+              choice={choice}
+              others={candidates}
+              change={change}
+            />
           </Popover>
         )}
         <Menu label={`Download ${label}`} icon={Download}>
@@ -124,7 +159,9 @@ export function TensorView(props: Props): ReactNode {
           <MenuItem
             detail={flat ? undefined : "The slice that the table shows"}
             run={() => {
-              const table = flat ? tensor : inView(tensor, resolveView(tensor, { ...choice, kind: "table" }));
+              const table = flat
+                ? tensor
+                : inView(tensor, resolveView(tensor, { ...choice, kind: "table" }));
               download(`${label}.csv`, writeCsv(table));
             }}
           >
@@ -142,8 +179,13 @@ export function TensorView(props: Props): ReactNode {
             key={name}
             figure={figure}
             label={`${KIND_LABELS[kind]} of ${label}`}
-            caveat={lineCount > MAX_SERIES ? `The first ${MAX_SERIES} of ${lineCount} lines` : undefined}
-            xLabel={choice.xLabel ?? (kind === "lines" && choice.x && others.has(choice.x) ? labelOf(choice.x) : undefined)}
+            caveat={
+              lineCount > MAX_SERIES ? `The first ${MAX_SERIES} of ${lineCount} lines` : undefined
+            }
+            xLabel={
+              choice.xLabel ??
+              (kind === "lines" && choice.x && others.has(choice.x) ? labelOf(choice.x) : undefined)
+            }
             yLabel={choice.yLabel}
             logX={choice.logX}
             logY={choice.logY}

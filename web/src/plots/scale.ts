@@ -58,7 +58,9 @@ export function ticksOf([from, to]: Interval, log: boolean, count: number, whole
     const powers = ticks(Math.log10(low), Math.log10(high), count).filter(Number.isInteger);
     const sparse = high / low < 200;
     const decades = sparse ? [-1, 0, 1, 2].map((k) => (powers[0] ?? 0) + k) : powers;
-    const values = decades.flatMap((p) => (sparse ? [1, 2, 5] : [1]).map((m) => Number(`${m}e${p}`)));
+    const values = decades.flatMap((p) =>
+      (sparse ? [1, 2, 5] : [1]).map((m) => Number(`${m}e${p}`)),
+    );
     return values
       .filter((value) => value >= low && value <= high)
       .map((value) => ({ value, label: label(value, value, value) }));

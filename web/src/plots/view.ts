@@ -140,7 +140,10 @@ function ascends(values: ArrayLike<number>): boolean {
 }
 
 /** The tensors that can share an axis with a line of this length. */
-export function companions(shapes: readonly (readonly [name: string, shape: readonly number[]])[], length: number): string[] {
+export function companions(
+  shapes: readonly (readonly [name: string, shape: readonly number[]])[],
+  length: number,
+): string[] {
   return shapes.flatMap(([name, shape]) =>
     shape.length === 1 && shape[0] === length ? [name] : [],
   );

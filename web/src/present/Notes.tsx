@@ -93,7 +93,11 @@ function render(token: MarkedToken | Formula, depth: number): ReactNode {
             {[token.header, ...token.rows].map((row, i) => (
               <tr key={i}>
                 {row.map(({ tokens, header, align }, key) =>
-                  createElement(header ? "th" : "td", { key, style: { textAlign: align } }, inner(tokens)),
+                  createElement(
+                    header ? "th" : "td",
+                    { key, style: { textAlign: align } },
+                    inner(tokens),
+                  ),
                 )}
               </tr>
             ))}
@@ -122,7 +126,9 @@ function render(token: MarkedToken | Formula, depth: number): ReactNode {
 
 function renderAll(tokens: readonly Token[], depth: number): ReactNode {
   return tokens.map((token, i) => (
-    <Fragment key={i}>{depth > MAX_DEPTH ? token.raw : render(token as MarkedToken, depth)}</Fragment>
+    <Fragment key={i}>
+      {depth > MAX_DEPTH ? token.raw : render(token as MarkedToken, depth)}
+    </Fragment>
   ));
 }
 

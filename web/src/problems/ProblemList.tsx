@@ -10,10 +10,16 @@ const ICONS = { error: CircleAlert, warning: TriangleAlert, note: Info };
 
 export function SeverityIcon({ severity }: Pick<Problem, "severity">): ReactNode {
   const Icon = ICONS[severity];
-  return <Icon className={severity === "note" ? "muted" : severity} role="img" aria-label={severity} />;
+  return (
+    <Icon className={severity === "note" ? "muted" : severity} role="img" aria-label={severity} />
+  );
 }
 
-function Item({ problem: { code, severity, message, range, fix } }: { problem: Problem }): ReactNode {
+function Item({
+  problem: { code, severity, message, range, fix },
+}: {
+  problem: Problem;
+}): ReactNode {
   return (
     <li data-severity={severity}>
       <SeverityIcon severity={severity} />
@@ -24,7 +30,11 @@ function Item({ problem: { code, severity, message, range, fix } }: { problem: P
           <button onClick={() => chooseFiles(loadWeights)}>Load weights…</button>
         )}
         {range && (
-          <button className="quiet muted" title="Show it in the source" onClick={() => reveal(range)}>
+          <button
+            className="quiet muted"
+            title="Show it in the source"
+            onClick={() => reveal(range)}
+          >
             Line {range.startLineNumber}
           </button>
         )}

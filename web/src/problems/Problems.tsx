@@ -22,7 +22,8 @@ export function Problems(): ReactNode {
           {summary && (counts.join(", ") || "None")}
         </span>
         <span className="spacer" />
-        {summary && `${plural(summary.opCount, "op")} in ${plural(summary.functions.length, "function")}`}
+        {summary &&
+          `${plural(summary.opCount, "op")} in ${plural(summary.functions.length, "function")}`}
       </header>
       {problems.length > 0 && (
         <div className="scroll" tabIndex={0} role="group" aria-label="List of problems">

@@ -14,6 +14,8 @@ export function useProblems(): readonly Problem[] {
   return useMemo(() => {
     const all = [ofModule, ofSizes, failure, notes].flatMap((list) => list ?? []);
     const unique = new Map(all.map((each) => [`${each.span?.start}:${each.message}`, each]));
-    return [...unique.values()].sort((a, b) => ORDER.indexOf(a.severity) - ORDER.indexOf(b.severity));
+    return [...unique.values()].sort(
+      (a, b) => ORDER.indexOf(a.severity) - ORDER.indexOf(b.severity),
+    );
   }, [ofModule, ofSizes, failure, notes]);
 }

@@ -69,7 +69,9 @@ function Banner({ hasOutput }: { hasOutput: boolean }): ReactNode {
   const sizing = useStore((state) => state.sizing);
   if (failure.length > 0) {
     // A fault of a size or an input is already shown beside its control.
-    const others = failure.filter(({ message }) => !sizing?.problems.some((p) => p.message === message));
+    const others = failure.filter(
+      ({ message }) => !sizing?.problems.some((p) => p.message === message),
+    );
     return (
       <div className="results-banner" role="alert">
         {others.length > 0 ? (

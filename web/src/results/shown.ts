@@ -2,10 +2,16 @@ import type { Summary } from "../shapes/worker.ts";
 import { type Document, inputKey, own } from "../store/document.ts";
 
 /** The key of the tensor in view: the user's choice if the model has it, else the first array. */
-export function shownKey(shown: string | undefined, summary: Summary | undefined): string | undefined {
+export function shownKey(
+  shown: string | undefined,
+  summary: Summary | undefined,
+): string | undefined {
   if (!summary) return shown;
   const { results } = summary;
-  const keys = [...results.map(({ name }) => name), ...summary.arguments.map(({ name }) => inputKey(name))];
+  const keys = [
+    ...results.map(({ name }) => name),
+    ...summary.arguments.map(({ name }) => inputKey(name)),
+  ];
   if (shown !== undefined && keys.includes(shown)) return shown;
   return (results.find(({ shape }) => shape.length > 0) ?? results.at(0))?.name;
 }

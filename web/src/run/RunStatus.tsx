@@ -42,7 +42,8 @@ function Details({ output }: { output: Output }): ReactNode {
   const engine = useStore((state) => state.engine);
   const stale = useRun((state) => state.stale);
   const { insight } = output;
-  const bytes = (count: number | null | undefined) => typeof count === "number" && formatBytes(count);
+  const bytes = (count: number | null | undefined) =>
+    typeof count === "number" && formatBytes(count);
   const rows = {
     Engine: output.engine,
     "Device memory": !stale && isBridge(engine) && formatBytes(engine.memoryBytes),

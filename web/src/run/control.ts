@@ -83,7 +83,11 @@ async function advance(mine: number, restart: boolean): Promise<void> {
     restart,
     wanted: useRun.getState().playing ? keysInView(document, summary) : undefined,
   });
-  useRun.setState({ ...record(output), stale: !sameJob(current, useStore.getState()), failure: [] });
+  useRun.setState({
+    ...record(output),
+    stale: !sameJob(current, useStore.getState()),
+    failure: [],
+  });
 }
 
 /** Runs, and goes on while play is on or the choices keep changing. */

@@ -1,7 +1,14 @@
 import { type Engine, type Executable, isResident, type Resident } from "@refinery/engines";
 import { type Diagnostic, type Module, type Sizes, throwOnErrors } from "@refinery/ir";
 import type { BridgeEngine, BridgeExecutable, Insight } from "@refinery/runtime-bridge/client";
-import { contiguous, copy, elementCount, InputError, type Tensor, writeNpz } from "@refinery/tensor";
+import {
+  contiguous,
+  copy,
+  elementCount,
+  InputError,
+  type Tensor,
+  writeNpz,
+} from "@refinery/tensor";
 import { inputTensor } from "../inputs/tensors.ts";
 import { gridOf } from "../plots/view.ts";
 import { mentions } from "../shapes/extents.ts";
@@ -145,7 +152,9 @@ async function step(session: Session, request: StepRequest): Promise<Output> {
     resultCount: results.length,
     step: count,
     sizes,
-    engine: engineLabel(engine.name === "interpreter" ? { name: "interpreter" } : session.job.engine),
+    engine: engineLabel(
+      engine.name === "interpreter" ? { name: "interpreter" } : session.job.engine,
+    ),
     compileMs: executable.compileMs,
     runMs,
     transferMs: transferMs + (remote ? uploadMs + performance.now() - finished : 0),
@@ -187,12 +196,15 @@ export async function sample(
   const { executable } = await prepare(changed);
   const tensors = changed.inputs();
   const { results } = await executable.run(tensors, changed);
-  if (name === undefined) return { values: [(await executable.run(tensors, changed)).runMs], mean: false };
+  if (name === undefined)
+    return { values: [(await executable.run(tensors, changed)).runMs], mean: false };
   const index = session.analysis.results.findIndex((port) => port.name === name);
   if (index < 0) throw new InputError(`The model has no result ${name}. Choose another.`);
   const values = Array.from(gridOf(results[index]).values);
   const swept = Object.keys(changes.sizes);
-  const grows = session.analysis.results[index].shape.some((dim) => swept.some((n) => mentions(dim, n)));
+  const grows = session.analysis.results[index].shape.some((dim) =>
+    swept.some((n) => mentions(dim, n)),
+  );
   if (values.length <= MAX_CURVES && !grows) return { values, mean: false };
   return { values: [values.reduce((sum, value) => sum + value, 0) / values.length], mean: true };
 }

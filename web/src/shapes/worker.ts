@@ -22,7 +22,10 @@ import type { Session } from "../worker/session.ts";
 import { extentsOf } from "./extents.ts";
 
 /** What the page knows of the module, whatever its sizes. */
-export interface Summary extends Pick<Analysis, "dimensions" | "constraints" | "arguments" | "results"> {
+export interface Summary extends Pick<
+  Analysis,
+  "dimensions" | "constraints" | "arguments" | "results"
+> {
   readonly functions: readonly string[];
   readonly entry: string | undefined;
   readonly opCount: number;
@@ -65,7 +68,10 @@ export function size(session: Session): Sizing {
   const refusals = checkSizes(analysis, sizes);
   if (errorsOf(refusals).length > 0) return { sizes, problems: session.locate(refusals) };
   const limits = sizeLimits(analysis, sizes, platformOf(session.job.engine));
-  return { sizes, problems: [...session.locate([...refusals, ...limits]), ...checkInputs(session)] };
+  return {
+    sizes,
+    problems: [...session.locate([...refusals, ...limits]), ...checkInputs(session)],
+  };
 }
 
 export function locate(session: Session, span: Span): TextRange {

@@ -55,7 +55,10 @@ function compact(bytes: Uint8Array): Uint8Array {
 export async function save(document: Document, saved: Saved | undefined): Promise<Saved> {
   const parts = toParts(document);
   const transaction = (await database()).transaction(["documents", "files"], "readwrite");
-  const [documents, files] = [transaction.objectStore("documents"), transaction.objectStore("files")];
+  const [documents, files] = [
+    transaction.objectStore("documents"),
+    transaction.objectStore("files"),
+  ];
   const write = async (): Promise<Saved> => {
     const stored = saved && (await documents.get(saved.entry.id));
     const base = stored && stored.revision === saved?.entry.revision ? saved : undefined;
@@ -81,7 +84,9 @@ export async function save(document: Document, saved: Saved | undefined): Promis
   return result;
 }
 
-export async function readFiles(id: string): Promise<{ entry: Entry; files: Map<string, Uint8Array> } | undefined> {
+export async function readFiles(
+  id: string,
+): Promise<{ entry: Entry; files: Map<string, Uint8Array> } | undefined> {
   const transaction = (await database()).transaction(["documents", "files"]);
   const store = transaction.objectStore("files");
   const [entry, keys, values] = await Promise.all([
@@ -93,7 +98,10 @@ export async function readFiles(id: string): Promise<{ entry: Entry; files: Map<
 }
 
 /** The parts of `document` that the database already holds, under the same paths. */
-export function heldParts(document: Document, files: ReadonlyMap<string, Uint8Array>): Map<string, Part> {
+export function heldParts(
+  document: Document,
+  files: ReadonlyMap<string, Uint8Array>,
+): Map<string, Part> {
   const held = new Map<string, Part>([...files]);
   for (const [path, part] of toParts(document)) {
     // Text is cheap to write again. Arrays were read from these very files.

@@ -82,7 +82,9 @@ export function setSizes(changed: Sizes): void {
 
 /** Undefined goes back to the default. */
 export function setInput(name: string, choice: InputChoice | undefined): void {
-  edit(({ inputs }) => ({ inputs: choice ? { ...inputs, [name]: choice } : without(inputs, name) }));
+  edit(({ inputs }) => ({
+    inputs: choice ? { ...inputs, [name]: choice } : without(inputs, name),
+  }));
 }
 
 export function setPlot(key: string, choice: PlotChoice): void {

@@ -33,7 +33,10 @@ export function plural(count: number, noun: string): string {
 
 /** A finite number as people type it. A comma could mean two things, so it is refused. */
 export function parseNumber(text: string): number | undefined {
-  const plain = text.trim().replaceAll("−", "-").replace(/(?<=\d)_(?=\d)/g, "");
+  const plain = text
+    .trim()
+    .replaceAll("−", "-")
+    .replace(/(?<=\d)_(?=\d)/g, "");
   const valid = /^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i.test(plain);
   return valid && Number.isFinite(Number(plain)) ? Number(plain) : undefined;
 }

@@ -4,7 +4,10 @@ import type { RuntimeName } from "@refinery/runtime-bridge/client";
 /** create-engine.ts says how to make each. */
 export const BROWSER_ENGINES = {
   wasm: { label: "Browser", detail: "Compiles to WebAssembly. Fast, in true f64." },
-  interpreter: { label: "Browser, interpreter", detail: "The reference: slower, and runs every op." },
+  interpreter: {
+    label: "Browser, interpreter",
+    detail: "The reference: slower, and runs every op.",
+  },
 };
 
 export type BrowserEngine = keyof typeof BROWSER_ENGINES;

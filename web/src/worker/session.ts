@@ -83,7 +83,9 @@ export class Session implements TaskOptions {
       const rank = Math.max(0, ...analysis.arguments.map(({ shape }) => shape.length));
       const each = (size: (name: string) => number): Sizes =>
         Object.fromEntries(analysis.dimensions.map(({ name }) => [name, size(name)]));
-      const preferred = each((name) => own(job.sizes, name) ?? USUAL_SIZE[Math.min(rank - 1, 3)] ?? 64);
+      const preferred = each(
+        (name) => own(job.sizes, name) ?? USUAL_SIZE[Math.min(rank - 1, 3)] ?? 64,
+      );
       if (analysis.dimensions.every(({ name }) => Object.hasOwn(job.sizes, name))) return preferred;
       const defaults = defaultSizes(analysis, preferred);
       return each((name) => own(job.sizes, name) ?? defaults[name]);

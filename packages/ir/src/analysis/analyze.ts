@@ -1,5 +1,13 @@
 import { type Diagnostic, DiagnosticError, error } from "../core/diagnostic.ts";
-import { defaultEntry, type Func, type Module, type Op, type Region, type Span, walk } from "../core/module.ts";
+import {
+  defaultEntry,
+  type Func,
+  type Module,
+  type Op,
+  type Region,
+  type Span,
+  walk,
+} from "../core/module.ts";
 import { isStatic } from "../core/types.ts";
 import { keyOf, SizeOverflow, variablesOf } from "../dims/arithmetic.ts";
 import type { Dim } from "../dims/dim.ts";
@@ -17,30 +25,55 @@ export function analyze(module: Module, options: AnalyzeOptions = {}): Analysis 
 }
 
 /** As `analyze`, with the entry's arguments already known when `given`. */
-export function analyzeAt(module: Module, options: AnalyzeOptions, given: readonly Shape[] | undefined): Analysis {
+export function analyzeAt(
+  module: Module,
+  options: AnalyzeOptions,
+  given: readonly Shape[] | undefined,
+): Analysis {
   const diagnostics = duplicates(module);
-  const func = options.entry === undefined ? defaultEntry(module) : module.functions.find(({ name }) => name === options.entry);
-  const empty = { module, options, entry: undefined, instances: [], dimensions: [], constraints: [], arguments: [], results: [], dataDependent: [] };
+  const func =
+    options.entry === undefined
+      ? defaultEntry(module)
+      : module.functions.find(({ name }) => name === options.entry);
+  const empty = {
+    module,
+    options,
+    entry: undefined,
+    instances: [],
+    dimensions: [],
+    constraints: [],
+    arguments: [],
+    results: [],
+    dataDependent: [],
+  };
   try {
     const followsContents = module.functions.some(({ body }) => hasOpenSizes(body));
-    const main = func?.body.ops.length ? followEntry(module, func, options, followsContents, given) : undefined;
+    const main = func?.body.ops.length
+      ? followEntry(module, func, options, followsContents, given)
+      : undefined;
     const reached = main?.instances ?? [];
     const rest = followUnreached(module, reached, followsContents);
     return {
       ...empty,
       ...main,
       instances: [...reached, ...rest.instances],
-      diagnostics: [...diagnostics, ...(main?.diagnostics ?? [noEntry(module, options)]), ...rest.diagnostics],
+      diagnostics: [
+        ...diagnostics,
+        ...(main?.diagnostics ?? [noEntry(module, options)]),
+        ...rest.diagnostics,
+      ],
     };
   } catch (fault) {
     if (fault instanceof DiagnosticError) return { ...empty, diagnostics: fault.diagnostics };
-    if (fault instanceof SizeOverflow) return { ...empty, diagnostics: [error("size-overflow", fault.message)] };
+    if (fault instanceof SizeOverflow)
+      return { ...empty, diagnostics: [error("size-overflow", fault.message)] };
     throw fault;
   }
 }
 
 function hasOpenSizes({ arguments: args, ops }: Region): boolean {
-  const isOpen = (op: Op): boolean => op.results.some(({ type }) => !isStatic(type)) || isSized(op) || op.regions.some(hasOpenSizes);
+  const isOpen = (op: Op): boolean =>
+    op.results.some(({ type }) => !isStatic(type)) || isSized(op) || op.regions.some(hasOpenSizes);
   return args.some(({ type }) => !isStatic(type)) || ops.some(isOpen);
 }
 
@@ -48,7 +81,9 @@ function duplicates({ functions }: Module): Diagnostic[] {
   const seen = new Set<string>();
   return functions
     .filter(({ name }) => seen.size === seen.add(name).size)
-    .map(({ name, span }) => error("verify", `There are two functions called @${name}. Rename one.`, heading(span)));
+    .map(({ name, span }) =>
+      error("verify", `There are two functions called @${name}. Rename one.`, heading(span)),
+    );
 }
 
 /** The start of a function, so that a marker does not cover its whole body. */
@@ -59,19 +94,35 @@ function heading(span: Span | undefined): Span | undefined {
 function noEntry({ functions }: Module, { entry }: AnalyzeOptions): Diagnostic {
   const names = functions.filter(({ body }) => body.ops.length > 0).map(({ name }) => `@${name}`);
   const listed = names.slice(0, 12).join(", ") + (names.length > 12 ? ", …" : "");
-  if (names.length === 0) return error("no-entry", "There is no function to run. A module holds one such as func.func @main(…) { … }.");
-  return error("no-entry", `There is no function @${entry ?? "main"}. Choose the one to run from ${listed}.`);
+  if (names.length === 0)
+    return error(
+      "no-entry",
+      "There is no function to run. A module holds one such as func.func @main(…) { … }.",
+    );
+  return error(
+    "no-entry",
+    `There is no function @${entry ?? "main"}. Choose the one to run from ${listed}.`,
+  );
 }
 
 /** Functions that the entry never calls are still verified, but constrain no dimension. */
-function followUnreached(module: Module, reached: readonly Instance[], followsContents: boolean): Pick<Analysis, "instances" | "diagnostics"> {
+function followUnreached(
+  module: Module,
+  reached: readonly Instance[],
+  followsContents: boolean,
+): Pick<Analysis, "instances" | "diagnostics"> {
   const seen = new Set(reached.map(({ func }) => func));
   const inference = new Inference(module, followsContents);
   const { solver, instances } = inference;
   for (const func of module.functions) {
     if (seen.has(func) || func.body.ops.length === 0) continue;
     const before = instances.length;
-    inference.enter(func, func.body.arguments.map(({ type }) => shapeOfType(type, (bound) => solver.fresh("argument", [0, bound ?? Infinity]))));
+    inference.enter(
+      func,
+      func.body.arguments.map(({ type }) =>
+        shapeOfType(type, (bound) => solver.fresh("argument", [0, bound ?? Infinity])),
+      ),
+    );
     for (const instance of instances.slice(before)) seen.add(instance.func);
   }
   if (followsContents) publish(instances, new Naming(solver, []));
@@ -79,7 +130,8 @@ function followUnreached(module: Module, reached: readonly Instance[], followsCo
 }
 
 function publish(instances: readonly OpenInstance[], naming: Naming): void {
-  for (const { shapes } of instances) shapes.forEach((shape, value) => shapes.set(value, naming.shape(shape)));
+  for (const { shapes } of instances)
+    shapes.forEach((shape, value) => shapes.set(value, naming.shape(shape)));
 }
 
 /** The unknowns that the user chooses: those that reach a shape or an assertion, and no op fixes. */
@@ -88,7 +140,8 @@ function chosenUnknowns(inference: Inference, args: readonly Shape[]): Variable[
   const used = new Set<string>();
   const seen = new Set<string>();
   const note = (dim: Dim): boolean => {
-    if (typeof dim !== "number" && seen.size < seen.add(keyOf(dim)).size) variablesOf(solver.simplify(dim), used);
+    if (typeof dim !== "number" && seen.size < seen.add(keyOf(dim)).size)
+      variablesOf(solver.simplify(dim), used);
     return false;
   };
   for (const shape of args) someSize(shape, note);
@@ -96,12 +149,18 @@ function chosenUnknowns(inference: Inference, args: readonly Shape[]): Variable[
   for (const name of asserted) if (!solver.isBound(name)) used.add(name);
   const order = new Map([...used].map((name, i) => [name, i]));
   const isChosen = ({ name, kind }: Variable): boolean =>
-    kind === "named" || (used.has(name) && kind !== "runtime" && kind !== "platform" && !opaque.has(name));
+    kind === "named" ||
+    (used.has(name) && kind !== "runtime" && kind !== "platform" && !opaque.has(name));
   const place = ({ name }: Variable): number => order.get(name) ?? order.size;
   return [...solver.variables.values()].filter(isChosen).sort((a, b) => place(a) - place(b));
 }
 
-function ports(shapes: readonly Shape[], names: readonly (string | undefined)[], spans: readonly (Span | undefined)[], usual: string): Port[] {
+function ports(
+  shapes: readonly Shape[],
+  names: readonly (string | undefined)[],
+  spans: readonly (Span | undefined)[],
+  usual: string,
+): Port[] {
   const all: Port[] = [];
   const taken = new Set<string>();
   shapes.forEach((whole, i) => {
@@ -110,7 +169,13 @@ function ports(shapes: readonly Shape[], names: readonly (string | undefined)[],
       const own = names[i] && (whole.kind === "tuple" ? `${names[i]}[${part}]` : names[i]);
       const name = !own ? `${usual}${all.length}` : taken.has(own) ? `${own}_${all.length}` : own;
       taken.add(name);
-      all.push({ name, dtype: leaf.dtype, shape: leaf.shape, contents: usual === "arg" ? leaf.contents : undefined, span: spans[i] });
+      all.push({
+        name,
+        dtype: leaf.dtype,
+        shape: leaf.shape,
+        contents: usual === "arg" ? leaf.contents : undefined,
+        span: spans[i],
+      });
     });
   });
   return all;
@@ -119,7 +184,8 @@ function ports(shapes: readonly Shape[], names: readonly (string | undefined)[],
 function dataDependentOps(instances: readonly Instance[]): Op[] {
   const ops = new Set<Op>();
   const isOpen = (shape: Shape | undefined): boolean =>
-    shape !== undefined && someSize(shape, (dim) => typeof dim !== "number" && /\?[^p]/.test(dim.key));
+    shape !== undefined &&
+    someSize(shape, (dim) => typeof dim !== "number" && /\?[^p]/.test(dim.key));
   for (const { func, shapes } of instances) {
     walk(func.body, (op) => {
       if (op.results.some((value) => isOpen(shapes.get(value)))) ops.add(op);
@@ -128,7 +194,13 @@ function dataDependentOps(instances: readonly Instance[]): Op[] {
   return [...ops];
 }
 
-function followEntry(module: Module, func: Func, options: AnalyzeOptions, followsContents: boolean, given: readonly Shape[] | undefined): Omit<Analysis, "module" | "options"> {
+function followEntry(
+  module: Module,
+  func: Func,
+  options: AnalyzeOptions,
+  followsContents: boolean,
+  given: readonly Shape[] | undefined,
+): Omit<Analysis, "module" | "options"> {
   const { hints = {} } = options;
   const inference = new Inference(module, followsContents);
   const { solver } = inference;
@@ -141,30 +213,66 @@ function followEntry(module: Module, func: Func, options: AnalyzeOptions, follow
   const instances = inference.instances.toReversed();
   const diagnostics = [...inference.diagnostics, ...naming.diagnostics];
   for (const need of broken) {
-    diagnostics.push(error("verify", `No sizes suit this op: given the others, it would need ${naming.constraint(need).text}.`, need.span));
+    diagnostics.push(
+      error(
+        "verify",
+        `No sizes suit this op: given the others, it would need ${naming.constraint(need).text}.`,
+        need.span,
+      ),
+    );
   }
-  const warn = (code: string, message: string, span: Span | undefined): void => void diagnostics.push({ code, severity: "warning", message, span });
+  const warn = (code: string, message: string, span: Span | undefined): void =>
+    void diagnostics.push({ code, severity: "warning", message, span });
   for (const { size, span } of solver.pinned) {
-    warn("pinned-placeholder", `This op still has the fixed size ${size}, so a '?' in the arguments can only be ${size}. To free it, lift the original export.`, span);
+    warn(
+      "pinned-placeholder",
+      `This op still has the fixed size ${size}, so a '?' in the arguments can only be ${size}. To free it, lift the original export.`,
+      span,
+    );
   }
   for (const unknown of unknowns.filter(({ kind }) => kind === "free")) {
-    warn("open-placeholder", `Nothing says what a '?' in this result is. It is now the dimension ${naming.nameOf(unknown)}: set it, or write the size here.`, unknown.span);
+    warn(
+      "open-placeholder",
+      `Nothing says what a '?' in this result is. It is now the dimension ${naming.nameOf(unknown)}: set it, or write the size here.`,
+      unknown.span,
+    );
   }
   const inputs = func.body.arguments;
-  const shapes = args.map((shape, i) => (isPlatformIndex(func, i) ? { kind: "tuple" as const, elements: [] } : naming.shape(shape)));
+  const shapes = args.map((shape, i) =>
+    isPlatformIndex(func, i) ? { kind: "tuple" as const, elements: [] } : naming.shape(shape),
+  );
   shapes.forEach((shape, i) => {
-    const odd = shapeLeaves(shape).find((leaf) => leaf.kind === "other" && leaf.type.kind !== "token");
-    if (odd) warn("unrunnable-argument", `An argument of type ${formatShape(odd)} cannot be given a value. Use a ranked tensor, such as tensor<?x3xf64>.`, inputs[i].span);
+    const odd = shapeLeaves(shape).find(
+      (leaf) => leaf.kind === "other" && leaf.type.kind !== "token",
+    );
+    if (odd)
+      warn(
+        "unrunnable-argument",
+        `An argument of type ${formatShape(odd)} cannot be given a value. Use a ranked tensor, such as tensor<?x3xf64>.`,
+        inputs[i].span,
+      );
   });
   const returned = func.body.ops.at(-1)?.span;
-  const isOpen = [...solver.variables.values()].some(({ name, kind }) => kind === "runtime" || inference.opaque.has(name));
+  const isOpen = [...solver.variables.values()].some(
+    ({ name, kind }) => kind === "runtime" || inference.opaque.has(name),
+  );
   return {
     entry,
     instances,
     dimensions: naming.dimensions(),
     constraints: naming.constraints(),
-    arguments: ports(shapes, argumentNames(module, func, hints), inputs.map(({ span }) => span), "arg"),
-    results: ports(entry.results.map((shape) => naming.shape(shape)), resultNames(func, hints), entry.results.map(() => returned), "result"),
+    arguments: ports(
+      shapes,
+      argumentNames(module, func, hints),
+      inputs.map(({ span }) => span),
+      "arg",
+    ),
+    results: ports(
+      entry.results.map((shape) => naming.shape(shape)),
+      resultNames(func, hints),
+      entry.results.map(() => returned),
+      "result",
+    ),
     dataDependent: isOpen ? dataDependentOps(instances) : [],
     diagnostics,
   };

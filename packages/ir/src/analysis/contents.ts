@@ -32,9 +32,15 @@ export function fits(value: number, dtype: DType): boolean {
 }
 
 /** The shape as numbers, if the tensor is one whose elements are followed. */
-export function smallShape({ dtype, quantization, shape }: TensorShape): readonly number[] | undefined {
+export function smallShape({
+  dtype,
+  quantization,
+  shape,
+}: TensorShape): readonly number[] | undefined {
   if (shape.length > 2 || quantization || !isExact(dtype)) return undefined;
-  return shape.every((dim) => typeof dim === "number") && elementCount(shape) <= MAX_CONTENTS ? shape : undefined;
+  return shape.every((dim) => typeof dim === "number") && elementCount(shape) <= MAX_CONTENTS
+    ? shape
+    : undefined;
 }
 
 export function constantContents(value: Attribute | undefined, shape: TensorShape): Contents {
@@ -55,8 +61,11 @@ export function constantContents(value: Attribute | undefined, shape: TensorShap
 export function followed(c: Context, index: number): Contents {
   const operand = c.tensor(index);
   if (operand.contents || !c.followsContents) return operand.contents;
-  const sizes = operand.dtype === "i1" || !holdsSizes(operand.dtype) ? undefined : smallShape(operand);
-  return sizes && sizes.length <= 1 && elementCount(sizes) <= MAX_UNKNOWNS ? c.contents(index) : undefined;
+  const sizes =
+    operand.dtype === "i1" || !holdsSizes(operand.dtype) ? undefined : smallShape(operand);
+  return sizes && sizes.length <= 1 && elementCount(sizes) <= MAX_UNKNOWNS
+    ? c.contents(index)
+    : undefined;
 }
 
 export function withContents(shape: TensorShape, contents: Contents): TensorShape {
@@ -64,7 +73,11 @@ export function withContents(shape: TensorShape, contents: Contents): TensorShap
 }
 
 /** For an op that only moves elements. `source` maps an index of the result to the operand's. */
-export function moved(c: Context, result: TensorShape, source: (index: number[]) => number[]): TensorShape {
+export function moved(
+  c: Context,
+  result: TensorShape,
+  source: (index: number[]) => number[],
+): TensorShape {
   const sizes = c.followsContents ? smallShape(result) : undefined;
   const contents = sizes && followed(c, 0);
   if (!sizes || !contents) return withContents(result, undefined);
@@ -85,7 +98,11 @@ export interface Arithmetic {
 }
 
 /** For an elementwise op. Scalar operands apply to every element. */
-export function computed(c: Context, result: TensorShape, arithmetic: Arithmetic | undefined): TensorShape {
+export function computed(
+  c: Context,
+  result: TensorShape,
+  arithmetic: Arithmetic | undefined,
+): TensorShape {
   const sizes = arithmetic && c.followsContents ? smallShape(result) : undefined;
   if (!arithmetic || !sizes) return withContents(result, undefined);
   const operands = c.operands.map((_, i) => followed(c, i));
@@ -93,11 +110,19 @@ export function computed(c: Context, result: TensorShape, arithmetic: Arithmetic
   const { dtype } = c.tensor(operands.length - 1);
   const element = (_: unknown, i: number): Dim => {
     const inputs = operands.map((contents) => contents[contents.length === 1 ? 0 : i]);
-    const usable = inputs.every((dim) => typeof dim === "number" || arithmetic.linear || !dependsOnData(dim));
+    const usable = inputs.every(
+      (dim) => typeof dim === "number" || arithmetic.linear || !dependsOnData(dim),
+    );
     const value = usable ? guarded(() => arithmetic.apply(inputs, dtype)) : undefined;
     const sound =
-      typeof value === "number" ? fits(value, result.dtype)
-      : holdsSizes(result.dtype) || (arithmetic.linear && inputs.length === 1 && DTYPES[result.dtype].bits >= 32 && value !== undefined && c.solver.proves(value, 0));
+      typeof value === "number"
+        ? fits(value, result.dtype)
+        : holdsSizes(result.dtype) ||
+          (arithmetic.linear &&
+            inputs.length === 1 &&
+            DTYPES[result.dtype].bits >= 32 &&
+            value !== undefined &&
+            c.solver.proves(value, 0));
     return value !== undefined && sound ? value : c.solver.fresh("runtime", ANY);
   };
   return withContents(result, Array.from({ length: elementCount(sizes) }, element));

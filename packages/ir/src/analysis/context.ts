@@ -52,7 +52,8 @@ export abstract class Context {
 
   asTensor(shape: Shape, role: string, family: Family = FAMILIES.any): TensorShape {
     if (shape.kind === "tensor") {
-      if (!isIn(shape, family)) this.fail(`${role} must hold ${family.name}, not ${printElement(shape)}`);
+      if (!isIn(shape, family))
+        this.fail(`${role} must hold ${family.name}, not ${printElement(shape)}`);
       return shape;
     }
     if (shape.kind === "other" && shape.type.kind !== "token") throw new Violation();
@@ -71,7 +72,8 @@ export abstract class Context {
 
   scalar(index: number, family?: Family): TensorShape {
     const shape = this.tensor(index, family);
-    if (shape.shape.length > 0) this.fail(`${this.nameOf(index)} must be a scalar, not ${this.show(shape)}`);
+    if (shape.shape.length > 0)
+      this.fail(`${this.nameOf(index)} must be a scalar, not ${this.show(shape)}`);
     return shape;
   }
 
@@ -81,14 +83,20 @@ export abstract class Context {
   }
 
   show(shape: Shape): string {
-    return formatShape(shape.kind === "tensor" ? { ...shape, shape: shape.shape.map((dim) => this.solver.simplify(dim)) } : shape);
+    return formatShape(
+      shape.kind === "tensor"
+        ? { ...shape, shape: shape.shape.map((dim) => this.solver.simplify(dim)) }
+        : shape,
+    );
   }
 
   /** The declared element type of a result. */
   resultElement(index = 0): Element {
     const { type } = this.op.results[index];
     if (type.kind === "tensor" || type.kind === "unranked" || type.kind === "scalar") return type;
-    throw new Violation(type.kind === "opaque" ? undefined : `its result must be a tensor, not ${printType(type)}`);
+    throw new Violation(
+      type.kind === "opaque" ? undefined : `its result must be a tensor, not ${printType(type)}`,
+    );
   }
 
   /** A result as it is declared, for an op that does not determine it. */
@@ -107,23 +115,41 @@ export abstract class Context {
   // Attributes. `from` is the op's own, or the fields of one of them.
 
   int(name: string, usual?: number, from: Attributes = this.op.attributes): number {
-    return asInt(from[name]) ?? (from[name] ? undefined : usual) ?? this.fail(`needs an integer '${name}'`);
+    return (
+      asInt(from[name]) ??
+      (from[name] ? undefined : usual) ??
+      this.fail(`needs an integer '${name}'`)
+    );
   }
 
-  ints(name: string, usual?: readonly number[], from: Attributes = this.op.attributes): readonly number[] {
-    return asInts(from[name]) ?? (from[name] ? undefined : usual) ?? this.fail(`needs a list of integers '${name}'`);
+  ints(
+    name: string,
+    usual?: readonly number[],
+    from: Attributes = this.op.attributes,
+  ): readonly number[] {
+    return (
+      asInts(from[name]) ??
+      (from[name] ? undefined : usual) ??
+      this.fail(`needs a list of integers '${name}'`)
+    );
   }
 
   /** A list with one entry for each of `count` axes. `fill` stands in when it is absent. */
   perAxis(name: string, count: number, fill?: number): readonly number[] {
-    const values = this.ints(name, fill === undefined ? undefined : Array<number>(count).fill(fill));
-    if (values.length !== count) this.fail(`'${name}' needs ${count} entries, but has ${values.length}`);
+    const values = this.ints(
+      name,
+      fill === undefined ? undefined : Array<number>(count).fill(fill),
+    );
+    if (values.length !== count)
+      this.fail(`'${name}' needs ${count} entries, but has ${values.length}`);
     return values;
   }
 
   choice(name: string, cases: readonly string[], usual?: string): string {
     const value = asString(this.op.attributes[name]) ?? usual ?? "";
-    return cases.includes(value) ? value : this.fail(`'${name}' must be one of ${cases.join(", ")}`);
+    return cases.includes(value)
+      ? value
+      : this.fail(`'${name}' must be one of ${cases.join(", ")}`);
   }
 
   fields(name: string): Attributes {
@@ -136,7 +162,8 @@ export abstract class Context {
 
   distinctAxes(list: readonly number[], rank: number, role: string): readonly number[] {
     list.forEach((axis, i) => {
-      if (axis < 0 || axis >= rank) this.fail(`${role} names axis ${axis}, but there are ${rank} axes, counted from 0`);
+      if (axis < 0 || axis >= rank)
+        this.fail(`${role} names axis ${axis}, but there are ${rank} axes, counted from 0`);
       if (list.indexOf(axis) < i) this.fail(`${role} names axis ${axis} twice`);
     });
     return list;
@@ -149,9 +176,11 @@ export abstract class Context {
     const shape = this.tensor(index, FAMILIES.bits);
     if (shape.contents) return shape.contents;
     const sizes = shape.shape.map((dim) => this.solver.simplify(dim));
-    if (!sizes.every((dim) => typeof dim === "number")) this.fail(`${this.nameOf(index)} must have a fixed size`);
+    if (!sizes.every((dim) => typeof dim === "number"))
+      this.fail(`${this.nameOf(index)} must have a fixed size`);
     const length = elementCount(sizes);
-    if (length > 2 * LIMITS.rank) this.fail(`${this.nameOf(index)} is too long to describe a shape`);
+    if (length > 2 * LIMITS.rank)
+      this.fail(`${this.nameOf(index)} is too long to describe a shape`);
     const range = DTYPES[shape.dtype].kind === "boolean" ? ([0, 1] as const) : ANY;
     const contents = Array.from({ length }, () => this.solver.fresh("runtime", range));
     this.remember(this.op.operands[index], { ...shape, contents });
@@ -161,14 +190,18 @@ export abstract class Context {
   /** An integer vector, with `count` entries if that is given. */
   vector(index: number, count?: number): readonly Dim[] {
     const { shape } = this.tensor(index, FAMILIES.integer);
-    if (shape.length !== 1) this.fail(`${this.nameOf(index)} must be a vector, with one entry per axis`);
-    if (count !== undefined) this.equal(shape[0], count, `the length of ${this.nameOf(index)} and the number of axes`);
+    if (shape.length !== 1)
+      this.fail(`${this.nameOf(index)} must be a vector, with one entry per axis`);
+    if (count !== undefined)
+      this.equal(shape[0], count, `the length of ${this.nameOf(index)} and the number of axes`);
     return this.contents(index).map((dim) => this.solver.simplify(dim));
   }
 
   /** An integer vector that gives a shape. */
   sizes(index: number, count?: number): readonly Dim[] {
-    return this.vector(index, count).map((dim) => this.size(dim, `a size in ${this.nameOf(index)}`));
+    return this.vector(index, count).map((dim) =>
+      this.size(dim, `a size in ${this.nameOf(index)}`),
+    );
   }
 
   // Demands.
@@ -182,7 +215,8 @@ export abstract class Context {
   equal(a: Dim, b: Dim, role: string): Dim {
     if (same(a, b)) return a;
     const [x, y] = [this.solver.simplify(a), this.solver.simplify(b)];
-    if (!this.solver.equal(x, y)) this.fail(`${role} must be equal, but are ${formatDim(x)} and ${formatDim(y)}`);
+    if (!this.solver.equal(x, y))
+      this.fail(`${role} must be equal, but are ${formatDim(x)} and ${formatDim(y)}`);
     return this.solver.simplify(typeof y === "number" || dependsOnData(x) || hasFree(x) ? y : x);
   }
 
@@ -200,7 +234,8 @@ export abstract class Context {
 
   equalSizes(a: readonly Dim[], b: readonly Dim[], role: string): readonly Dim[] {
     if (a === b || (a.length === b.length && a.every((dim, axis) => same(dim, b[axis])))) return a;
-    const list = (dims: readonly Dim[]): string => `[${dims.map((dim) => formatDim(this.solver.simplify(dim))).join(", ")}]`;
+    const list = (dims: readonly Dim[]): string =>
+      `[${dims.map((dim) => formatDim(this.solver.simplify(dim))).join(", ")}]`;
     const [before, other] = [list(a), list(b)];
     if (a.length !== b.length || !a.every((dim, axis) => this.solver.equal(dim, b[axis]))) {
       this.fail(`${role} must have the same shape, but have ${before} and ${other}`);
@@ -210,21 +245,35 @@ export abstract class Context {
 
   equalElements(a: Element, b: Element, role: string): void {
     if (sameElement(a, b)) return;
-    this.fail(`${role} must have the same element type, but have ${printElement(a)} and ${printElement(b)}`);
+    this.fail(
+      `${role} must have the same element type, but have ${printElement(a)} and ${printElement(b)}`,
+    );
   }
 
   /** Checks a value against the type that is declared for it, and takes in what that adds. */
   conform(shape: Shape, type: Type, role: string): Shape {
     if (shape.kind === "tensor" && type.kind === "tensor" && isPlainly(shape, type)) return shape;
     if (type.kind === "opaque") return shape;
-    if (shape.kind === "other" && shape.type.kind !== "token") return shapeOfType(type, () => this.open("runtime"));
-    const mismatch = (): never => this.fail(`${role} is ${this.show(shape)}, but is declared as ${printType(type)}`);
+    if (shape.kind === "other" && shape.type.kind !== "token")
+      return shapeOfType(type, () => this.open("runtime"));
+    const mismatch = (): never =>
+      this.fail(`${role} is ${this.show(shape)}, but is declared as ${printType(type)}`);
     if (shape.kind === "other") return type.kind === "token" ? shape : mismatch();
     if (shape.kind === "tuple") {
-      if (type.kind !== "tuple" || type.elements.length !== shape.elements.length) return mismatch();
-      return { kind: "tuple", elements: shape.elements.map((part, i) => this.conform(part, type.elements[i], role)) };
+      if (type.kind !== "tuple" || type.elements.length !== shape.elements.length)
+        return mismatch();
+      return {
+        kind: "tuple",
+        elements: shape.elements.map((part, i) => this.conform(part, type.elements[i], role)),
+      };
     }
-    if (type.kind === "token" || type.kind === "tuple" || type.kind === "function" || !sameElement(shape, type)) return mismatch();
+    if (
+      type.kind === "token" ||
+      type.kind === "tuple" ||
+      type.kind === "function" ||
+      !sameElement(shape, type)
+    )
+      return mismatch();
     const quantization = type.kind === "scalar" ? undefined : type.quantization;
     if (type.kind === "unranked") return { ...shape, quantization };
     const declared = type.kind === "tensor" ? type.shape : [];
@@ -241,7 +290,8 @@ export abstract class Context {
 
 /** The usual case, which needs no solving and no new object. */
 function isPlainly(shape: TensorShape, type: Type & { kind: "tensor" }): boolean {
-  if (shape.dtype !== type.dtype || shape.quantization !== type.quantization || type.bounds) return false;
+  if (shape.dtype !== type.dtype || shape.quantization !== type.quantization || type.bounds)
+    return false;
   if (shape.shape.length !== type.shape.length) return false;
   for (let axis = 0; axis < type.shape.length; axis++) {
     if (type.shape[axis] !== null && type.shape[axis] !== shape.shape[axis]) return false;

@@ -1,7 +1,15 @@
 import { asString } from "../core/attributes.ts";
 import { type Diagnostic, DiagnosticError, error } from "../core/diagnostic.ts";
 import { LIMITS } from "../core/limits.ts";
-import { type Func, functionsByName, type Module, type Op, type Region, type Span, type Value } from "../core/module.ts";
+import {
+  type Func,
+  functionsByName,
+  type Module,
+  type Op,
+  type Region,
+  type Span,
+  type Value,
+} from "../core/module.ts";
 import type { Type } from "../core/types.ts";
 import { SizeOverflow, variablesOf } from "../dims/arithmetic.ts";
 import type { Dim } from "../dims/dim.ts";
@@ -72,7 +80,8 @@ export class Inference extends Context {
   open(kind: "free" | "runtime"): Dim {
     this.opened++;
     const dim = this.solver.fresh(kind);
-    if (this.op.name === "stablehlo.custom_call" || !OPS.has(this.op.name)) variablesOf(dim, this.opaque);
+    if (this.op.name === "stablehlo.custom_call" || !OPS.has(this.op.name))
+      variablesOf(dim, this.opaque);
     return dim;
   }
 
@@ -85,7 +94,8 @@ export class Inference extends Context {
     const demand = (): void => {
       this.solver.span = span;
       variablesOf(this.solver.resolve(condition), this.asserted);
-      if (!this.solver.assume(condition)) this.report(`This assertion fails at every size: ${message}`, span);
+      if (!this.solver.assume(condition))
+        this.report(`This assertion fails at every size: ${message}`, span);
     };
     if (this.waiting && this.stack.length === 1) this.waiting.push(demand);
     else demand();
@@ -103,21 +113,35 @@ export class Inference extends Context {
   }
 
   private callee(name: string): Func {
-    return this.functions.get(name) ?? this.fail(`there is no function @${name}. Was only part of the module copied?`);
+    return (
+      this.functions.get(name) ??
+      this.fail(`there is no function @${name}. Was only part of the module copied?`)
+    );
   }
 
   call(name: string, given: readonly Shape[]): readonly Shape[] {
     const func = this.callee(name);
     const { op, operands } = this;
     const count = func.body.arguments.length;
-    this.check(given.length === count, `@${name} takes ${count} arguments, but is given ${given.length}`);
-    this.check(!this.stack.includes(func), `@${name} calls itself, which StableHLO does not allow. Use a loop`);
-    this.check(this.stack.length <= LIMITS.callDepth, `calls nest more than ${LIMITS.callDepth} deep here, which is the limit`);
-    const named = this.waiting && this.stack.length === 1 ? this.nameDimensions(func, given) : given;
+    this.check(
+      given.length === count,
+      `@${name} takes ${count} arguments, but is given ${given.length}`,
+    );
+    this.check(
+      !this.stack.includes(func),
+      `@${name} calls itself, which StableHLO does not allow. Use a loop`,
+    );
+    this.check(
+      this.stack.length <= LIMITS.callDepth,
+      `calls nest more than ${LIMITS.callDepth} deep here, which is the limit`,
+    );
+    const named =
+      this.waiting && this.stack.length === 1 ? this.nameDimensions(func, given) : given;
     const args = named.map((shape, i) =>
       this.portable(this.conform(shape, func.body.arguments[i].type, `argument ${i} of @${name}`)),
     );
-    if (func.body.ops.length === 0) return func.resultTypes.map((type) => shapeOfType(type, () => this.open("runtime")));
+    if (func.body.ops.length === 0)
+      return func.resultTypes.map((type) => shapeOfType(type, () => this.open("runtime")));
     const key = args.map(shapeKey).join(" ");
     const instances = this.known.get(func) ?? new Map<string, OpenInstance>();
     let instance = instances.get(key);
@@ -134,7 +158,9 @@ export class Inference extends Context {
 
   /** JAX passes each dimension to a function whose argument carries its name. */
   private nameDimensions(func: Func, args: readonly Shape[]): readonly Shape[] {
-    const names = args.map((_, i) => asString(func.argumentAttributes[i]?.["jax.global_constant"]) ?? "");
+    const names = args.map(
+      (_, i) => asString(func.argumentAttributes[i]?.["jax.global_constant"]) ?? "",
+    );
     let pending: [Dim, Dim][] = [];
     const named = args.map((shape, i) => {
       const isName = isDimensionName(names[i]) && names[i] !== "_platform_index";
@@ -146,18 +172,20 @@ export class Inference extends Context {
       return { ...shape, contents: [dimension] };
     });
     if (pending.length === 0) return args;
-    for (let before = Infinity; pending.length < before; ) {
+    for (let before = Infinity; pending.length < before;) {
       before = pending.length;
       pending = pending.filter(([value, dimension]) => !this.solver.identify(value, dimension));
     }
-    for (const [value, dimension] of pending) this.equal(value, dimension, "a dimension and its value");
+    for (const [value, dimension] of pending)
+      this.equal(value, dimension, "a dimension and its value");
     this.release();
     return named;
   }
 
   /** What may cross a call: sizes in their simplest form, and no value that depends on data. */
   private portable(shape: Shape): Shape {
-    if (shape.kind === "tuple") return { kind: "tuple", elements: shape.elements.map((part) => this.portable(part)) };
+    if (shape.kind === "tuple")
+      return { kind: "tuple", elements: shape.elements.map((part) => this.portable(part)) };
     if (shape.kind === "other" || !this.followsContents) return shape;
     const kept = shape.contents?.some(dependsOnData) ? undefined : shape.contents;
     return { ...shape, shape: shape.shape.map((dim) => this.solver.simplify(dim)), contents: kept };
@@ -171,7 +199,8 @@ export class Inference extends Context {
     try {
       const returned = this.block(func.body, args, func.span);
       const last = func.body.ops[func.body.ops.length - 1];
-      const declared = (): Shape[] => func.resultTypes.map((type) => shapeOfType(type, () => this.open("runtime")));
+      const declared = (): Shape[] =>
+        func.resultTypes.map((type) => shapeOfType(type, () => this.open("runtime")));
       this.restore(last, []);
       const results = returned && this.attempt(() => this.returned(func, last, returned));
       instance.results = (results ?? declared()).map((shape) => this.portable(shape));
@@ -184,11 +213,21 @@ export class Inference extends Context {
   }
 
   private returned({ name, resultTypes }: Func, last: Op, shapes: readonly Shape[]): Shape[] {
-    this.check(shapes.length === resultTypes.length, `@${name} declares ${resultTypes.length} results, but returns ${shapes.length}`);
+    this.check(
+      shapes.length === resultTypes.length,
+      `@${name} declares ${resultTypes.length} results, but returns ${shapes.length}`,
+    );
     return shapes.map((shape, i) => {
       const [own, declared] = [last.operands[i].type, resultTypes[i]];
-      if (own.kind === "opaque" && declared.kind === "opaque" && own.text !== "none" && !sameType(own, declared)) {
-        this.fail(`result ${i} of @${name} is ${printType(own)}, but is declared as ${printType(declared)}`);
+      if (
+        own.kind === "opaque" &&
+        declared.kind === "opaque" &&
+        own.text !== "none" &&
+        !sameType(own, declared)
+      ) {
+        this.fail(
+          `result ${i} of @${name} is ${printType(own)}, but is declared as ${printType(declared)}`,
+        );
       }
       return this.conform(shape, declared, `result ${i} of @${name}`);
     });
@@ -198,8 +237,13 @@ export class Inference extends Context {
     const { op, operands } = this;
     const region = op.regions[index];
     const count = region.arguments.length;
-    this.check(count === given.length, `its region takes ${count} arguments, but needs ${given.length}`);
-    const args = given.map((shape, i) => this.conform(shape, region.arguments[i].type, `argument ${i} of its region`));
+    this.check(
+      count === given.length,
+      `its region takes ${count} arguments, but needs ${given.length}`,
+    );
+    const args = given.map((shape, i) =>
+      this.conform(shape, region.arguments[i].type, `argument ${i} of its region`),
+    );
     const results = this.block(region, args, op.span);
     this.restore(op, operands);
     if (!results) throw new Violation();
@@ -213,13 +257,18 @@ export class Inference extends Context {
   }
 
   /** Undefined, after a report, when the region does not end by returning. */
-  private block(region: Region, args: readonly Shape[], span: Span | undefined): readonly Shape[] | undefined {
+  private block(
+    region: Region,
+    args: readonly Shape[],
+    span: Span | undefined,
+  ): readonly Shape[] | undefined {
     const { shapes } = this.current;
     this.steps += region.ops.length;
     if (this.steps > MAX_STEPS || this.depth >= MAX_DEPTH) {
-      const message = this.depth >= MAX_DEPTH
-        ? `Calls and regions together nest more than ${MAX_DEPTH} deep here, which is the limit.`
-        : `Following each function at each of its shapes takes over ${MAX_STEPS} ops, which is the limit.`;
+      const message =
+        this.depth >= MAX_DEPTH
+          ? `Calls and regions together nest more than ${MAX_DEPTH} deep here, which is the limit.`
+          : `Following each function at each of its shapes takes over ${MAX_STEPS} ops, which is the limit.`;
       throw new DiagnosticError([error("limit", message, span)]);
     }
     region.arguments.forEach((value, i) => shapes.set(value, args[i]));
@@ -227,22 +276,29 @@ export class Inference extends Context {
     this.depth++;
     for (const op of region.ops) {
       if (!TERMINATORS.has(op.name)) this.visit(op);
-      else if (op !== last) this.report("Nothing may follow a return. Remove it, or the ops after it.", op.span);
+      else if (op !== last)
+        this.report("Nothing may follow a return. Remove it, or the ops after it.", op.span);
     }
     this.depth--;
-    if (last && TERMINATORS.has(last.name)) return last.operands.map((value) => this.shapeOf(value));
+    if (last && TERMINATORS.has(last.name))
+      return last.operands.map((value) => this.shapeOf(value));
     this.report("This body must end with a return.", last?.span ?? span, "no-return");
     return undefined;
   }
 
   private shapeOf(value: Value): Shape {
     // A value with no shape was never defined, which the parser has reported.
-    return this.current.shapes.get(value) ?? shapeOfType(value.type, () => this.solver.fresh("runtime"));
+    return (
+      this.current.shapes.get(value) ?? shapeOfType(value.type, () => this.solver.fresh("runtime"))
+    );
   }
 
   private visit(op: Op): void {
     const { shapes } = this.current;
-    this.restore(op, op.operands.map((value) => this.shapeOf(value)));
+    this.restore(
+      op,
+      op.operands.map((value) => this.shapeOf(value)),
+    );
     const results = this.attempt(() => this.apply(op)) ?? this.recover(op);
     for (let i = 0; i < results.length; i++) {
       shapes.set(op.results[i], results[i]);
@@ -257,7 +313,10 @@ export class Inference extends Context {
     const inferred = definition ? definition.infer(this) : this.allDeclared();
     const { results } = op;
     if ("kind" in inferred) return [this.conform(inferred, results[0].type, "its result")];
-    this.check(inferred.length === results.length, `it has ${inferred.length} results, but declares ${results.length}`);
+    this.check(
+      inferred.length === results.length,
+      `it has ${inferred.length} results, but declares ${results.length}`,
+    );
     return inferred.map((shape, i) => this.conform(shape, results[i].type, `result ${i}`));
   }
 
@@ -265,7 +324,9 @@ export class Inference extends Context {
     const { op } = this;
     const check = (noun: string, count: Count, actual: number): void => {
       if (typeof count === "number" ? actual === count : actual >= count.least) return;
-      this.fail(`it takes ${typeof count === "number" ? count : `at least ${count.least}`} ${noun}, but has ${actual}`);
+      this.fail(
+        `it takes ${typeof count === "number" ? count : `at least ${count.least}`} ${noun}, but has ${actual}`,
+      );
     };
     check("operands", operands, op.operands.length);
     check("results", results, op.results.length);
@@ -279,18 +340,24 @@ export class Inference extends Context {
     } catch (fault) {
       if (fault instanceof SizeOverflow) this.report(fault.message, op.span, "size-overflow");
       else if (!(fault instanceof Violation)) throw fault;
-      else if (fault.message) this.report(`${op.name}: ${fault.message}${/[.?]$/.test(fault.message) ? "" : "."}`, op.span);
+      else if (fault.message)
+        this.report(
+          `${op.name}: ${fault.message}${/[.?]$/.test(fault.message) ? "" : "."}`,
+          op.span,
+        );
       return undefined;
     }
   }
 
   /** Goes on from the declared types, so that one fault does not blank the rest. */
   private recover(op: Op): Shape[] {
-    const declared = ({ type }: Value): Shape => withoutContents(shapeOfType(type, () => this.open("runtime")));
+    const declared = ({ type }: Value): Shape =>
+      withoutContents(shapeOfType(type, () => this.open("runtime")));
     for (const region of op.regions) {
       const first = region.ops.find((inner) => inner.results.length > 0)?.results[0];
       const seen = first && this.current.shapes.has(first);
-      if (!seen && region.ops.length > 0 && OPS.has(op.name)) this.block(region, region.arguments.map(declared), op.span);
+      if (!seen && region.ops.length > 0 && OPS.has(op.name))
+        this.block(region, region.arguments.map(declared), op.span);
     }
     return op.results.map(declared);
   }

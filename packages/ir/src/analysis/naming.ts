@@ -1,6 +1,15 @@
 import { type Diagnostic, error } from "../core/diagnostic.ts";
 import type { Span } from "../core/module.ts";
-import { constantTerm, fromTerms, negate, rebuild, subtract, termsOf, variable, variablesOf } from "../dims/arithmetic.ts";
+import {
+  constantTerm,
+  fromTerms,
+  negate,
+  rebuild,
+  subtract,
+  termsOf,
+  variable,
+  variablesOf,
+} from "../dims/arithmetic.ts";
 import type { Dim } from "../dims/dim.ts";
 import { ANY, applyInJaxTerms, applyWithin, type Ranges } from "../dims/ranges.ts";
 import { formatDim, isDimensionName } from "../dims/spelling.ts";
@@ -18,9 +27,14 @@ export class Naming {
   private readonly values = new Map<string, Dim | undefined>();
   private readonly shapes = new Map<Shape, Shape>();
 
-  private readonly ranges: Ranges = (name) => this.chosen.get(name)?.range ?? this.solver.variables.get(name)?.range ?? ANY;
+  private readonly ranges: Ranges = (name) =>
+    this.chosen.get(name)?.range ?? this.solver.variables.get(name)?.range ?? ANY;
 
-  constructor(solver: Solver, unknowns: readonly Variable[], rename: Readonly<Record<string, string>> = {}) {
+  constructor(
+    solver: Solver,
+    unknowns: readonly Variable[],
+    rename: Readonly<Record<string, string>> = {},
+  ) {
     this.solver = solver;
     const taken = new Set(unknowns.map(({ name }) => name));
     let next = 0;
@@ -47,7 +61,12 @@ export class Naming {
   }
 
   dimensions(): Dimension[] {
-    return Array.from(this.chosen, ([name, { range, span }]) => ({ name, min: Math.max(range[0], -(2 ** 31)), max: range[1], span }));
+    return Array.from(this.chosen, ([name, { range, span }]) => ({
+      name,
+      min: Math.max(range[0], -(2 ** 31)),
+      max: range[1],
+      span,
+    }));
   }
 
   private renamed(dim: Dim, apply: typeof applyWithin): Dim {
@@ -63,7 +82,8 @@ export class Naming {
   size(dim: Dim): Dim {
     if (typeof dim === "number") return dim;
     let result = this.sizes.get(dim.key);
-    if (result === undefined) this.sizes.set(dim.key, (result = this.renamed(this.solver.simplify(dim), applyInJaxTerms)));
+    if (result === undefined)
+      this.sizes.set(dim.key, (result = this.renamed(this.solver.simplify(dim), applyInJaxTerms)));
     return result;
   }
 
@@ -71,10 +91,13 @@ export class Naming {
   private value(dim: Dim): Dim | undefined {
     if (typeof dim === "number") return dim;
     if (!this.values.has(dim.key)) {
-      this.values.set(dim.key, guarded(() => {
-        const resolved = this.solver.resolve(dim);
-        return this.isDecided(resolved) ? this.renamed(resolved, applyWithin) : undefined;
-      }));
+      this.values.set(
+        dim.key,
+        guarded(() => {
+          const resolved = this.solver.resolve(dim);
+          return this.isDecided(resolved) ? this.renamed(resolved, applyWithin) : undefined;
+        }),
+      );
     }
     return this.values.get(dim.key);
   }
@@ -83,7 +106,8 @@ export class Naming {
     if (shape.kind === "other") return shape;
     let result = this.shapes.get(shape);
     if (result) return result;
-    if (shape.kind === "tuple") result = { kind: "tuple", elements: shape.elements.map((part) => this.shape(part)) };
+    if (shape.kind === "tuple")
+      result = { kind: "tuple", elements: shape.elements.map((part) => this.shape(part)) };
     else {
       const values = shape.contents?.map((dim) => this.value(dim));
       const contents = values?.every((dim) => dim !== undefined) ? values : undefined;
@@ -95,32 +119,48 @@ export class Naming {
 
   constraints(): Constraint[] {
     const all: Constraint[] = [];
-    for (const [name, { range: [low, high], causes, kind }] of this.chosen) {
+    for (const [
+      name,
+      {
+        range: [low, high],
+        causes,
+        kind,
+      },
+    ] of this.chosen) {
       const isPlain = low === -Infinity || (low === 0 && kind !== "content");
       if (!isPlain) all.push(relate(subtract(variable(name), low), ">=", causes[0]));
       if (high < Infinity) all.push(relate(subtract(high, variable(name)), ">=", causes[1]));
     }
     for (const need of this.solver.needs) {
-      if (this.isDecided(need.difference) && !variablesOf(need.difference).has(PLATFORM)) all.push(this.constraint(need));
+      if (this.isDecided(need.difference) && !variablesOf(need.difference).has(PLATFORM))
+        all.push(this.constraint(need));
     }
     return [...new Map(all.map((constraint) => [constraint.text, constraint])).values()];
   }
 
   constraint({ difference, relation, choices, span }: Need): Constraint {
     const constraint = relate(this.size(difference), relation, span);
-    const text = choices?.map((pair) => pair.map((dim) => formatDim(this.size(dim))).join(" == ")).join(" or ");
+    const text = choices
+      ?.map((pair) => pair.map((dim) => formatDim(this.size(dim))).join(" == "))
+      .join(" or ");
     return text ? { ...constraint, text } : constraint;
   }
 }
 
 /** Writes `difference ~ 0` with no minus sign, and with a dimension on the left. */
-function relate(difference: Dim, relation: Constraint["relation"], span: Span | undefined): Constraint {
+function relate(
+  difference: Dim,
+  relation: Constraint["relation"],
+  span: Span | undefined,
+): Constraint {
   const offset = constantTerm(difference);
   const varying = termsOf(subtract(difference, offset));
   const gains = fromTerms(varying.filter((term) => term.coefficient > 0));
   const losses = negate(fromTerms(varying.filter((term) => term.coefficient < 0)));
   const [left, right] = gains === 0 ? [offset, losses] : [gains, subtract(losses, offset)];
   const text =
-    gains === 0 ? `${formatDim(right)} ${relation === ">=" ? "<=" : relation} ${formatDim(left)}` : `${formatDim(left)} ${relation} ${formatDim(right)}`;
+    gains === 0
+      ? `${formatDim(right)} ${relation === ">=" ? "<=" : relation} ${formatDim(left)}`
+      : `${formatDim(left)} ${relation} ${formatDim(right)}`;
   return { left, relation, right, text, span };
 }

@@ -12,11 +12,23 @@ export function shapeOfType(type: Type, open: (bound: number | null) => Dim): Sh
     return { kind: "tuple", elements: type.elements.map((element) => shapeOfType(element, open)) };
   }
   if (type.kind === "scalar") {
-    return { kind: "tensor", dtype: type.dtype, quantization: undefined, shape: [], contents: undefined };
+    return {
+      kind: "tensor",
+      dtype: type.dtype,
+      quantization: undefined,
+      shape: [],
+      contents: undefined,
+    };
   }
   if (type.kind !== "tensor") return { kind: "other", type };
   const shape = type.shape.map((size, axis) => size ?? open(type.bounds?.[axis] ?? null));
-  return { kind: "tensor", dtype: type.dtype, quantization: type.quantization, shape, contents: undefined };
+  return {
+    kind: "tensor",
+    dtype: type.dtype,
+    quantization: type.quantization,
+    shape,
+    contents: undefined,
+  };
 }
 
 /** Quantized types may differ in their scales and zero points. */
@@ -25,7 +37,8 @@ export function sameElement(a: Element, b: Element): boolean {
 }
 
 export function withoutContents(shape: Shape): Shape {
-  if (shape.kind === "tuple") return { kind: "tuple", elements: shape.elements.map(withoutContents) };
+  if (shape.kind === "tuple")
+    return { kind: "tuple", elements: shape.elements.map(withoutContents) };
   return shape.kind === "tensor" && shape.contents ? { ...shape, contents: undefined } : shape;
 }
 
@@ -48,7 +61,8 @@ export function shapeKey(shape: Shape): string {
 /** `f64[n, 3]`, with the sizes that are given put in. */
 export function formatShape(shape: Shape, sizes?: Sizes): string {
   if (shape.kind === "other") return printType(shape.type);
-  if (shape.kind === "tuple") return `(${shape.elements.map((element) => formatShape(element, sizes)).join(", ")})`;
+  if (shape.kind === "tuple")
+    return `(${shape.elements.map((element) => formatShape(element, sizes)).join(", ")})`;
   const dims = shape.shape.map((dim) => formatDim(sizes ? substitute(dim, sizes) : dim));
   return `${printElement(shape)}[${dims.join(", ")}]`;
 }

@@ -27,7 +27,8 @@ function hintIndex(func: Func, index: number): number {
 /** The exporter's formula for each axis, where it gives one. */
 function statedSizes(func: Func, index: number, hints: Hints): readonly (string | undefined)[] {
   const sizes: string[] = [];
-  for (const entry of asString(func.argumentAttributes[index]?.["onnx.dim_params"])?.split(",") ?? []) {
+  for (const entry of asString(func.argumentAttributes[index]?.["onnx.dim_params"])?.split(",") ??
+    []) {
     const [, axis, name] = /^(\d{1,2}):(.*)$/.exec(entry.trim()) ?? [];
     if (name && isDimensionName(name)) sizes[Number(axis)] = name;
   }
@@ -47,19 +48,34 @@ function stated(text: string | undefined, solver: Solver, { span }: Value): Dim 
 }
 
 /** Gives an unknown to each `?`, and to each integer that may turn out to be a size. */
-export function argumentShapes(func: Func, hints: Hints, solver: Solver, followsContents: boolean): Shape[] {
+export function argumentShapes(
+  func: Func,
+  hints: Hints,
+  solver: Solver,
+  followsContents: boolean,
+): Shape[] {
   return func.body.arguments.map((argument, index) => {
     const { type, span } = argument;
     const sizes = type.kind === "tensor" ? statedSizes(func, index, hints) : [];
-    const open = type.kind === "tensor" ? type.shape.flatMap((size, axis) => (size === null ? axis : [])) : [];
+    const open =
+      type.kind === "tensor" ? type.shape.flatMap((size, axis) => (size === null ? axis : [])) : [];
     solver.span = span;
     const shape = shapeOfType(type, (bound) => {
       const dim = stated(sizes[open.shift() ?? -1], solver, argument) ?? solver.fresh("argument");
       if (bound !== null) solver.atLeast(bound, dim);
       return dim;
     });
-    const small = followsContents && shape.kind === "tensor" && isInteger(shape.dtype) ? smallShape(shape) : undefined;
-    if (shape.kind !== "tensor" || !small || small.length > 1 || elementCount(small) > MAX_SHAPE_ARGUMENT) return shape;
+    const small =
+      followsContents && shape.kind === "tensor" && isInteger(shape.dtype)
+        ? smallShape(shape)
+        : undefined;
+    if (
+      shape.kind !== "tensor" ||
+      !small ||
+      small.length > 1 ||
+      elementCount(small) > MAX_SHAPE_ARGUMENT
+    )
+      return shape;
     const name = asString(func.argumentAttributes[index]?.["jax.global_constant"]) ?? "";
     const element = (): Dim => {
       if (isPlatformIndex(func, index)) return solver.fresh("platform");
@@ -72,13 +88,22 @@ export function argumentShapes(func: Func, hints: Hints, solver: Solver, follows
 
 function nameIn(attributes: Attributes = {}): string | undefined {
   const path = asList(attributes["tf_saved_model.index_path"])?.map(asString).join(".");
-  const names = ["jax.result_info", "jax.arg_info", "onnx.name", "iree.abi.name", "jax.global_constant"];
+  const names = [
+    "jax.result_info",
+    "jax.arg_info",
+    "onnx.name",
+    "iree.abi.name",
+    "jax.global_constant",
+  ];
   return names.map((name) => asString(attributes[name])).find(Boolean) ?? (path || undefined);
 }
 
 function ownName(func: Func, index: number): string | undefined {
   const { location } = func.body.arguments[index];
-  return nameIn(func.argumentAttributes[index]) ?? (location?.kind === "name" && location.name ? location.name : undefined);
+  return (
+    nameIn(func.argumentAttributes[index]) ??
+    (location?.kind === "name" && location.name ? location.name : undefined)
+  );
 }
 
 /** JAX names the arguments on the function that `@main` wraps. */
@@ -91,7 +116,9 @@ export function argumentNames(module: Module, func: Func, hints: Hints): (string
     const at = positions.get(argument) ?? Infinity;
     const inner = wrapped && at < wrapped.body.arguments.length ? ownName(wrapped, at) : undefined;
     const written = /^(?:arg)?\d+$/.test(argument.name ?? "0") ? undefined : argument.name;
-    return ownName(func, index) ?? inner ?? hints.argumentNames?.[hintIndex(func, index)] ?? written;
+    return (
+      ownName(func, index) ?? inner ?? hints.argumentNames?.[hintIndex(func, index)] ?? written
+    );
   });
 }
 

@@ -1,7 +1,21 @@
 import type { Span } from "../core/module.ts";
 import {
-  add, atomOf, constantTerm, divideExactly, floordiv, fromAtom, fromTerms, keyOf, multiply, negate,
-  rebuild, same, subtract, termsOf, variable, variablesOf,
+  add,
+  atomOf,
+  constantTerm,
+  divideExactly,
+  floordiv,
+  fromAtom,
+  fromTerms,
+  keyOf,
+  multiply,
+  negate,
+  rebuild,
+  same,
+  subtract,
+  termsOf,
+  variable,
+  variablesOf,
 } from "../dims/arithmetic.ts";
 import type { Dim } from "../dims/dim.ts";
 import { ANY, applyWithin, lowerBound, type Range, type Ranges } from "../dims/ranges.ts";
@@ -56,7 +70,11 @@ export class Solver {
   readonly variables = new Map<string, Variable>();
   needs: Need[] = [];
   /** `?`s of the arguments that an op forced to one number. */
-  readonly pinned: { readonly variable: Variable; readonly size: number; readonly span: Span | undefined }[] = [];
+  readonly pinned: {
+    readonly variable: Variable;
+    readonly size: number;
+    readonly span: Span | undefined;
+  }[] = [];
   /** The op that is being examined. */
   span: Span | undefined;
   private readonly bindings = new Map<string, Dim>();
@@ -76,7 +94,14 @@ export class Solver {
 
   private declare(name: string, kind: VariableKind, range: Range, span: Span | undefined): Dim {
     if (!this.variables.has(name)) {
-      this.variables.set(name, { name, kind, range, span, order: this.variables.size, causes: [span, span] });
+      this.variables.set(name, {
+        name,
+        kind,
+        range,
+        span,
+        order: this.variables.size,
+        causes: [span, span],
+      });
     }
     return variable(name);
   }
@@ -101,7 +126,11 @@ export class Solver {
     if (typeof dim === "number") return dim;
     let result = this.simplified.get(dim.key);
     if (result === undefined) {
-      result = rebuild(this.resolve(dim), () => undefined, (kind, a, b) => applyWithin(kind, a, b, this.ranges));
+      result = rebuild(
+        this.resolve(dim),
+        () => undefined,
+        (kind, a, b) => applyWithin(kind, a, b, this.ranges),
+      );
       this.simplified.set(dim.key, same(result, dim) ? (result = dim) : result);
     }
     return result;
@@ -150,11 +179,14 @@ export class Solver {
     if (rest.length === 0 && coefficient === 1) {
       return factors.every((atom) => {
         if (atom.kind === "ge") return this.atLeast(atom.left, atom.right);
-        return atom.kind === "eq" ? this.equal(atom.left, atom.right) : this.equal(fromAtom(atom), 1);
+        return atom.kind === "eq"
+          ? this.equal(atom.left, atom.right)
+          : this.equal(fromAtom(atom), 1);
       });
     }
     const denied = atomOf(subtract(1, claim));
-    if (denied?.kind === "eq") this.record({ difference: denied.left, relation: "!=", span: this.span });
+    if (denied?.kind === "eq")
+      this.record({ difference: denied.left, relation: "!=", span: this.span });
     else this.record({ difference: subtract(claim, 1), relation: ">=", span: this.span });
     return true;
   }
@@ -169,7 +201,10 @@ export class Solver {
     const offset = constantTerm(simple);
     const quotient = atomOf(subtract(simple, offset));
     if (quotient?.kind !== "floordiv") return false;
-    return this.solve(subtract(quotient.left, multiply(quotient.right, subtract(named, offset)))) === true;
+    return (
+      this.solve(subtract(quotient.left, multiply(quotient.right, subtract(named, offset)))) ===
+      true
+    );
   }
 
   /** Tries the open demands again with all that is known. Returns those that cannot hold. */
@@ -198,7 +233,9 @@ export class Solver {
   private record(need: Need): void {
     const key = need.relation + keyOf(need.difference);
     if (this.seen.has(key) || dependsOnData(need.difference)) return;
-    this.seen.add(key).add(need.relation === ">=" ? key : need.relation + keyOf(negate(need.difference)));
+    this.seen
+      .add(key)
+      .add(need.relation === ">=" ? key : need.relation + keyOf(negate(need.difference)));
     this.needs.push(need);
   }
 
@@ -207,11 +244,17 @@ export class Solver {
     const offset = constantTerm(difference);
     const [only, ...others] = termsOf(subtract(difference, offset));
     if (others.length > 0 || only?.factors.length !== 1) return false;
-    const { coefficient, factors: [atom] } = only;
-    const limit = (coefficient > 0 ? Math.ceil(-offset / coefficient) : Math.floor(-offset / coefficient)) + 0;
+    const {
+      coefficient,
+      factors: [atom],
+    } = only;
+    const limit =
+      (coefficient > 0 ? Math.ceil(-offset / coefficient) : Math.floor(-offset / coefficient)) + 0;
     if (atom.kind === "floordiv" && typeof atom.right === "number" && atom.right > 0) {
       const { left, right } = atom;
-      return this.tighten(coefficient > 0 ? subtract(left, limit * right) : subtract((limit + 1) * right - 1, left));
+      return this.tighten(
+        coefficient > 0 ? subtract(left, limit * right) : subtract((limit + 1) * right - 1, left),
+      );
     }
     const unknown = atom.kind === "variable" ? this.variables.get(atom.name) : undefined;
     if (!unknown) return false;
@@ -225,7 +268,11 @@ export class Solver {
   /** Solves `difference == 0` for one unknown. Undefined if none can be isolated. */
   private solve(difference: Dim): boolean | undefined {
     const rank = ({ kind }: Variable): number => KINDS.indexOf(kind);
-    const lastKind = hasFree(difference) ? "free" : dependsOnData(difference) ? undefined : "content";
+    const lastKind = hasFree(difference)
+      ? "free"
+      : dependsOnData(difference)
+        ? undefined
+        : "content";
     const candidates = [...variablesOf(difference)]
       .flatMap((name) => this.variables.get(name) ?? [])
       .filter((unknown) => lastKind && rank(unknown) <= KINDS.indexOf(lastKind))
@@ -241,21 +288,31 @@ export class Solver {
       const exact = divideExactly(rest, factor);
       if (exact !== undefined) return [{ unknown, value: exact, exact: true }];
       if (kind !== "free" || candidates.length > 1) return [];
-      const value = termsOf(factor)[0].coefficient < 0 ? floordiv(negate(rest), negate(factor)) : floordiv(rest, factor);
+      const value =
+        termsOf(factor)[0].coefficient < 0
+          ? floordiv(negate(rest), negate(factor))
+          : floordiv(rest, factor);
       return [{ unknown, value, exact: false }];
     });
     // `c = a + b` reads better than `b = c - a`.
-    const best = solutions.find(({ value }) => termsOf(value).every((t) => t.coefficient > 0)) ?? solutions[0];
+    const best =
+      solutions.find(({ value }) => termsOf(value).every((t) => t.coefficient > 0)) ?? solutions[0];
     if (!best) return undefined;
     return this.bind(best.unknown, best.value) && (best.exact || this.equal(difference, 0));
   }
 
   private bind(unknown: Variable, value: Dim): boolean {
-    const { name, kind, range: [low, high], causes } = unknown;
+    const {
+      name,
+      kind,
+      range: [low, high],
+      causes,
+    } = unknown;
     const { span } = this;
     this.bindings.set(name, value);
     this.simplified = new Map();
-    if (kind === "argument" && typeof value === "number") this.pinned.push({ variable: unknown, size: value, span });
+    if (kind === "argument" && typeof value === "number")
+      this.pinned.push({ variable: unknown, size: value, span });
     this.span = causes[0];
     const above = low === -Infinity || this.atLeast(value, low);
     this.span = causes[1];

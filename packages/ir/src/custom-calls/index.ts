@@ -1,4 +1,10 @@
-export { backendConfig, checkLibraryCall, type LibraryCall, libraryCallShapes, readLibraryCall } from "./call.ts";
+export {
+  backendConfig,
+  checkLibraryCall,
+  type LibraryCall,
+  libraryCallShapes,
+  readLibraryCall,
+} from "./call.ts";
 export { checkCustomCall } from "./check.ts";
 export { expandCustomCall } from "./plain.ts";
 export { retarget } from "./retarget.ts";

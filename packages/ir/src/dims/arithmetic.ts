@@ -33,7 +33,11 @@ export function fromTerms(unsorted: readonly Term[]): Dim {
   for (const term of unsorted.toSorted(byKey)) {
     const last = merged.at(-1);
     if (last?.key !== term.key) merged.push(term);
-    else merged[merged.length - 1] = { ...last, coefficient: exact(last.coefficient + term.coefficient) };
+    else
+      merged[merged.length - 1] = {
+        ...last,
+        coefficient: exact(last.coefficient + term.coefficient),
+      };
   }
   const terms = merged.filter((term) => term.coefficient !== 0);
   if (terms.length === 0) return 0;
@@ -198,7 +202,8 @@ export function floordiv(a: Dim, b: Dim): Dim {
 
 export function mod(a: Dim, b: Dim): Dim {
   if (typeof a === "number" && typeof b === "number" && b !== 0) return floorMod(a, b);
-  if (typeof b !== "number" || b <= 0) return divideExactly(a, b) === undefined ? operator("mod", a, b) : 0;
+  if (typeof b !== "number" || b <= 0)
+    return divideExactly(a, b) === undefined ? operator("mod", a, b) : 0;
   const rest = split(a, b)[1];
   return typeof rest === "number" ? rest : operator("mod", rest, b);
 }
@@ -254,7 +259,8 @@ export const OPERATORS: Readonly<Record<Operator, (a: Dim, b: Dim) => Dim>> = {
 export function rebuild(
   dim: Dim,
   onVariable: (name: string) => Dim | undefined,
-  onOperator: (kind: Operator, left: Dim, right: Dim) => Dim = (kind, a, b) => OPERATORS[kind](a, b),
+  onOperator: (kind: Operator, left: Dim, right: Dim) => Dim = (kind, a, b) =>
+    OPERATORS[kind](a, b),
 ): Dim {
   const onAtom = (atom: Atom): Dim =>
     atom.kind === "variable"

@@ -49,7 +49,10 @@ function plainRange(dim: Dim, ranges: Ranges): Range {
     high += b;
   }
   // Past 2^53 the sums above are rounded, so they prove nothing.
-  return [low >= -(2 ** 53) ? Math.min(low, 2 ** 52) : -Infinity, high <= 2 ** 53 ? Math.max(high, -(2 ** 52)) : Infinity];
+  return [
+    low >= -(2 ** 53) ? Math.min(low, 2 ** 52) : -Infinity,
+    high <= 2 ** 53 ? Math.max(high, -(2 ** 52)) : Infinity,
+  ];
 }
 
 /**
@@ -64,10 +67,14 @@ export function lowerBound(dim: Dim, ranges: Ranges, depth = 3): number {
     const [atom] = factors;
     if (factors.length !== 1 || atom.kind === "variable") continue;
     const rest = subtract(dim, multiply(fromAtom(atom), coefficient));
-    const replaced = (by: Dim): number => lowerBound(add(rest, multiply(by, coefficient)), ranges, depth - 1);
+    const replaced = (by: Dim): number =>
+      lowerBound(add(rest, multiply(by, coefficient)), ranges, depth - 1);
     if (atom.kind === "min" || atom.kind === "max") {
       const either = (atom.kind === "max") === coefficient > 0 ? Math.max : Math.min;
       return Math.max(plain, either(replaced(atom.left), replaced(atom.right)));
+    }
+    if (atom.kind === "mod" && coefficient < 0 && plainRange(atom.right, ranges)[0] >= 1) {
+      return Math.max(plain, replaced(subtract(atom.right, 1)));
     }
     if (atom.kind === "floordiv" && typeof atom.right === "number" && atom.right > 0) {
       const numerator = coefficient > 0 ? subtract(atom.left, atom.right - 1) : atom.left;
@@ -76,10 +83,13 @@ export function lowerBound(dim: Dim, ranges: Ranges, depth = 3): number {
     }
   }
   // n*m - n is n*(m - 1).
-  const common = terms[0].factors.find(({ key }) => terms.every((t) => t.factors.some((f) => f.key === key)));
+  const common = terms[0].factors.find(({ key }) =>
+    terms.every((t) => t.factors.some((f) => f.key === key)),
+  );
   if (common && atomRange(common, ranges)[0] >= 0) {
     const quotient = floordiv(fromTerms(terms), fromAtom(common));
-    if (!atomOf(quotient) && lowerBound(quotient, ranges, depth - 1) >= 0) return Math.max(plain, 0);
+    if (!atomOf(quotient) && lowerBound(quotient, ranges, depth - 1) >= 0)
+      return Math.max(plain, 0);
   }
   return plain;
 }

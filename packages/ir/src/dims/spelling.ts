@@ -11,8 +11,9 @@ function formatAtom(atom: Atom): string {
 }
 
 function formatTerm({ coefficient, factors }: Term): string {
-  const parts = Math.abs(coefficient) === 1 && factors.length > 0 ? [] : [`${Math.abs(coefficient)}`];
-  for (let i = 0; i < factors.length; ) {
+  const parts =
+    Math.abs(coefficient) === 1 && factors.length > 0 ? [] : [`${Math.abs(coefficient)}`];
+  for (let i = 0; i < factors.length;) {
     const { key } = factors[i];
     const power = factors.findLastIndex((atom) => atom.key === key) + 1 - i;
     parts.push(formatAtom(factors[i]) + (power > 1 ? `^${power}` : ""));
@@ -24,8 +25,13 @@ function formatTerm({ coefficient, factors }: Term): string {
 export function formatDim(dim: Dim): string {
   if (typeof dim === "number") return String(dim);
   return dim.terms
-    .toSorted((a, b) => b.factors.length - a.factors.length || Math.sign(b.coefficient) - Math.sign(a.coefficient))
-    .map((term, i) => (term.coefficient < 0 ? (i ? " - " : "-") : i ? " + " : "") + formatTerm(term))
+    .toSorted(
+      (a, b) =>
+        b.factors.length - a.factors.length || Math.sign(b.coefficient) - Math.sign(a.coefficient),
+    )
+    .map(
+      (term, i) => (term.coefficient < 0 ? (i ? " - " : "-") : i ? " + " : "") + formatTerm(term),
+    )
     .join("");
 }
 
@@ -40,7 +46,9 @@ export function isDimensionName(name: string): boolean {
 /** Also takes Python's `//`, `%` and `**`. */
 export function parseDim(text: string): Dim {
   const refuse = (why: string): never => {
-    throw new InputError(`Cannot read the size '${text.slice(0, 60)}': ${why}. Sizes look like 3*n + 1.`);
+    throw new InputError(
+      `Cannot read the size '${text.slice(0, 60)}': ${why}. Sizes look like 3*n + 1.`,
+    );
   };
   if (text.length > MAX_LENGTH) refuse("it is too long");
   const tokens = text.match(/\d+|[\p{L}_][\p{L}\p{N}_]*|\/\/|\*\*|\S/gu) ?? [];
@@ -68,7 +76,7 @@ export function parseDim(text: string): Dim {
     return Array.from({ length: power }).reduce<Dim>((result) => multiply(result, base), 1);
   };
   const factors = (): Dim => {
-    for (let result = factor(); ; ) {
+    for (let result = factor(); ;) {
       if (eat("*")) result = multiply(result, factor());
       else if (eat("//")) result = OPERATORS.floordiv(result, factor());
       else if (eat("%")) result = OPERATORS.mod(result, factor());
@@ -76,7 +84,7 @@ export function parseDim(text: string): Dim {
     }
   };
   const terms = (): Dim => {
-    for (let result = factors(); ; ) {
+    for (let result = factors(); ;) {
       if (eat("+")) result = add(result, factors());
       else if (eat("-")) result = subtract(result, factors());
       else return result;

@@ -1,7 +1,21 @@
-import { asBool, asList, asString, attr, type Attribute, type Attributes } from "../core/attributes.ts";
+import {
+  asBool,
+  asList,
+  asString,
+  attr,
+  type Attribute,
+  type Attributes,
+} from "../core/attributes.ts";
 import { fail } from "../core/diagnostic.ts";
 import { LIMITS } from "../core/limits.ts";
-import { customCallTarget, type Func, functionsByName, type Op, type Region, type Value } from "../core/module.ts";
+import {
+  customCallTarget,
+  type Func,
+  functionsByName,
+  type Op,
+  type Region,
+  type Value,
+} from "../core/module.ts";
 import type { Type } from "../core/types.ts";
 import { printAttribute, printType } from "../formats/text/attribute-printer.ts";
 import type { Export } from "./exports.ts";
@@ -113,7 +127,12 @@ class Aligner {
     if (k >= 0) this.differ(places, k, first, describe(k));
   }
 
-  private differ(places: readonly Pick<Op, "span">[], k: number, here: string, there: string): never {
+  private differ(
+    places: readonly Pick<Op, "span">[],
+    k: number,
+    here: string,
+    there: string,
+  ): never {
     const counts = this.exports.map(({ opCount }) => opCount);
     const cause =
       new Set(counts).size === counts.length && Math.abs(counts[0] - counts[1]) > 1
@@ -127,7 +146,10 @@ class Aligner {
   private fresh(values: readonly Value[], places: readonly Pick<Op, "span">[]): Value {
     this.agree(places, (k) => `a value of type ${rankAndElement(values[k].type)}`);
     const value = { ...values[0] };
-    this.types.set(value, values.map(({ type }) => type));
+    this.types.set(
+      value,
+      values.map(({ type }) => type),
+    );
     return value;
   }
 
@@ -142,21 +164,37 @@ class Aligner {
     this.used.set(funcs[0], copies + 1);
     this.names.add(name);
     this.instances.set(key, name);
-    const body = this.scope(funcs.map((func) => func.body), undefined, funcs);
+    const body = this.scope(
+      funcs.map((func) => func.body),
+      undefined,
+      funcs,
+    );
     this.functions.push({ ...funcs[0], name, body });
     return name;
   }
 
-  private scope(regions: readonly Region[], parent: Scope | undefined, owners: readonly Pick<Op, "span">[]): Region {
+  private scope(
+    regions: readonly Region[],
+    parent: Scope | undefined,
+    owners: readonly Pick<Op, "span">[],
+  ): Region {
     this.agree(owners, (k) => `${regions[k].arguments.length} arguments`);
     const args = regions[0].arguments.map((_, i) =>
-      this.fresh(regions.map((region) => region.arguments[i]), owners),
+      this.fresh(
+        regions.map((region) => region.arguments[i]),
+        owners,
+      ),
     );
     const scope: Scope = { regions, parent, result: { arguments: args, ops: [] }, made: new Map() };
     this.scopes.push(scope);
     const roots = regions.map(({ ops }) => ops.filter(hasEffect));
     this.agree(owners, (k) => `${roots[k].length - 1} ops with side effects`);
-    roots[0].forEach((_, i) => this.op(roots.map((ops) => ops[i]), scope));
+    roots[0].forEach((_, i) =>
+      this.op(
+        roots.map((ops) => ops[i]),
+        scope,
+      ),
+    );
     return scope.result;
   }
 
@@ -165,15 +203,27 @@ class Aligner {
     const known = ops.length === 1 && isSource(ops[0]) ? undefined : scope.made.get(key);
     if (known) return known;
     if (this.peers.size >= LIMITS.ops) {
-      fail("lift-too-large", `With a copy of each function for each call, this passes ${LIMITS.ops} ops. Lift it from several exports.`);
+      fail(
+        "lift-too-large",
+        `With a copy of each function for each call, this passes ${LIMITS.ops} ops. Lift it from several exports.`,
+      );
     }
     this.agree(ops, (k) => outline(ops[k]));
-    this.agree(ops, (k) => `${ops[k].operands.length} operands, ${ops[k].results.length} results and ${ops[k].regions.length} regions`);
+    this.agree(
+      ops,
+      (k) =>
+        `${ops[k].operands.length} operands, ${ops[k].results.length} results and ${ops[k].regions.length} regions`,
+    );
     const op = {
       ...ops[0],
       operands: [] as Value[],
       regions: [] as Region[],
-      results: ops[0].results.map((_, i) => this.fresh(ops.map(({ results }) => results[i]), ops)),
+      results: ops[0].results.map((_, i) =>
+        this.fresh(
+          ops.map(({ results }) => results[i]),
+          ops,
+        ),
+      ),
     };
     scope.made.set(key, op);
     scope.result.ops.push(op);
@@ -181,8 +231,20 @@ class Aligner {
     // Later, not now: a chain of ops is longer than the stack is deep.
     this.pending.push(() => {
       op.attributes = this.attributes(ops);
-      op.operands = ops[0].operands.map((_, i) => this.value(ops.map(({ operands }) => operands[i]), scope, ops));
-      op.regions = ops[0].regions.map((_, i) => this.scope(ops.map(({ regions }) => regions[i]), scope, ops));
+      op.operands = ops[0].operands.map((_, i) =>
+        this.value(
+          ops.map(({ operands }) => operands[i]),
+          scope,
+          ops,
+        ),
+      );
+      op.regions = ops[0].regions.map((_, i) =>
+        this.scope(
+          ops.map(({ regions }) => regions[i]),
+          scope,
+          ops,
+        ),
+      );
     });
     return op;
   }
@@ -205,16 +267,21 @@ class Aligner {
     const attributes = { ...ops[0].attributes };
     const callee = (symbols: readonly (Attribute | undefined)[]): Attribute => {
       const funcs = symbols.map((symbol, k) => this.symbols[k].get(asString(symbol) ?? ""));
-      if (funcs.includes(undefined)) fail("lift-callee", "This calls a function that is not in the module.", ops[0].span);
+      if (funcs.includes(undefined))
+        fail("lift-callee", "This calls a function that is not in the module.", ops[0].span);
       return attr.symbol(this.instantiate(funcs as Func[]));
     };
     for (const name of new Set(ops.flatMap((op) => Object.keys(op.attributes)))) {
       const all = ops.map((op) => op.attributes[name]);
       if (SYMBOLS.includes(name)) {
         const list = asList(all[0]);
-        attributes[name] = list ? attr.list(list.map((_, i) => callee(all.map((each) => asList(each)?.[i])))) : callee(all);
+        attributes[name] = list
+          ? attr.list(list.map((_, i) => callee(all.map((each) => asList(each)?.[i]))))
+          : callee(all);
       } else if (!SIZED.has(name) && !SIZED_IN.get(ops[0].name)?.includes(name)) {
-        this.agree(ops, (k) => (all[k] ? `${name} = ${printAttribute(all[k]).slice(0, 200)}` : `no ${name}`));
+        this.agree(ops, (k) =>
+          all[k] ? `${name} = ${printAttribute(all[k]).slice(0, 200)}` : `no ${name}`,
+        );
       }
     }
     return attributes;

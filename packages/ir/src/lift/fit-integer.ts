@@ -1,4 +1,14 @@
-import { add, floordiv, mod, multiply, negate, product, sum, termsOf, variable } from "../dims/arithmetic.ts";
+import {
+  add,
+  floordiv,
+  mod,
+  multiply,
+  negate,
+  product,
+  sum,
+  termsOf,
+  variable,
+} from "../dims/arithmetic.ts";
 import type { Dim, Sizes } from "../dims/dim.ts";
 import { evaluate } from "../dims/evaluate.ts";
 import type { Basis } from "./report.ts";
@@ -21,7 +31,9 @@ const SMALL = 12;
 
 export function monomials(names: readonly string[], degree: number): Dim[] {
   if (degree === 0) return [1];
-  return names.flatMap((name, i) => monomials(names.slice(i), degree - 1).map((rest) => multiply(variable(name), rest)));
+  return names.flatMap((name, i) =>
+    monomials(names.slice(i), degree - 1).map((rest) => multiply(variable(name), rest)),
+  );
 }
 
 /** `(n - 1)*(m - 1)`, `n*(n - 1)` and the like: the interior of a grid, or its pairs. */
@@ -53,7 +65,10 @@ function divisions(names: readonly string[]): Block[] {
 }
 
 /** The whole numbers `x` with `columns · x = values`, if there is just one such list. */
-function solveExactly(columns: readonly (readonly number[])[], values: readonly number[]): number[] | undefined {
+function solveExactly(
+  columns: readonly (readonly number[])[],
+  values: readonly number[],
+): number[] | undefined {
   const rows = values.map((value, k) => [...columns.map((column) => column[k]), value]);
   for (let i = 0; i < columns.length; i++) {
     const [pivot] = rows.slice(i).sort((a, b) => Math.abs(b[i]) - Math.abs(a[i]));
@@ -65,7 +80,9 @@ function solveExactly(columns: readonly (readonly number[])[], values: readonly 
     }
   }
   const x = columns.map((_, i) => Math.round(rows[i][columns.length] / rows[i][i]) + 0);
-  const holds = values.every((value, k) => columns.reduce((total, column, i) => total + x[i] * column[k], 0) === value);
+  const holds = values.every(
+    (value, k) => columns.reduce((total, column, i) => total + x[i] * column[k], 0) === value,
+  );
   return holds && x.every((entry) => entry !== 0 && Number.isSafeInteger(entry)) ? x : undefined;
 }
 
@@ -75,11 +92,15 @@ export function untestedDivisors(dim: Dim, samples: readonly Sizes[]): number[] 
     factors.flatMap((atom) => {
       if (atom.kind === "variable") return [];
       const inner = [atom.left, atom.right].flatMap((side) => untestedDivisors(side, samples));
-      if ((atom.kind !== "floordiv" && atom.kind !== "mod") || typeof atom.right !== "number") return inner;
+      if ((atom.kind !== "floordiv" && atom.kind !== "mod") || typeof atom.right !== "number")
+        return inner;
       const rest = mod(atom.left, atom.right);
       const seen = new Set(samples.map((sizes) => evaluate(rest, sizes)));
-      const nearby = Object.entries(samples[0]).flatMap(([name, size]) => [1, 2].map((step) => ({ ...samples[0], [name]: size + step })));
-      const isUntested = seen.size === 1 && nearby.some((sizes) => !seen.has(evaluate(rest, sizes)));
+      const nearby = Object.entries(samples[0]).flatMap(([name, size]) =>
+        [1, 2].map((step) => ({ ...samples[0], [name]: size + step })),
+      );
+      const isUntested =
+        seen.size === 1 && nearby.some((sizes) => !seen.has(evaluate(rest, sizes)));
       return isUntested ? [atom.right, ...inner] : inner;
     }),
   );
@@ -98,13 +119,20 @@ export class IntegerFitter {
     this.samples = samples;
     const names = Object.keys(samples[0]);
     const one: Block = { dim: 1, cost: 0.5, choices: 0 };
-    const powers = [1, 2, 3].map((degree) => monomials(names, degree).map((dim) => ({ dim, cost: degree, choices: 0 })));
+    const powers = [1, 2, 3].map((degree) =>
+      monomials(names, degree).map((dim) => ({ dim, cost: degree, choices: 0 })),
+    );
     const products = shiftedProducts(names).map((dim) => ({ dim, cost: 3, choices: 1 }));
     const low = [...powers[0], ...powers[1]];
     const singles = [...powers.flat(), ...products, ...divisions(names)].map((block) => [block]);
     const pairs = low.flatMap((first, i) => low.slice(i + 1).map((second) => [first, second]));
-    const halves = divisions(names).filter(({ cost }) => cost <= 3).flatMap((half) => powers[0].map((whole) => [whole, half]));
-    this.candidates = [...singles, ...pairs, ...halves].flatMap((blocks) => [blocks, [...blocks, one]]);
+    const halves = divisions(names)
+      .filter(({ cost }) => cost <= 3)
+      .flatMap((half) => powers[0].map((whole) => [whole, half]));
+    this.candidates = [...singles, ...pairs, ...halves].flatMap((blocks) => [
+      blocks,
+      [...blocks, one],
+    ]);
   }
 
   learn(dim: Dim): void {
@@ -113,35 +141,56 @@ export class IntegerFitter {
 
   valuesOf(dim: Dim): number[] {
     let column = this.columns.get(dim);
-    if (!column) this.columns.set(dim, (column = this.samples.map((sizes) => evaluate(dim, sizes) ?? NaN)));
+    if (!column)
+      this.columns.set(dim, (column = this.samples.map((sizes) => evaluate(dim, sizes) ?? NaN)));
     return column;
   }
 
   fit(values: readonly number[]): Fit<Dim> | undefined {
-    if (values.every((value) => value === values[0])) return { formula: values[0], basis: "proved" };
+    if (values.every((value) => value === values[0]))
+      return { formula: values[0], basis: "proved" };
     const key = values.join();
     if (!this.found.has(key)) this.found.set(key, this.search(values));
     const simplest = this.found.get(key);
     const known = [...this.known.values()].find((dim) => this.valuesOf(dim).join() === key);
     if (known === undefined) return simplest;
-    return { formula: known, basis: this.basis(known, this.samples.length > 2 ? 1 : simplest?.basis === "confirmed" ? 1 : 0) };
+    return {
+      formula: known,
+      basis: this.basis(
+        known,
+        this.samples.length > 2 ? 1 : simplest?.basis === "confirmed" ? 1 : 0,
+      ),
+    };
   }
 
   private basis(formula: Dim, spare: number): Basis {
-    return spare > 0 && untestedDivisors(formula, this.samples).length === 0 ? "confirmed" : "fitted";
+    return spare > 0 && untestedDivisors(formula, this.samples).length === 0
+      ? "confirmed"
+      : "fitted";
   }
 
   private search(values: readonly number[]): Fit<Dim> | undefined {
     let best: (Fit<Dim> & { cost: number }) | undefined;
     for (const blocks of this.candidates) {
-      const x = solveExactly(blocks.map(({ dim }) => this.valuesOf(dim)), values);
+      const x = solveExactly(
+        blocks.map(({ dim }) => this.valuesOf(dim)),
+        values,
+      );
       if (!x) continue;
       const choices = blocks.reduce((total, block) => total + block.choices, 0);
       // Picking among a few blocks with no factor on them uses up less than a whole export.
-      const free = choices > 0 ? x.filter((entry) => Math.abs(entry) !== 1).length + choices : x.length;
+      const free =
+        choices > 0 ? x.filter((entry) => Math.abs(entry) !== 1).length + choices : x.length;
       const spare = values.length - Math.max(free, x.length);
-      if (spare < 0 || (spare === 0 && x.some((entry) => Math.abs(entry) > (choices > 0 ? 3 : SMALL)))) continue;
-      const cost = blocks.reduce((total, block, i) => total + block.cost + Math.log2(Math.abs(x[i])) / 4, spare > 0 ? 0 : 2);
+      if (
+        spare < 0 ||
+        (spare === 0 && x.some((entry) => Math.abs(entry) > (choices > 0 ? 3 : SMALL)))
+      )
+        continue;
+      const cost = blocks.reduce(
+        (total, block, i) => total + block.cost + Math.log2(Math.abs(x[i])) / 4,
+        spare > 0 ? 0 : 2,
+      );
       if (best && best.cost <= cost) continue;
       const formula = sum(blocks.map(({ dim }, i) => product([x[i], dim])));
       best = { formula, cost, basis: this.basis(formula, spare) };

@@ -29,31 +29,54 @@ export type Formula =
   | number
   | { readonly kind: "size"; readonly dim: Dim }
   | { readonly kind: "index"; readonly axis: number }
-  | { readonly kind: "binary"; readonly op: keyof typeof BINARY; readonly left: Formula; readonly right: Formula }
+  | {
+      readonly kind: "binary";
+      readonly op: keyof typeof BINARY;
+      readonly left: Formula;
+      readonly right: Formula;
+    }
   | { readonly kind: "unary"; readonly op: keyof typeof UNARY; readonly operand: Formula }
   /** `if(left < right, below, otherwise)`. */
-  | { readonly kind: "if"; readonly parts: readonly [left: Formula, right: Formula, below: Formula, otherwise: Formula] };
+  | {
+      readonly kind: "if";
+      readonly parts: readonly [left: Formula, right: Formula, below: Formula, otherwise: Formula];
+    };
 
 export const size = (dim: Dim): Formula => (typeof dim === "number" ? dim : { kind: "size", dim });
 export const index = (axis: number): Formula => ({ kind: "index", axis });
-export const unary = (op: keyof typeof UNARY, operand: Formula): Formula => ({ kind: "unary", op, operand });
+export const unary = (op: keyof typeof UNARY, operand: Formula): Formula => ({
+  kind: "unary",
+  op,
+  operand,
+});
 
 export function binary(op: keyof typeof BINARY, left: Formula, right: Formula): Formula {
   if (op === "multiply" && (left === 0 || right === 0)) return 0;
   if (left === (op === "add" ? 0 : op === "multiply" ? 1 : NaN)) return right;
   if (right === (BINARY[op].level === 1 ? 0 : op === "remainder" ? NaN : 1)) return left;
-  if (op === "add" && typeof right === "number" && right < 0) return binary("subtract", left, -right);
+  if (op === "add" && typeof right === "number" && right < 0)
+    return binary("subtract", left, -right);
   return { kind: "binary", op, left, right };
 }
 
 /** The formula and all that it is made of. */
 export function partsOf(formula: Formula): Formula[] {
-  if (typeof formula === "number" || formula.kind === "size" || formula.kind === "index") return [formula];
+  if (typeof formula === "number" || formula.kind === "size" || formula.kind === "index")
+    return [formula];
   if (formula.kind === "if") return [formula, ...formula.parts.flatMap(partsOf)];
-  return [formula, ...(formula.kind === "unary" ? [formula.operand] : [formula.left, formula.right]).flatMap(partsOf)];
+  return [
+    formula,
+    ...(formula.kind === "unary" ? [formula.operand] : [formula.left, formula.right]).flatMap(
+      partsOf,
+    ),
+  ];
 }
 
-export function evaluateFormula(formula: Formula, sizes: Sizes, position: readonly number[] = []): number {
+export function evaluateFormula(
+  formula: Formula,
+  sizes: Sizes,
+  position: readonly number[] = [],
+): number {
   if (typeof formula === "number") return formula;
   const of = (part: Formula) => evaluateFormula(part, sizes, position);
   switch (formula.kind) {
@@ -81,14 +104,18 @@ export function formatFormula(formula: Formula): string {
   if (typeof formula === "number") return String(formula);
   if (formula.kind === "size") return formatDim(formula.dim);
   if (formula.kind === "index") return `i${formula.axis}`;
-  if (formula.kind === "unary") return `${UNARY[formula.op].name}(${formatFormula(formula.operand)})`;
+  if (formula.kind === "unary")
+    return `${UNARY[formula.op].name}(${formatFormula(formula.operand)})`;
   if (formula.kind === "if") {
     const [left, ...rest] = formula.parts.map(formatFormula);
     return `if(${left} < ${rest.join(", ")})`;
   }
   const { sign, level } = BINARY[formula.op];
-  const side = (part: Formula, least: number) => (levelOf(part) < least ? `(${formatFormula(part)})` : formatFormula(part));
-  return side(formula.left, formula.op === "power" ? 4 : level) + sign + side(formula.right, level + 1);
+  const side = (part: Formula, least: number) =>
+    levelOf(part) < least ? `(${formatFormula(part)})` : formatFormula(part);
+  return (
+    side(formula.left, formula.op === "power" ? 4 : level) + sign + side(formula.right, level + 1)
+  );
 }
 
 const MAX_LENGTH = 1000;
@@ -96,10 +123,13 @@ const MAX_LENGTH = 1000;
 /** Reads what `formatFormula` writes, and `pi`, `**` and `//`. */
 export function parseFormula(text: string, names: readonly string[]): Formula {
   const refuse = (why: string): never => {
-    throw new InputError(`Cannot read the formula ${quoted(text)}: ${why}. Formulas look like 1/(${names[0]} - 1).`);
+    throw new InputError(
+      `Cannot read the formula ${quoted(text)}: ${why}. Formulas look like 1/(${names[0]} - 1).`,
+    );
   };
   if (text.length > MAX_LENGTH) refuse("it is too long");
-  const tokens = text.match(/(\d+\.?\d*|\.\d+)(e[-+]?\d+)?|[\p{L}_][\p{L}\p{N}_]*|\*\*|\/\/|\S/giu) ?? [];
+  const tokens =
+    text.match(/(\d+\.?\d*|\.\d+)(e[-+]?\d+)?|[\p{L}_][\p{L}\p{N}_]*|\*\*|\/\/|\S/giu) ?? [];
   let at = 0;
   const eat = (token: string) => tokens[at] === token && ++at > 0;
   const before = (token: string): Formula => {
@@ -108,14 +138,17 @@ export function parseFormula(text: string, names: readonly string[]): Formula {
   };
   const quotient = (left: Formula, right: Formula) => unary("floor", binary("divide", left, right));
   const call = (name: string): Formula => {
-    if (name === "if") return { kind: "if", parts: [before("<"), before(","), before(","), before(")")] };
+    if (name === "if")
+      return { kind: "if", parts: [before("<"), before(","), before(","), before(")")] };
     if (name === "floordiv") return quotient(before(","), before(")"));
     if (name === "mod" || name === "min" || name === "max") {
       const [a, b] = [before(","), before(")")];
       if (name === "mod") return binary("subtract", a, binary("multiply", b, quotient(a, b)));
       return { kind: "if", parts: name === "min" ? [a, b, a, b] : [a, b, b, a] };
     }
-    const op = (Object.keys(UNARY) as (keyof typeof UNARY)[]).find((key) => UNARY[key].name === name);
+    const op = (Object.keys(UNARY) as (keyof typeof UNARY)[]).find(
+      (key) => UNARY[key].name === name,
+    );
     return op ? unary(op, before(")")) : refuse(`there is no function ${name}`);
   };
   const primary = (): Formula => {
@@ -136,7 +169,7 @@ export function parseFormula(text: string, names: readonly string[]): Formula {
     return eat("^") || eat("**") ? binary("power", base, factor()) : base;
   };
   const factors = (): Formula => {
-    for (let result = factor(); ; ) {
+    for (let result = factor(); ;) {
       if (eat("*")) result = binary("multiply", result, factor());
       else if (eat("/")) result = binary("divide", result, factor());
       else if (eat("//")) result = quotient(result, factor());
@@ -145,7 +178,7 @@ export function parseFormula(text: string, names: readonly string[]): Formula {
     }
   };
   const terms = (): Formula => {
-    for (let result = factors(); ; ) {
+    for (let result = factors(); ;) {
       if (eat("+")) result = binary("add", result, factors());
       else if (eat("-")) result = binary("subtract", result, factors());
       else return result;

@@ -1,6 +1,14 @@
 import { asFields, asInt, asInts, type Attributes } from "../core/attributes.ts";
 import { fail } from "../core/diagnostic.ts";
-import { calleeOf, customCallTarget, type Func, type Op, type Value, walk, yielded } from "../core/module.ts";
+import {
+  calleeOf,
+  customCallTarget,
+  type Func,
+  type Op,
+  type Value,
+  walk,
+  yielded,
+} from "../core/module.ts";
 import { libraryCallShapes } from "../custom-calls/index.ts";
 import { min, subtract, sum } from "../dims/arithmetic.ts";
 import type { Template } from "./align.ts";
@@ -23,24 +31,41 @@ export interface Site {
   readonly operands: readonly Shape[];
   readonly results: readonly Shape[];
   /** The slots of a list attribute, which has `length` entries of `usual` when it is absent. */
-  attribute(name: string, role: string, kind: Place["kind"], length?: number, usual?: number): Shape;
+  attribute(
+    name: string,
+    role: string,
+    kind: Place["kind"],
+    length?: number,
+    usual?: number,
+  ): Shape;
 }
 
 const ints = (attributes: Attributes | undefined, name: string) => asInts(attributes?.[name]) ?? [];
-const without = <T>(items: readonly T[], axes: readonly number[]) => items.filter((_, i) => !axes.includes(i));
+const without = <T>(items: readonly T[], axes: readonly number[]) =>
+  items.filter((_, i) => !axes.includes(i));
 const pick = <T>(items: readonly T[], axes: readonly number[]) => axes.map((axis) => items[axis]);
 
-function joinShapes(solver: Solver, a: readonly (Slot | undefined)[], b: readonly (Slot | undefined)[]): void {
+function joinShapes(
+  solver: Solver,
+  a: readonly (Slot | undefined)[],
+  b: readonly (Slot | undefined)[],
+): void {
   a.forEach((slot, axis) => solver.join(slot, b[axis]));
 }
 
 /** Scalars, such as the bounds of a clamp, have no axis to join. */
 function alike({ solver, operands, results }: Site): void {
-  for (const shape of [...operands, ...results]) joinShapes(solver, results[0] ?? operands[0], shape);
+  for (const shape of [...operands, ...results])
+    joinShapes(solver, results[0] ?? operands[0], shape);
 }
 
 /** Joins the window of a gather or scatter, and the batch, with where they come from. */
-function relateIndexing({ solver }: Site, [operand, indices, indexed]: readonly Shape[], fields: Attributes, names: readonly string[]): Shape {
+function relateIndexing(
+  { solver }: Site,
+  [operand, indices, indexed]: readonly Shape[],
+  fields: Attributes,
+  names: readonly string[],
+): Shape {
   const [window, dropped, ownBatch, indexBatch] = names.map((name) => ints(fields, name));
   const indexVector = asInt(fields.index_vector_dim) ?? 0;
   joinShapes(solver, without(indices, [indexVector]), without(indexed, window));
@@ -48,23 +73,39 @@ function relateIndexing({ solver }: Site, [operand, indices, indexed]: readonly 
   return without(operand, [...dropped, ...ownBatch]);
 }
 
-function relateDot({ solver, operands: [lhs, rhs], results: [result] }: Site, fields: Attributes): void {
-  const [lhsBatch, rhsBatch, lhsSum, rhsSum] = ["lhs_batching", "rhs_batching", "lhs_contracting", "rhs_contracting"].map(
-    (name) => ints(fields, `${name}_dimensions`),
-  );
+function relateDot(
+  { solver, operands: [lhs, rhs], results: [result] }: Site,
+  fields: Attributes,
+): void {
+  const [lhsBatch, rhsBatch, lhsSum, rhsSum] = [
+    "lhs_batching",
+    "rhs_batching",
+    "lhs_contracting",
+    "rhs_contracting",
+  ].map((name) => ints(fields, `${name}_dimensions`));
   joinShapes(solver, pick(lhs, [...lhsBatch, ...lhsSum]), pick(rhs, [...rhsBatch, ...rhsSum]));
-  const free = [...without(lhs, [...lhsBatch, ...lhsSum]), ...without(rhs, [...rhsBatch, ...rhsSum])];
+  const free = [
+    ...without(lhs, [...lhsBatch, ...lhsSum]),
+    ...without(rhs, [...rhsBatch, ...rhsSum]),
+  ];
   joinShapes(solver, [...pick(lhs, lhsBatch), ...free], result);
 }
 
 function relateConvolution(site: Site): void {
-  const { op, solver, operands: [lhs, rhs], results: [result] } = site;
+  const {
+    op,
+    solver,
+    operands: [lhs, rhs],
+    results: [result],
+  } = site;
   const fields = asFields(op.attributes.dimension_numbers) ?? {};
   const axis = (name: string) => asInt(fields[`${name}_dimension`]) ?? 0;
   solver.join(lhs[axis("input_batch")], result[axis("output_batch")]);
   solver.join(lhs[axis("input_feature")], rhs[axis("kernel_input_feature")]);
   solver.join(rhs[axis("kernel_output_feature")], result[axis("output_feature")]);
-  const [inputs, kernels, outputs] = ["input", "kernel", "output"].map((name) => ints(fields, `${name}_spatial_dimensions`));
+  const [inputs, kernels, outputs] = ["input", "kernel", "output"].map((name) =>
+    ints(fields, `${name}_spatial_dimensions`),
+  );
   const padding = site.attribute("padding", "padding", "setting", 2 * inputs.length, 0);
   const setting = (name: string, i: number) => ints(op.attributes, name)[i] ?? 1;
   inputs.forEach((input, i) =>
@@ -97,7 +138,9 @@ function relateReduceWindow(site: Site): void {
       window: windows[axis],
       stride: strides[axis],
       padding: padding.slice(2 * axis, 2 * axis + 2),
-      dilations: ["base_dilations", "window_dilations"].map((name) => ints(op.attributes, name)[axis] ?? 1),
+      dilations: ["base_dilations", "window_dilations"].map(
+        (name) => ints(op.attributes, name)[axis] ?? 1,
+      ),
       result: results[0][axis],
     });
   });
@@ -107,17 +150,33 @@ function relateCustomCall(site: Site): void {
   const { op, solver, operands, results } = site;
   if (/^mhlo\.(?!topk)|^Sharding$/.test(customCallTarget(op) ?? "")) return alike(site);
   const derived = (inputs: Slot[], values: number[], formula: Parameters<Solver["define"]>[2]) => {
-    const slot = solver.slot(values, { op, role: "rank", what: "a size of the factors", kind: "extent" });
+    const slot = solver.slot(values, {
+      op,
+      role: "rank",
+      what: "a size of the factors",
+      kind: "extent",
+    });
     solver.define(slot, inputs, formula);
     return slot;
   };
   const shapes = libraryCallShapes<Slot>(op, operands, {
-    min: (a, b) => derived([a, b], a.values.map((size, k) => Math.min(size, b.values[k])), min),
-    predecessor: (a) => derived([a], a.values.map((size) => size - 1), (dim) => subtract(dim, 1)),
+    min: (a, b) =>
+      derived(
+        [a, b],
+        a.values.map((size, k) => Math.min(size, b.values[k])),
+        min,
+      ),
+    predecessor: (a) =>
+      derived(
+        [a],
+        a.values.map((size) => size - 1),
+        (dim) => subtract(dim, 1),
+      ),
   });
   shapes?.forEach((shape, i) => joinShapes(solver, results[i], shape));
   // The right-hand side of a solve has the shape of the solution that overwrites it.
-  if (shapes && /trsm|gtsv/.test(customCallTarget(op) ?? "")) joinShapes(solver, results[0], operands.findLast((shape) => shape.length > 0) ?? []);
+  if (shapes && /trsm|gtsv/.test(customCallTarget(op) ?? ""))
+    joinShapes(solver, results[0], operands.findLast((shape) => shape.length > 0) ?? []);
 }
 
 /** What each op requires of its axes. Any other op of StableHLO or CHLO is elementwise. */
@@ -134,14 +193,18 @@ const RULES: Readonly<Record<string, (site: Site) => void>> = {
     joinShapes(solver, operand.toReversed(), result.toReversed()),
   transpose: ({ op, solver, operands: [operand], results: [result] }) =>
     joinShapes(solver, pick(operand, ints(op.attributes, "permutation")), result),
-  reshape: ({ solver, operands: [operand], results: [result] }) => relateReshape(solver, operand, result),
+  reshape: ({ solver, operands: [operand], results: [result] }) =>
+    relateReshape(solver, operand, result),
   concatenate({ op, solver, operands, results: [result] }) {
     const axis = asInt(op.attributes.dimension) ?? 0;
-    for (const operand of operands) joinShapes(solver, without(result, [axis]), without(operand, [axis]));
+    for (const operand of operands)
+      joinShapes(solver, without(result, [axis]), without(operand, [axis]));
     const parts = operands.map((operand) => operand[axis]);
     solver.define(result[axis], parts, (...dims) => sum(dims));
     for (const [i, part] of parts.length <= 16 ? parts.entries() : []) {
-      solver.derive(part, [result[axis], ...without(parts, [i])], (whole, ...rest) => subtract(whole, sum(rest)));
+      solver.derive(part, [result[axis], ...without(parts, [i])], (whole, ...rest) =>
+        subtract(whole, sum(rest)),
+      );
     }
   },
   slice: relateSlice,
@@ -154,7 +217,12 @@ const RULES: Readonly<Record<string, (site: Site) => void>> = {
   },
   reduce_window: relateReduceWindow,
   select_and_scatter(site) {
-    const { op, solver, operands: [operand, source], results: [result] } = site;
+    const {
+      op,
+      solver,
+      operands: [operand, source],
+      results: [result],
+    } = site;
     joinShapes(solver, operand, result);
     const padding = site.attribute("padding", "padding", "setting", 2 * operand.length, 0);
     const setting = (name: string, axis: number) => ints(op.attributes, name)[axis] ?? 1;
@@ -176,9 +244,19 @@ const RULES: Readonly<Record<string, (site: Site) => void>> = {
     joinShapes(solver, [...lhs.slice(0, -1), ...rhs.slice(1)], result);
   },
   gather(site) {
-    const { op, solver, operands, results: [result] } = site;
+    const {
+      op,
+      solver,
+      operands,
+      results: [result],
+    } = site;
     const fields = asFields(op.attributes.dimension_numbers) ?? {};
-    const names = ["offset_dims", "collapsed_slice_dims", "operand_batching_dims", "start_indices_batching_dims"];
+    const names = [
+      "offset_dims",
+      "collapsed_slice_dims",
+      "operand_batching_dims",
+      "start_indices_batching_dims",
+    ];
     relateIndexing(site, [...operands, result], fields, names);
     const sizes = site.attribute("slice_sizes", "size", "bound");
     const kept = without(sizes, [...ints(fields, names[1]), ...ints(fields, names[2])]);
@@ -193,12 +271,24 @@ const RULES: Readonly<Record<string, (site: Site) => void>> = {
       joinShapes(solver, updates[0], updates[i]);
     });
     const fields = asFields(op.attributes.scatter_dimension_numbers) ?? {};
-    const names = ["update_window_dims", "inserted_window_dims", "input_batching_dims", "scatter_indices_batching_dims"];
+    const names = [
+      "update_window_dims",
+      "inserted_window_dims",
+      "input_batching_dims",
+      "scatter_indices_batching_dims",
+    ];
     const extents = relateIndexing(site, [operands[0], indices, updates[0]], fields, names);
-    pick(updates[0], ints(fields, names[0])).forEach((size, i) => relateWindowSize(solver, op, extents[i], size));
+    pick(updates[0], ints(fields, names[0])).forEach((size, i) =>
+      relateWindowSize(solver, op, extents[i], size),
+    );
   },
   dynamic_slice(site) {
-    const { op, solver, operands: [operand], results: [result] } = site;
+    const {
+      op,
+      solver,
+      operands: [operand],
+      results: [result],
+    } = site;
     const sizes = site.attribute("slice_sizes", "size", "bound");
     joinShapes(solver, sizes, result);
     operand.forEach((extent, axis) => relateWindowSize(solver, op, extent, sizes[axis]));
@@ -220,10 +310,16 @@ const RULES: Readonly<Record<string, (site: Site) => void>> = {
   fft(site) {
     alike(site);
     const lengths = site.attribute("fft_length", "length", "extent");
-    for (const shape of [site.operands[0], site.results[0]]) joinShapes(site.solver, lengths, shape.slice(-lengths.length));
+    for (const shape of [site.operands[0], site.results[0]])
+      joinShapes(site.solver, lengths, shape.slice(-lengths.length));
   },
   top_k(site) {
-    const { op, solver, operands: [operand], results } = site;
+    const {
+      op,
+      solver,
+      operands: [operand],
+      results,
+    } = site;
     const [k] = site.attribute("k", "k", "bound");
     for (const result of results) joinShapes(solver, [...operand.slice(0, -1), k], result);
     relateWindowSize(solver, op, operand[operand.length - 1], k);
@@ -234,13 +330,28 @@ const RULES: Readonly<Record<string, (site: Site) => void>> = {
 };
 
 /** The lists of values that an op passes on unchanged. */
-function passedOn(op: Op, functions: ReadonlyMap<string, Func>): (readonly Value[])[][] | undefined {
+function passedOn(
+  op: Op,
+  functions: ReadonlyMap<string, Func>,
+): (readonly Value[])[][] | undefined {
   const callee = functions.get(calleeOf(op) ?? "")?.body;
-  if (callee) return [[op.operands, callee.arguments], [op.results, yielded(callee)]];
+  if (callee)
+    return [
+      [op.operands, callee.arguments],
+      [op.results, yielded(callee)],
+    ];
   if (op.name === "stablehlo.while") {
-    return [[op.operands, op.results, ...op.regions.map((region) => region.arguments), yielded(op.regions[1])]];
+    return [
+      [
+        op.operands,
+        op.results,
+        ...op.regions.map((region) => region.arguments),
+        yielded(op.regions[1]),
+      ],
+    ];
   }
-  if (op.name === "stablehlo.case" || op.name === "stablehlo.if") return [[op.results, ...op.regions.map(yielded)]];
+  if (op.name === "stablehlo.case" || op.name === "stablehlo.if")
+    return [[op.results, ...op.regions.map(yielded)]];
   return op.name.endsWith(".return") ? [] : undefined;
 }
 
@@ -253,9 +364,14 @@ export function relate(template: Template, solver: Solver): Slots {
   function shapeOf(value: Value, op: Op | undefined): Shape {
     let shape = shapes.get(value);
     if (!shape) {
-      const extents = (template.types.get(value) ?? []).map((type) => (type.kind === "tensor" ? type.shape : []));
+      const extents = (template.types.get(value) ?? []).map((type) =>
+        type.kind === "tensor" ? type.shape : [],
+      );
       shape = extents[0].map((_, axis) =>
-        solver.slot(extents.map((sizes) => sizes[axis] as number), { op, role: `axis${axis}`, what: `the size of axis ${axis}`, kind: "extent" }),
+        solver.slot(
+          extents.map((sizes) => sizes[axis] as number),
+          { op, role: `axis${axis}`, what: `the size of axis ${axis}`, kind: "extent" },
+        ),
       );
       shapes.set(value, shape);
     }
@@ -266,18 +382,30 @@ export function relate(template: Template, solver: Solver): Slots {
     const of = (value: Value) => shapeOf(value, op);
     const groups = passedOn(op, functions);
     for (const [first, ...others] of groups ?? []) {
-      for (const values of others) values.forEach((value, i) => joinShapes(solver, of(first[i]), of(value)));
+      for (const values of others)
+        values.forEach((value, i) => joinShapes(solver, of(first[i]), of(value)));
     }
     for (const region of op.regions) region.arguments.forEach(of);
     const [operands, results] = [op.operands.map(of), op.results.map(of)];
     const attribute: Site["attribute"] = (name, role, kind, length = 0, usual = 0) => {
       const lists = (template.peers.get(op) ?? []).map(({ attributes: { [name]: given } }) =>
-        given?.kind === "int" ? [Number(given.value)] : (asInts(given) ?? Array<number>(length).fill(usual)),
+        given?.kind === "int"
+          ? [Number(given.value)]
+          : (asInts(given) ?? Array<number>(length).fill(usual)),
       );
       const slots = lists[0].map((_, i) => {
-        const axis = name === "padding" ? `${i % 2 ? "after" : "before"} axis ${i >> 1}` : `of axis ${i}`;
-        const place = { op, kind, role: `${role}${name === "k" ? "" : i}`, what: name === "k" ? "k" : `the ${role} ${axis}` };
-        return solver.slot(lists.map((list) => list[i]), place);
+        const axis =
+          name === "padding" ? `${i % 2 ? "after" : "before"} axis ${i >> 1}` : `of axis ${i}`;
+        const place = {
+          op,
+          kind,
+          role: `${role}${name === "k" ? "" : i}`,
+          what: name === "k" ? "k" : `the ${role} ${axis}`,
+        };
+        return solver.slot(
+          lists.map((list) => list[i]),
+          place,
+        );
       });
       attributes.set(op, { ...attributes.get(op), [name]: slots });
       return slots;
@@ -285,9 +413,19 @@ export function relate(template: Template, solver: Solver): Slots {
     if (groups) return;
     const [dialect, name] = op.name.split(".");
     if (!["stablehlo", "chlo", "check"].includes(dialect)) {
-      fail("lift-op", `How the sizes pass through ${op.name} is not known, so this module cannot be lifted.`, op.span);
+      fail(
+        "lift-op",
+        `How the sizes pass through ${op.name} is not known, so this module cannot be lifted.`,
+        op.span,
+      );
     }
-    (Object.hasOwn(RULES, name) ? RULES[name] : alike)({ op, solver, operands, results, attribute });
+    (Object.hasOwn(RULES, name) ? RULES[name] : alike)({
+      op,
+      solver,
+      operands,
+      results,
+      attribute,
+    });
   }
 
   for (const value of template.functions[0].body.arguments) shapeOf(value, undefined);

@@ -43,7 +43,7 @@ export class Slot {
     if (!this.parent) return this;
     let root = this.parent;
     while (root.parent) root = root.parent;
-    for (let at: Slot | undefined = this.parent; at && at !== root; ) {
+    for (let at: Slot | undefined = this.parent; at && at !== root;) {
       const next: Slot | undefined = at.parent;
       at.parent = root;
       at = next;
@@ -116,12 +116,17 @@ export class Solver {
       const right = formula(...dims);
       const left = target.solution?.formula;
       if (left === undefined) this.conclude(target, inputs, right);
-      else if (!same(left, right)) this.needs.push({ left, relation: "==", right, op: target.place.op });
+      else if (!same(left, right))
+        this.needs.push({ left, relation: "==", right, op: target.place.op });
     });
   }
 
   /** A shape rule solved for another of its terms, which may have no answer. */
-  derive(target: Slot, inputs: readonly Slot[], formula: (...dims: Dim[]) => Dim | undefined): void {
+  derive(
+    target: Slot,
+    inputs: readonly Slot[],
+    formula: (...dims: Dim[]) => Dim | undefined,
+  ): void {
     this.when(inputs, (dims) => target.solution || this.conclude(target, inputs, formula(...dims)));
   }
 
@@ -143,7 +148,8 @@ export class Solver {
     for (const rule of this.rules) {
       let missing = rule.inputs.length;
       if (missing === 0) this.ready.push(rule);
-      for (const input of rule.inputs) input.root.watchers.push(() => --missing === 0 && this.ready.push(rule));
+      for (const input of rule.inputs)
+        input.root.watchers.push(() => --missing === 0 && this.ready.push(rule));
     }
   }
 

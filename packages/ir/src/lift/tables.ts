@@ -31,7 +31,12 @@ function largest({ shape, at }: Table): number {
   return most;
 }
 
-export function tableHolds(formula: Formula, tables: readonly Table[], samples: readonly Sizes[], tolerance: number): boolean {
+export function tableHolds(
+  formula: Formula,
+  tables: readonly Table[],
+  samples: readonly Sizes[],
+  tolerance: number,
+): boolean {
   return tables.every((table, k) => {
     const scale = largest(table);
     for (let i = elementCount(table.shape) - 1; i >= 0; i--) {
@@ -42,39 +47,85 @@ export function tableHolds(formula: Formula, tables: readonly Table[], samples: 
   });
 }
 
-function combine(parts: readonly (Fit<Formula> | undefined)[], build: (formulas: Formula[]) => Formula): Fit<Formula> | undefined {
+function combine(
+  parts: readonly (Fit<Formula> | undefined)[],
+  build: (formulas: Formula[]) => Formula,
+): Fit<Formula> | undefined {
   if (!parts.every((part) => part !== undefined)) return undefined;
-  return { formula: build(parts.map((part) => part.formula)), basis: weakest(["confirmed", ...parts.map((part) => part.basis)]) };
+  return {
+    formula: build(parts.map((part) => part.formula)),
+    basis: weakest(["confirmed", ...parts.map((part) => part.basis)]),
+  };
 }
 
 /** `arange` and `linspace`, along any axes. */
-function affine(tables: readonly Table[], scalar: ScalarFit, tolerance: number): Fit<Formula> | undefined {
+function affine(
+  tables: readonly Table[],
+  scalar: ScalarFit,
+  tolerance: number,
+): Fit<Formula> | undefined {
   const steps = tables[0].shape.map((_, axis) => {
-    const spans = tables.map(({ shape, at }) => at((shape[axis] - 1) * elementCount(shape.slice(axis + 1))) - at(0));
+    const spans = tables.map(
+      ({ shape, at }) => at((shape[axis] - 1) * elementCount(shape.slice(axis + 1))) - at(0),
+    );
     const slopes = spans.map((span, k) => span / Math.max(tables[k].shape[axis] - 1, 1));
     // A difference of two rounded numbers has fewer right digits than they have.
-    const loss = Math.max(...spans.map((span, k) => (span === 0 ? 1 : largest(tables[k]) / Math.abs(span))));
+    const loss = Math.max(
+      ...spans.map((span, k) => (span === 0 ? 1 : largest(tables[k]) / Math.abs(span))),
+    );
     return scalar(slopes, tolerance * Math.max(loss, 1));
   });
-  return combine([scalar(tables.map(({ at }) => at(0)), tolerance), ...steps], ([first, ...slopes]) =>
-    binary("add", slopes.reduce<Formula>((total, slope, axis) => binary("add", total, binary("multiply", slope, index(axis))), 0), first),
+  return combine(
+    [
+      scalar(
+        tables.map(({ at }) => at(0)),
+        tolerance,
+      ),
+      ...steps,
+    ],
+    ([first, ...slopes]) =>
+      binary(
+        "add",
+        slopes.reduce<Formula>(
+          (total, slope, axis) => binary("add", total, binary("multiply", slope, index(axis))),
+          0,
+        ),
+        first,
+      ),
   );
 }
 
 /** The neighbours on a ring. */
-function rolled(tables: readonly Table[], shape: readonly Dim[], scalar: ScalarFit): Fit<Formula> | undefined {
+function rolled(
+  tables: readonly Table[],
+  shape: readonly Dim[],
+  scalar: ScalarFit,
+): Fit<Formula> | undefined {
   if (shape.length !== 1 || !tables.every(({ at }) => Number.isInteger(at(0)))) return undefined;
-  return combine([scalar(tables.map(({ at }) => at(0)), 0)], ([shift]) =>
-    binary("remainder", binary("add", index(0), shift), size(shape[0])),
+  return combine(
+    [
+      scalar(
+        tables.map(({ at }) => at(0)),
+        0,
+      ),
+    ],
+    ([shift]) => binary("remainder", binary("add", index(0), shift), size(shape[0])),
   );
 }
 
 /** A few runs of equal values along a vector, or across the diagonals of a matrix. */
-function banded(tables: readonly Table[], scalar: ScalarFit, tolerance: number): Fit<Formula> | undefined {
-  const axes = tables[0].shape.flatMap((_, axis) => (tables.some(({ shape }) => shape[axis] > 1) ? [axis] : []));
+function banded(
+  tables: readonly Table[],
+  scalar: ScalarFit,
+  tolerance: number,
+): Fit<Formula> | undefined {
+  const axes = tables[0].shape.flatMap((_, axis) =>
+    tables.some(({ shape }) => shape[axis] > 1) ? [axis] : [],
+  );
   if (axes.length === 0 || axes.length > 2) return undefined;
   const runs = tables.map(({ shape, at }) => {
-    const [rows, columns] = axes.length === 1 ? [1, shape[axes[0]]] : axes.map((axis) => shape[axis]);
+    const [rows, columns] =
+      axes.length === 1 ? [1, shape[axes[0]]] : axes.map((axis) => shape[axis]);
     const found: { start: number; value: number }[] = [];
     for (let start = 1 - rows; start < columns && found.length <= MAX_RUNS; start++) {
       const value = at(start < 0 ? -start * columns : start);
@@ -84,13 +135,23 @@ function banded(tables: readonly Table[], scalar: ScalarFit, tolerance: number):
   });
   if (runs.some(({ length }) => length === 0 || length !== runs[0].length)) return undefined;
   const parts = runs[0].flatMap((_, i) => [
-    i === 0 ? { formula: 0, basis: "proved" as const } : scalar(runs.map((each) => each[i].start), 0),
-    scalar(runs.map((each) => each[i].value), tolerance),
+    i === 0
+      ? { formula: 0, basis: "proved" as const }
+      : scalar(
+          runs.map((each) => each[i].start),
+          0,
+        ),
+    scalar(
+      runs.map((each) => each[i].value),
+      tolerance,
+    ),
   ]);
-  const position = axes.length === 1 ? index(axes[0]) : binary("subtract", index(axes[1]), index(axes[0]));
+  const position =
+    axes.length === 1 ? index(axes[0]) : binary("subtract", index(axes[1]), index(axes[0]));
   return combine(parts, (formulas) => {
     let formula = formulas[formulas.length - 1];
-    for (let i = runs[0].length - 1; i > 0; i--) formula = { kind: "if", parts: [position, formulas[2 * i], formulas[2 * i - 1], formula] };
+    for (let i = runs[0].length - 1; i > 0; i--)
+      formula = { kind: "if", parts: [position, formulas[2 * i], formulas[2 * i - 1], formula] };
     return formula;
   });
 }
@@ -102,7 +163,11 @@ export function fitTable(
   scalar: ScalarFit,
 ): Fit<Formula> | undefined {
   const tolerance = toleranceOf(dtype);
-  const patterns = [() => affine(tables, scalar, tolerance), () => rolled(tables, shape, scalar), () => banded(tables, scalar, tolerance)];
+  const patterns = [
+    () => affine(tables, scalar, tolerance),
+    () => rolled(tables, shape, scalar),
+    () => banded(tables, scalar, tolerance),
+  ];
   for (const pattern of patterns) {
     const found = pattern();
     if (found && tableHolds(found.formula, tables, samples, tolerance)) return found;

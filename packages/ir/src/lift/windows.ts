@@ -24,29 +24,44 @@ export function relateWindowSize(solver: Solver, op: Op, extent: Slot, size: Slo
   const [[length], [value]] = [extent.values, size.values];
   solver.suggest(size, extent, (dim) => position(value, length, dim));
   solver.suggest(extent, size, (dim) => lengthFrom(dim, length - value, length));
-  solver.when([extent, size], ([left, right]) => solver.needs.push({ left, relation: ">=", right, op }));
+  solver.when([extent, size], ([left, right]) =>
+    solver.needs.push({ left, relation: ">=", right, op }),
+  );
 }
 
 export function relateSlice(site: Site): void {
-  const { op, solver, operands: [operand], results: [result] } = site;
+  const {
+    op,
+    solver,
+    operands: [operand],
+    results: [result],
+  } = site;
   const starts = site.attribute("start_indices", "start", "bound");
   const strides = site.attribute("strides", "stride", "setting");
   const limits = site.attribute("limit_indices", "limit", "bound");
   operand.forEach((extent, axis) => {
-    const [start, limit, stride, size] = [starts, limits, strides, result].map((slots) => slots[axis]);
+    const [start, limit, stride, size] = [starts, limits, strides, result].map(
+      (slots) => slots[axis],
+    );
     const [length] = extent.values;
     solver.join(extent, limit);
     if (stride.is(1) && start.is(0)) solver.join(limit, size);
-    solver.define(size, [start, limit, stride], (from, to, step) => ceildiv(subtract(to, from), step));
+    solver.define(size, [start, limit, stride], (from, to, step) =>
+      ceildiv(subtract(to, from), step),
+    );
     if (stride.is(1)) {
       solver.derive(limit, [start, size], add);
       solver.derive(start, [limit, size], subtract);
       solver.suggest(start, size, () => ({ formula: start.values[0], sure: start.values[0] <= 2 }));
     }
-    for (const bound of [start, limit]) solver.suggest(bound, extent, (dim) => position(bound.values[0], length, dim));
+    for (const bound of [start, limit])
+      solver.suggest(bound, extent, (dim) => position(bound.values[0], length, dim));
     solver.suggest(extent, limit, (dim) => lengthFrom(dim, length - limit.values[0], length));
     solver.when([extent, limit, start], ([whole, to, from]) =>
-      solver.needs.push({ left: whole, relation: ">=", right: to, op }, { left: from, relation: ">=", right: 0, op }),
+      solver.needs.push(
+        { left: whole, relation: ">=", right: to, op },
+        { left: from, relation: ">=", right: 0, op },
+      ),
     );
   });
 }
@@ -55,27 +70,42 @@ export function relateSlice(site: Site): void {
 function margin(slot: Slot, length: number, extent: Dim): Guess {
   const [value] = slot.values;
   if (Math.abs(value) <= 1 || (value === 2 && length > 4)) return { formula: value, sure: true };
-  return { formula: Math.abs(length - value) <= 2 ? add(extent, value - length) : value, sure: false };
+  return {
+    formula: Math.abs(length - value) <= 2 ? add(extent, value - length) : value,
+    sure: false,
+  };
 }
 
 export function relatePad(site: Site): void {
-  const { solver, operands: [operand], results: [result] } = site;
+  const {
+    solver,
+    operands: [operand],
+    results: [result],
+  } = site;
   const lows = site.attribute("edge_padding_low", "low", "setting");
   const highs = site.attribute("edge_padding_high", "high", "setting");
   const interiors = site.attribute("interior_padding", "interior", "setting");
   operand.forEach((extent, axis) => {
-    const [low, high, interior, size] = [lows, highs, interiors, result].map((slots) => slots[axis]);
+    const [low, high, interior, size] = [lows, highs, interiors, result].map(
+      (slots) => slots[axis],
+    );
     if (low.is(0) && high.is(0) && interior.is(0)) return solver.join(extent, size);
     const spread = (length: Dim, gap: Dim) => add(length, multiply(subtract(length, 1), gap));
-    solver.define(size, [extent, interior, low, high], (length, gap, ...ends) => sum([spread(length, gap), ...ends]));
-    for (const [end, other] of [[low, high], [high, low]]) {
+    solver.define(size, [extent, interior, low, high], (length, gap, ...ends) =>
+      sum([spread(length, gap), ...ends]),
+    );
+    for (const [end, other] of [
+      [low, high],
+      [high, low],
+    ]) {
       solver.derive(end, [size, extent, interior, other], (whole, length, gap, rest) =>
         subtract(whole, add(spread(length, gap), rest)),
       );
       solver.suggest(end, extent, (dim) => margin(end, extent.values[0], dim));
       solver.suggest(end, size, (dim) => margin(end, size.values[0], dim));
     }
-    if (interior.is(0)) solver.derive(extent, [size, low, high], (whole, ...ends) => subtract(whole, sum(ends)));
+    if (interior.is(0))
+      solver.derive(extent, [size, low, high], (whole, ...ends) => subtract(whole, sum(ends)));
   });
 }
 
@@ -89,7 +119,10 @@ interface Window {
   readonly result: Slot;
 }
 
-export function relateWindow(solver: Solver, { extent, window, stride, padding, dilations, result }: Window): void {
+export function relateWindow(
+  solver: Solver,
+  { extent, window, stride, padding, dilations, result }: Window,
+): void {
   const slots = [window, stride].filter((part) => typeof part !== "number");
   const read = (part: Slot | number) => (typeof part === "number" ? part : part.formula);
   const dilated = (size: Dim, by: number) => add(multiply(subtract(size, 1), by), 1);

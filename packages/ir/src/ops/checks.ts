@@ -7,10 +7,18 @@ import { attributes, operands, operandTypes, readOnly } from "./syntax/pieces.ts
 // The expectations of upstream's test programs, which `refinery check` evaluates.
 
 const settings = readOnly((p, op) => {
-  while (p.eat(",") || p.atWord("tolerance") || p.atWord("max_ulp_difference") || p.atWord("min_ulp_difference")) {
+  while (
+    p.eat(",") ||
+    p.atWord("tolerance") ||
+    p.atWord("max_ulp_difference") ||
+    p.atWord("min_ulp_difference")
+  ) {
     const name = p.identifier("a setting");
     p.expect("=");
-    op.attributes[name] = name === "tolerance" ? { kind: "float", value: Number(p.number()), dtype: "f64" } : attr.int(p.integer(), "ui64");
+    op.attributes[name] =
+      name === "tolerance"
+        ? { kind: "float", value: Number(p.number()), dtype: "f64" }
+        : attr.int(p.integer(), "ui64");
   }
 });
 
@@ -28,13 +36,22 @@ function check(name: string, count: number, syntax: readonly Piece[]): OpDef {
     infer(c) {
       const actual = common(c, FAMILIES.any);
       const { value } = c.op.attributes;
-      if (count === 1) c.equalSizes(actual.shape, value?.kind === "dense" ? value.type.shape : c.fail("needs a dense 'value'"), "its operand and value");
+      if (count === 1)
+        c.equalSizes(
+          actual.shape,
+          value?.kind === "dense" ? value.type.shape : c.fail("needs a dense 'value'"),
+          "its operand and value",
+        );
       return [];
     },
   };
 }
 
 export const CHECKS: readonly OpDef[] = [
-  ...["expect_eq", "expect_almost_eq", "expect_close"].map((name) => check(name, 2, [operands, settings, attributes, operandTypes()])),
-  ...["expect_eq_const", "expect_almost_eq_const"].map((name) => check(name, 1, [operands, expected, settings, attributes])),
+  ...["expect_eq", "expect_almost_eq", "expect_close"].map((name) =>
+    check(name, 2, [operands, settings, attributes, operandTypes()]),
+  ),
+  ...["expect_eq_const", "expect_almost_eq_const"].map((name) =>
+    check(name, 1, [operands, expected, settings, attributes]),
+  ),
 ];

@@ -8,7 +8,17 @@ import { staticTensor, tensorType } from "../core/types.ts";
 import type { Dim } from "../dims/dim.ts";
 import type { Piece } from "../formats/text/op-syntax.ts";
 import { broadcastShapes } from "./broadcasting.ts";
-import { ANY, axes, FAMILIES, type Family, omit, type OpDef, perResultElement, type Refining, tensor } from "./definition.ts";
+import {
+  ANY,
+  axes,
+  FAMILIES,
+  type Family,
+  omit,
+  type OpDef,
+  perResultElement,
+  type Refining,
+  tensor,
+} from "./definition.ts";
 import { common } from "./elementwise.ts";
 import { constant } from "./movement.ts";
 import { COMPARISONS } from "./size-arithmetic.ts";
@@ -33,7 +43,11 @@ function elementwise(names: string, arity: number, family: Family, dtype?: DType
 }
 
 /** The axes of the result that an operand's axes map to. */
-function placement(own: number, rank: number, stated: readonly number[] | undefined): readonly number[] {
+function placement(
+  own: number,
+  rank: number,
+  stated: readonly number[] | undefined,
+): readonly number[] {
   return stated?.length === own && own < rank ? stated : axes(own).map((axis) => rank - own + axis);
 }
 
@@ -42,14 +56,25 @@ function broadcastResult(c: Context, name: string): TensorShape {
   const rank = Math.max(...all.map(({ shape }) => shape.length));
   const stated = asInts(c.op.attributes.broadcast_dimensions);
   const shapes = all.map(({ shape }) => {
-    const places = c.distinctAxes(placement(shape.length, rank, stated), rank, "'broadcast_dimensions'");
+    const places = c.distinctAxes(
+      placement(shape.length, rank, stated),
+      rank,
+      "'broadcast_dimensions'",
+    );
     return axes(rank).map((axis) => shape[places.indexOf(axis)] ?? 1);
   });
   const [lhs, rhs] = all.slice(-2);
   c.equalElements(lhs, rhs, "its operands");
   if (name === "select") c.tensor(0, FAMILIES.boolean);
   if (name === "compare") c.choice("comparison_direction", Object.keys(COMPARISONS));
-  const dtype = name === "compare" ? "i1" : name !== "complex" ? undefined : lhs.dtype === "f64" ? "complex<f64>" : "complex<f32>";
+  const dtype =
+    name === "compare"
+      ? "i1"
+      : name !== "complex"
+        ? undefined
+        : lhs.dtype === "f64"
+          ? "complex<f64>"
+          : "complex<f32>";
   return tensor(dtype ? { dtype } : lhs, broadcastShapes(c, shapes));
 }
 
@@ -57,18 +82,38 @@ function refineBroadcast({ op, b, types: [type] }: Refining, name: string): Valu
   const inputs = op.operands.map((value) => {
     const own = staticTensor(value.type);
     if (own.shape.join() === type.shape.join()) return value;
-    const places = placement(own.shape.length, type.shape.length, asInts(op.attributes.broadcast_dimensions));
-    return b.op("broadcast_in_dim", [value], { ...own, shape: type.shape }, { broadcast_dimensions: attr.ints(places) });
+    const places = placement(
+      own.shape.length,
+      type.shape.length,
+      asInts(op.attributes.broadcast_dimensions),
+    );
+    return b.op(
+      "broadcast_in_dim",
+      [value],
+      { ...own, shape: type.shape },
+      { broadcast_dimensions: attr.ints(places) },
+    );
   });
-  const [direction, order] = [asString(op.attributes.comparison_direction), asString(op.attributes.compare_type)];
+  const [direction, order] = [
+    asString(op.attributes.comparison_direction),
+    asString(op.attributes.compare_type),
+  ];
   const settings: Attributes = {
-    ...(direction && { comparison_direction: attr.enum("stablehlo.comparison_direction", direction) }),
+    ...(direction && {
+      comparison_direction: attr.enum("stablehlo.comparison_direction", direction),
+    }),
     ...(order && { compare_type: attr.enum("stablehlo.comparison_type", order) }),
   };
-  return b.add(`${/next_after|polygamma|zeta/.test(name) ? "chlo" : "stablehlo"}.${name}`, inputs, [type], settings);
+  return b.add(
+    `${/next_after|polygamma|zeta/.test(name) ? "chlo" : "stablehlo"}.${name}`,
+    inputs,
+    [type],
+    settings,
+  );
 }
 
-const BROADCASTING = `add and atan2 compare complex divide maximum minimum multiply next_after or polygamma power remainder
+const BROADCASTING =
+  `add and atan2 compare complex divide maximum minimum multiply next_after or polygamma power remainder
   select shift_left shift_right_arithmetic shift_right_logical subtract xor zeta`.split(/\s+/);
 
 export function topK(c: Context, k: Dim): TensorShape[] {
@@ -84,8 +129,14 @@ function scan(c: Context): Shape[] {
   const axis = c.int("dimension");
   const lengths = inputs.map(({ shape }) => shape[c.axis("dimension", shape.length)]);
   if (c.op.attributes.scan_dim_size) lengths.push(c.int("scan_dim_size"));
-  const length = lengths.reduce((a, b) => c.equal(a, b, "the lengths that it scans"), lengths[0] ?? c.open("free"));
-  const returned = c.region(0, [...inputs.map((input) => tensor(input, omit(input.shape, [axis]))), ...inits]);
+  const length = lengths.reduce(
+    (a, b) => c.equal(a, b, "the lengths that it scans"),
+    lengths[0] ?? c.open("free"),
+  );
+  const returned = c.region(0, [
+    ...inputs.map((input) => tensor(input, omit(input.shape, [axis]))),
+    ...inits,
+  ]);
   const outputs = returned.length - inits.length;
   c.check(outputs >= 0, "its body must return each carry");
   return returned.map((shape, i) => {
@@ -119,20 +170,43 @@ export const CHLO: readonly OpDef[] = [
     infer(c) {
       const { value } = c.op.attributes;
       const { dtype } = c.resultElement();
-      const own = value?.kind === "float" ? value.dtype : value?.kind === "int" && value.type.kind === "scalar" ? value.type.dtype : dtype;
+      const own =
+        value?.kind === "float"
+          ? value.dtype
+          : value?.kind === "int" && value.type.kind === "scalar"
+            ? value.type.dtype
+            : dtype;
       c.check(value !== undefined && own === dtype, `it needs a 'value' of type ${dtype}`);
       return tensor({ dtype }, c.tensor(0).shape);
     },
-    refine({ op: { attributes: { value } }, b, types: [{ dtype, shape }] }) {
+    refine({
+      op: {
+        attributes: { value },
+      },
+      b,
+      types: [{ dtype, shape }],
+    }) {
       if (value?.kind === "float") return [b.splat(dtype, shape, value.value)];
-      if (value?.kind === "int" || value?.kind === "bool") return [b.splat(dtype, shape, BigInt(value.value))];
-      const parts = value?.kind === "opaque" ? /<\s*:\s*f\d+\s+([^,]+),([^>]+)>/.exec(value.text)?.slice(1).map(Number) : undefined;
+      if (value?.kind === "int" || value?.kind === "bool")
+        return [b.splat(dtype, shape, BigInt(value.value))];
+      const parts =
+        value?.kind === "opaque"
+          ? /<\s*:\s*f\d+\s+([^,]+),([^>]+)>/.exec(value.text)?.slice(1).map(Number)
+          : undefined;
       if (!parts || parts.some(Number.isNaN) || DTYPES[dtype].lanes !== 2) return undefined;
-      const halves = parts.map((part) => b.splat(dtype === "complex<f64>" ? "f64" : "f32", shape, part));
+      const halves = parts.map((part) =>
+        b.splat(dtype === "complex<f64>" ? "f64" : "f32", shape, part),
+      );
       return [b.op("complex", halves, tensorType(dtype, shape))];
     },
   },
-  { name: "chlo.top_k", operands: 1, results: 2, syntax: [topKForm], infer: (c) => topK(c, c.int("k")) },
+  {
+    name: "chlo.top_k",
+    operands: 1,
+    results: 2,
+    syntax: [topKForm],
+    infer: (c) => topK(c, c.int("k")),
+  },
   {
     name: "chlo.scan",
     operands: ANY,
@@ -140,6 +214,11 @@ export const CHLO: readonly OpDef[] = [
     regions: 1,
     syntax: [scanForm],
     infer: scan,
-    repeats: ({ op: { attributes: { dimension } }, operands: [first] }) => (dimension?.kind === "int" ? first?.[Number(dimension.value)] : undefined) ?? 1,
+    repeats: ({
+      op: {
+        attributes: { dimension },
+      },
+      operands: [first],
+    }) => (dimension?.kind === "int" ? first?.[Number(dimension.value)] : undefined) ?? 1,
   },
 ];

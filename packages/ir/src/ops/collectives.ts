@@ -11,30 +11,50 @@ import { attributes, resultType } from "./syntax/pieces.ts";
 
 // Ops that talk to other processes, or to the host.
 
-const channel = (c: Context, field: string): number | undefined => asInt(asFields(c.op.attributes.channel_handle)?.[field]);
+const channel = (c: Context, field: string): number | undefined =>
+  asInt(asFields(c.op.attributes.channel_handle)?.[field]);
 
 /** The number of processes in a group, if the table says. Only some ops take uneven or partial groups. */
 function groupSize(c: Context, kind: "even" | "uneven" | "partial"): number | undefined {
   const { replica_groups: groups, use_global_device_ids: global } = c.op.attributes;
   const isGlobal = global !== undefined && asBool(global) !== false;
   const least = c.op.name === "stablehlo.all_gather" ? 0 : 1;
-  c.check(!isGlobal || (channel(c, "handle") ?? 0) >= least, `with use_global_device_ids, its channel must be at least ${least}`);
+  c.check(
+    !isGlobal || (channel(c, "handle") ?? 0) >= least,
+    `with use_global_device_ids, its channel must be at least ${least}`,
+  );
   if (groups?.kind !== "dense") return groups ? undefined : c.fail("needs 'replica_groups'");
-  c.check(groups.type.shape.length === 2, "'replica_groups' must be a table with a row for each group");
+  c.check(
+    groups.type.shape.length === 2,
+    "'replica_groups' must be a table with a row for each group",
+  );
   const ids = c.ints("replica_groups").filter((id) => id !== -1 || kind === "even");
   const seen = new Set(ids);
-  c.check(!isGlobal || ids.length > 0, "with use_global_device_ids, 'replica_groups' cannot be empty");
+  c.check(
+    !isGlobal || ids.length > 0,
+    "with use_global_device_ids, 'replica_groups' cannot be empty",
+  );
   c.check(seen.size === ids.length, "'replica_groups' names a process twice");
-  c.check(ids.every((id) => id >= 0 && (kind === "partial" || id < ids.length)), "'replica_groups' must number the processes from 0, with no gap");
+  c.check(
+    ids.every((id) => id >= 0 && (kind === "partial" || id < ids.length)),
+    "'replica_groups' must number the processes from 0, with no gap",
+  );
   return ids.length > 0 ? groups.type.shape[1] : undefined;
 }
 
 /** Leaves out the last operand when it says which process is the root of each. */
 function rooted(c: Context): TensorShape[] {
   const all = c.tensors();
-  if (asBool(c.op.attributes.has_dynamic_root) !== true && c.op.attributes.has_dynamic_root?.kind !== "unit") return all;
+  if (
+    asBool(c.op.attributes.has_dynamic_root) !== true &&
+    c.op.attributes.has_dynamic_root?.kind !== "unit"
+  )
+    return all;
   const [data, root] = [all.slice(0, -1), all[all.length - 1]];
-  c.check(data.length > 0 && root.dtype === "i32", "with has_dynamic_root, it takes data and then an i32 vector of roots");
+  c.check(
+    data.length > 0 && root.dtype === "i32",
+    "with has_dynamic_root, it takes data and then an i32 vector of roots",
+  );
   c.equalSizes(root.shape, [data.length], "its roots and its list of data");
   return data;
 }
@@ -49,7 +69,13 @@ function divided(c: Context, size: Dim, parts: number): Dim {
 }
 
 /** Upstream lets a declared size stand against the groups, if it is a whole multiple or part. */
-function regrouped(c: Context, result: number, name: string, factor: number | undefined, grows: boolean): readonly Dim[] {
+function regrouped(
+  c: Context,
+  result: number,
+  name: string,
+  factor: number | undefined,
+  grows: boolean,
+): readonly Dim[] {
   const { shape } = c.tensor(result);
   const axis = c.axis(name, shape.length);
   c.atLeast(shape[axis], 1, `the size on axis ${axis}`);
@@ -67,7 +93,10 @@ function regrouped(c: Context, result: number, name: string, factor: number | un
 
 function checkChannel(c: Context, hostType: number): void {
   const wanted = asBool(c.op.attributes.is_host_transfer) ? hostType : 1;
-  c.check(channel(c, "type") === wanted, `with this is_host_transfer, its channel's type must be ${wanted}`);
+  c.check(
+    channel(c, "type") === wanted,
+    `with this is_host_transfer, its channel's type must be ${wanted}`,
+  );
 }
 
 function sent(c: Context): Shape {
@@ -78,11 +107,22 @@ function sent(c: Context): Shape {
 
 function received(c: Context): Shape[] {
   checkToken(c, 0);
-  return [...c.allDeclared("runtime").slice(0, -1).map((shape, i) => c.asTensor(shape, `result ${i}`)), TOKEN_SHAPE];
+  return [
+    ...c
+      .allDeclared("runtime")
+      .slice(0, -1)
+      .map((shape, i) => c.asTensor(shape, `result ${i}`)),
+    TOKEN_SHAPE,
+  ];
 }
 
 const DEFINITIONS: readonly OpDef[] = [
-  ...["replica_id", "partition_id"].map((name): OpDef => ({ name: `stablehlo.${name}`, operands: 0, syntax: [attributes, resultType], infer: () => scalar("ui32") })),
+  ...["replica_id", "partition_id"].map((name): OpDef => ({
+    name: `stablehlo.${name}`,
+    operands: 0,
+    syntax: [attributes, resultType],
+    infer: () => scalar("ui32"),
+  })),
   {
     name: "stablehlo.all_reduce",
     operands: SOME,
@@ -118,14 +158,20 @@ const DEFINITIONS: readonly OpDef[] = [
     results: SOME,
     infer(c) {
       const count = groupSize(c, "even");
-      return c.tensors().map((operand, i) => tensor(operand, regrouped(c, i, "all_gather_dim", count, true)));
+      return c
+        .tensors()
+        .map((operand, i) => tensor(operand, regrouped(c, i, "all_gather_dim", count, true)));
     },
   },
   {
     name: "stablehlo.reduce_scatter",
     operands: 1,
     regions: 1,
-    infer: (c) => tensor(reduced(c, c.tensors())[0], regrouped(c, 0, "scatter_dimension", groupSize(c, "even"), false)),
+    infer: (c) =>
+      tensor(
+        reduced(c, c.tensors())[0],
+        regrouped(c, 0, "scatter_dimension", groupSize(c, "even"), false),
+      ),
   },
   {
     name: "stablehlo.all_to_all",
@@ -136,7 +182,9 @@ const DEFINITIONS: readonly OpDef[] = [
       c.atLeast(count, 1, "'split_count'");
       c.equal(groupSize(c, "even") ?? count, count, "the size of a group and 'split_count'");
       return c.tensors().map((operand) => {
-        const [from, to] = ["split_dimension", "concat_dimension"].map((name) => c.axis(name, operand.shape.length));
+        const [from, to] = ["split_dimension", "concat_dimension"].map((name) =>
+          c.axis(name, operand.shape.length),
+        );
         const split = operand.shape.with(from, divided(c, operand.shape[from], count));
         return tensor(operand, split.with(to, multiply(split[to], count)));
       });
@@ -147,10 +195,16 @@ const DEFINITIONS: readonly OpDef[] = [
     operands: 1,
     infer(c) {
       const { source_target_pairs: pairs } = c.op.attributes;
-      c.check(pairs?.kind === "dense" && pairs.type.shape.length === 2 && pairs.type.shape[1] === 2, "'source_target_pairs' must be a table of two columns");
+      c.check(
+        pairs?.kind === "dense" && pairs.type.shape.length === 2 && pairs.type.shape[1] === 2,
+        "'source_target_pairs' must be a table of two columns",
+      );
       for (const column of [0, 1]) {
         const ids = c.ints("source_target_pairs").filter((_, i) => i % 2 === column);
-        c.check(new Set(ids).size === ids.length && ids.every((id) => id >= 0), "its sources, and its targets, must be distinct and not negative");
+        c.check(
+          new Set(ids).size === ids.length && ids.every((id) => id >= 0),
+          "its sources, and its targets, must be distinct and not negative",
+        );
       }
       return withoutContents(c.tensor(0));
     },
@@ -179,7 +233,9 @@ const DEFINITIONS: readonly OpDef[] = [
     results: SOME,
     infer(c) {
       const layouts = asList(c.op.attributes.layout);
-      const suits = layouts?.length === c.op.results.length - 1 && layouts.every((layout) => asList(layout)?.every(({ kind }) => kind === "int"));
+      const suits =
+        layouts?.length === c.op.results.length - 1 &&
+        layouts.every((layout) => asList(layout)?.every(({ kind }) => kind === "int"));
       c.check(!layouts || suits, "'layout' needs a list of integers for each tensor");
       return received(c);
     },
@@ -193,7 +249,15 @@ const DEFINITIONS: readonly OpDef[] = [
       return c.declared();
     },
   },
-  { name: "stablehlo.async_done", operands: 1, results: ANY, infer: (c) => c.allDeclared("runtime") },
+  {
+    name: "stablehlo.async_done",
+    operands: 1,
+    results: ANY,
+    infer: (c) => c.allDeclared("runtime"),
+  },
 ];
 
-export const COLLECTIVES = DEFINITIONS.map((definition): OpDef => ({ ...definition, effects: true }));
+export const COLLECTIVES = DEFINITIONS.map((definition): OpDef => ({
+  ...definition,
+  effects: true,
+}));

@@ -13,29 +13,50 @@ import { ANY, type OpDef, type Refining } from "./definition.ts";
 import { SIZED_CALLS } from "./sized-calls.ts";
 import { attributes, functionType, operandsInParentheses, symbol } from "./syntax/pieces.ts";
 
-const shapeOperands = (op: Op): readonly number[] | undefined => asInts(op.attributes.indices_of_shape_operands);
+const shapeOperands = (op: Op): readonly number[] | undefined =>
+  asInts(op.attributes.indices_of_shape_operands);
 
 export function isSizedCall(op: Op): boolean {
   return SIZED_CALLS.has(customCallTarget(op) ?? "") || shapeOperands(op) !== undefined;
 }
 
 /** Targets whose one result is their operand's size. */
-const LIKE_OPERAND = /^(Sharding|LayoutConstraint|annotate_device_placement|xla\.sdy\.FuncResultSharding|mhlo\.(a?(cos|sin|tan)h?|erf))$/;
+const LIKE_OPERAND =
+  /^(Sharding|LayoutConstraint|annotate_device_placement|xla\.sdy\.FuncResultSharding|mhlo\.(a?(cos|sin|tan)h?|erf))$/;
 const SHARDING_HINT = /^(Sharding|xla\.sdy\.FuncResultSharding)$/;
 
 function checkLayouts(c: Context): void {
-  const { operands, results, attributes: { operand_layouts, result_layouts } } = c.op;
-  c.check(!operand_layouts === !result_layouts, "it needs layouts for both operands and results, or for neither");
+  const {
+    operands,
+    results,
+    attributes: { operand_layouts, result_layouts },
+  } = c.op;
+  c.check(
+    !operand_layouts === !result_layouts,
+    "it needs layouts for both operands and results, or for neither",
+  );
   if (!operand_layouts) return;
   const [only] = results;
-  const made = results.length === 1 && only.type.kind === "tuple" ? only.type.elements : results.map(({ type }) => type);
-  for (const [layouts, types] of [[operand_layouts, operands.map(({ type }) => type)], [result_layouts, made]] as const) {
+  const made =
+    results.length === 1 && only.type.kind === "tuple"
+      ? only.type.elements
+      : results.map(({ type }) => type);
+  for (const [layouts, types] of [
+    [operand_layouts, operands.map(({ type }) => type)],
+    [result_layouts, made],
+  ] as const) {
     const listed = asList(layouts) ?? [];
     c.check(listed.length === types.length, "it needs one layout for each operand and result");
     types.forEach((type, i) => {
       if (type.kind === "opaque" || type.kind === "unranked") return;
-      const [order, rank] = [asInts(listed[i]) ?? [], type.kind === "tensor" ? type.shape.length : 0];
-      c.check(type.kind !== "tuple" && order.length === rank, "a layout names each axis of a tensor once");
+      const [order, rank] = [
+        asInts(listed[i]) ?? [],
+        type.kind === "tensor" ? type.shape.length : 0,
+      ];
+      c.check(
+        type.kind !== "tuple" && order.length === rank,
+        "a layout names each axis of a tensor once",
+      );
       c.distinctAxes(order, rank, "a layout");
     });
   }
@@ -43,21 +64,35 @@ function checkLayouts(c: Context): void {
 
 function checkAliases(c: Context): void {
   const { operands, results } = c.op;
-  const whole: Type = results.length === 1 ? results[0].type : { kind: "tuple", elements: results.map(({ type }) => type) };
+  const whole: Type =
+    results.length === 1
+      ? results[0].type
+      : { kind: "tuple", elements: results.map(({ type }) => type) };
   const part = (type: Type | undefined, path: readonly number[]): Type =>
-    path.reduce((outer, i) => (outer?.kind === "tuple" ? outer.elements[i] : undefined), type) ?? c.fail("an alias names an operand or result that is not there");
+    path.reduce((outer, i) => (outer?.kind === "tuple" ? outer.elements[i] : undefined), type) ??
+    c.fail("an alias names an operand or result that is not there");
   for (const alias of asList(c.op.attributes.output_operand_aliases) ?? []) {
     const fields = asFields(alias) ?? {};
-    const from = part(operands[c.int("operand_index", 0, fields)]?.type, c.ints("operand_tuple_indices", [], fields));
+    const from = part(
+      operands[c.int("operand_index", 0, fields)]?.type,
+      c.ints("operand_tuple_indices", [], fields),
+    );
     const to = part(whole, c.ints("output_tuple_indices", [], fields));
-    c.check(sameType(from, to) || !isStatic(from) || !isStatic(to), "an aliased operand and result must have the same type");
+    c.check(
+      sameType(from, to) || !isStatic(from) || !isStatic(to),
+      "an aliased operand and result must have the same type",
+    );
   }
 }
 
 function checkConfig(c: Context): void {
   const { backend_config: config, api_version: version } = c.op.attributes;
   if (!config) return;
-  if (asInt(version) === 4) c.check(config.kind === "dictionary" || asString(config) === "", "with api_version 4, backend_config is a dictionary");
+  if (asInt(version) === 4)
+    c.check(
+      config.kind === "dictionary" || asString(config) === "",
+      "with api_version 4, backend_config is a dictionary",
+    );
   else c.check(config.kind === "string", "below api_version 4, backend_config is a string");
 }
 
@@ -65,7 +100,12 @@ function checkConfig(c: Context): void {
 function routineShapes(c: Context): readonly (readonly (Dim | undefined)[])[] {
   const shapes = c.operands.map((operand) => (operand.kind === "tensor" ? operand.shape : []));
   try {
-    return libraryCallShapes<Dim>(c.op, shapes, { min, predecessor: (size) => max(subtract(size, 1), 0) }) ?? [];
+    return (
+      libraryCallShapes<Dim>(c.op, shapes, {
+        min,
+        predecessor: (size) => max(subtract(size, 1), 0),
+      }) ?? []
+    );
   } catch (fault) {
     if (fault instanceof DiagnosticError) return [];
     throw fault;
@@ -84,11 +124,18 @@ function infer(c: Context): readonly Shape[] {
   const stated = shapeOperands(c.op);
   if (stated) {
     c.distinctAxes(stated, c.operands.length, "'indices_of_shape_operands'");
-    c.check(stated.length === parts.length, "'indices_of_shape_operands' needs an entry for each result");
+    c.check(
+      stated.length === parts.length,
+      "'indices_of_shape_operands' needs an entry for each result",
+    );
     if (parts.length === 1 && parts[0].kind === "other" && parts[0].type.kind === "unranked") {
       return [{ kind: "tensor", dtype: parts[0].type.dtype, shape: c.sizes(stated[0]) }];
     }
-    parts.forEach((part, i) => part.kind === "tensor" && c.equalSizes(part.shape, c.sizes(stated[i]), `result ${i} and its shape operand`));
+    parts.forEach(
+      (part, i) =>
+        part.kind === "tensor" &&
+        c.equalSizes(part.shape, c.sizes(stated[i]), `result ${i} and its shape operand`),
+    );
   }
   if (c.op.results.every(({ type }) => isStatic(type))) return results;
   const isLike = LIKE_OPERAND.test(target) && c.operands.length === 1;
@@ -97,7 +144,12 @@ function infer(c: Context): readonly Shape[] {
     if (part.kind !== "tensor" || implied[i]?.length !== part.shape.length) return;
     part.shape.forEach((size, axis) => {
       const open = c.solver.simplify(size);
-      if (typeof open !== "number" && !stated) c.equal(open, implied[i][axis] ?? open, `the size of result ${i} and what its operands imply`);
+      if (typeof open !== "number" && !stated)
+        c.equal(
+          open,
+          implied[i][axis] ?? open,
+          `the size of result ${i} and what its operands imply`,
+        );
     });
   });
   return results;
@@ -108,13 +160,22 @@ function refine(r: Refining): readonly Value[] | undefined {
   const target = customCallTarget(op) ?? "";
   const sized = SIZED_CALLS.get(target);
   if (sized) return sized.refine(r);
-  if (SHARDING_HINT.test(target) && op.operands.length === 1 && op.results.length === 1) return op.operands;
+  if (SHARDING_HINT.test(target) && op.operands.length === 1 && op.results.length === 1)
+    return op.operands;
   const stated = shapeOperands(op);
   if (!stated) return undefined;
   const isData = (_: unknown, i: number): boolean => !stated.includes(i);
   const { indices_of_shape_operands: _, operand_layouts: layouts, ...rest } = op.attributes;
-  const kept = { ...rest, ...(layouts && { operand_layouts: attr.list((asList(layouts) ?? []).filter(isData)) }) };
-  return b.add(op.name, op.operands.filter(isData), op.results.map(({ type }) => type), kept);
+  const kept = {
+    ...rest,
+    ...(layouts && { operand_layouts: attr.list((asList(layouts) ?? []).filter(isData)) }),
+  };
+  return b.add(
+    op.name,
+    op.operands.filter(isData),
+    op.results.map(({ type }) => type),
+    kept,
+  );
 }
 
 export const customCall: OpDef = {
@@ -122,7 +183,12 @@ export const customCall: OpDef = {
   operands: ANY,
   results: ANY,
   effects: true,
-  syntax: [symbol("call_target_name", attr.string), operandsInParentheses, attributes, functionType],
+  syntax: [
+    symbol("call_target_name", attr.string),
+    operandsInParentheses,
+    attributes,
+    functionType,
+  ],
   infer,
   refine,
 };

@@ -61,7 +61,11 @@ export interface Costing {
   readonly results: readonly (readonly Dim[])[];
 }
 
-export function tensor(element: Element, shape: readonly Dim[], contents?: readonly Dim[]): TensorShape {
+export function tensor(
+  element: Element,
+  shape: readonly Dim[],
+  contents?: readonly Dim[],
+): TensorShape {
   const { dtype, quantization } = element;
   return { kind: "tensor", dtype, quantization, shape, contents };
 }
@@ -78,8 +82,14 @@ export interface Family {
 
 export const FAMILIES = {
   any: { name: "numbers", kinds: ["boolean", "signed", "unsigned", "float", "complex"] },
-  numeric: { name: "numbers other than booleans", kinds: ["signed", "unsigned", "float", "complex"] },
-  signed: { name: "signed integers, floats or complex numbers", kinds: ["signed", "float", "complex"] },
+  numeric: {
+    name: "numbers other than booleans",
+    kinds: ["signed", "unsigned", "float", "complex"],
+  },
+  signed: {
+    name: "signed integers, floats or complex numbers",
+    kinds: ["signed", "float", "complex"],
+  },
   real: { name: "real numbers", kinds: ["boolean", "signed", "unsigned", "float"] },
   inexact: { name: "floats or complex numbers", kinds: ["float", "complex"] },
   float: { name: "floats", kinds: ["float"] },

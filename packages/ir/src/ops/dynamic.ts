@@ -7,22 +7,41 @@ import { integer, integers, keyword, usualForm } from "./syntax/pieces.ts";
 
 // Ops that take their sizes as operands. Refinement turns each into its static twin.
 
-
 function refineSlice(r: Refining): Value[] | undefined {
-  const { op: { operands: [operand, start] }, b, types: [type] } = r;
+  const {
+    op: {
+      operands: [operand, start],
+    },
+    b,
+    types: [type],
+  } = r;
   const [starts, limits, strides] = [r.known(1), r.known(2), r.known(3)];
   if (starts && limits && strides) {
-    const bounds = { start_indices: attr.ints(starts), limit_indices: attr.ints(limits), strides: attr.ints(strides) };
+    const bounds = {
+      start_indices: attr.ints(starts),
+      limit_indices: attr.ints(limits),
+      strides: attr.ints(strides),
+    };
     return [b.op("slice", [operand], type, bounds)];
   }
   if (!strides?.every((stride) => stride === 1)) return undefined;
   // JAX writes a dynamic_slice of symbolic size this way, and relies on its clamping.
   const { dtype } = staticTensor(start.type);
   const indices = type.shape.map((_, axis) => {
-    const bounds = { start_indices: attr.ints([axis]), limit_indices: attr.ints([axis + 1]), strides: attr.ints([1]) };
-    return b.op("reshape", [b.op("slice", [start], tensorType(dtype, [1]), bounds)], tensorType(dtype, []));
+    const bounds = {
+      start_indices: attr.ints([axis]),
+      limit_indices: attr.ints([axis + 1]),
+      strides: attr.ints([1]),
+    };
+    return b.op(
+      "reshape",
+      [b.op("slice", [start], tensorType(dtype, [1]), bounds)],
+      tensorType(dtype, []),
+    );
   });
-  return [b.op("dynamic_slice", [operand, ...indices], type, { slice_sizes: attr.ints(type.shape) })];
+  return [
+    b.op("dynamic_slice", [operand, ...indices], type, { slice_sizes: attr.ints(type.shape) }),
+  ];
 }
 
 const DEFINITIONS: readonly OpDef[] = [
@@ -42,13 +61,27 @@ const DEFINITIONS: readonly OpDef[] = [
       c.scalar(1, FAMILIES.integer);
       const size = c.size(c.contents(1)[0], "the new size");
       const { type } = c.op.operands[0];
-      c.atMost(size, (type.kind === "tensor" ? type.bounds?.[axis] : null) ?? operand.shape[axis], "the new size");
+      c.atMost(
+        size,
+        (type.kind === "tensor" ? type.bounds?.[axis] : null) ?? operand.shape[axis],
+        "the new size",
+      );
       return tensor(operand, operand.shape.with(axis, size));
     },
-    refine({ op: { operands: [operand] }, b, types: [type] }) {
+    refine({
+      op: {
+        operands: [operand],
+      },
+      b,
+      types: [type],
+    }) {
       const none = attr.ints(type.shape.map(() => 0));
       const growth = staticTensor(operand.type).shape.map((size, axis) => type.shape[axis] - size);
-      const padding = { edge_padding_low: none, edge_padding_high: attr.ints(growth), interior_padding: none };
+      const padding = {
+        edge_padding_low: none,
+        edge_padding_high: attr.ints(growth),
+        interior_padding: none,
+      };
       return [b.op("pad", [operand, b.splat(type.dtype, [], 0)], type, padding)];
     },
   },
@@ -64,13 +97,20 @@ const DEFINITIONS: readonly OpDef[] = [
     operands: 2,
     syntax: usualForm(keyword("dims", "broadcast_dimensions", integers)),
     infer(c) {
-      const hints = ["known_expanding_dimensions", "known_nonexpanding_dimensions"].flatMap((name) => c.ints(name, []));
+      const hints = ["known_expanding_dimensions", "known_nonexpanding_dimensions"].flatMap(
+        (name) => c.ints(name, []),
+      );
       c.distinctAxes(hints, c.tensor(0).shape.length, "a hint of known dimensions");
       return broadcastInto(c, c.sizes(1));
     },
-    refine: ({ op: { operands, attributes: { broadcast_dimensions } }, b, types: [type] }) => [
-      b.op("broadcast_in_dim", [operands[0]], type, { broadcast_dimensions }),
-    ],
+    refine: ({
+      op: {
+        operands,
+        attributes: { broadcast_dimensions },
+      },
+      b,
+      types: [type],
+    }) => [b.op("broadcast_in_dim", [operands[0]], type, { broadcast_dimensions })],
   },
   {
     name: "stablehlo.dynamic_reshape",
@@ -100,7 +140,11 @@ const DEFINITIONS: readonly OpDef[] = [
     refine(r) {
       const [low, high, interior] = [r.known(2), r.known(3), r.known(4)];
       if (!low || !high || !interior) return undefined;
-      const padding = { edge_padding_low: attr.ints(low), edge_padding_high: attr.ints(high), interior_padding: attr.ints(interior) };
+      const padding = {
+        edge_padding_low: attr.ints(low),
+        edge_padding_high: attr.ints(high),
+        interior_padding: attr.ints(interior),
+      };
       return r.b.add("stablehlo.pad", r.op.operands.slice(0, 2), r.types, padding);
     },
   },

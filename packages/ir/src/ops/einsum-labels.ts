@@ -11,11 +11,19 @@ function labelsOf(text: string, rank: number): string[] {
 }
 
 /** A label for each axis, or undefined if the config does not suit the ranks. */
-export function einsumLabels(op: Op, ranks: readonly number[], resultRank: number): { inputs: string[][]; output: string[] } | undefined {
-  const [left, right] = (asString(op.attributes.einsum_config) ?? "").replaceAll(/\s/g, "").split("->");
+export function einsumLabels(
+  op: Op,
+  ranks: readonly number[],
+  resultRank: number,
+): { inputs: string[][]; output: string[] } | undefined {
+  const [left, right] = (asString(op.attributes.einsum_config) ?? "")
+    .replaceAll(/\s/g, "")
+    .split("->");
   const inputs = left.split(",").map((text, i) => labelsOf(text, ranks[i] ?? 0));
   const all = inputs.flat();
-  const once = all.filter((label) => label[0] !== "." && all.indexOf(label) === all.lastIndexOf(label));
+  const once = all.filter(
+    (label) => label[0] !== "." && all.indexOf(label) === all.lastIndexOf(label),
+  );
   const output = labelsOf(right ?? `...${once.toSorted().join("")}`, resultRank);
   const fits =
     inputs.length === ranks.length &&

@@ -6,7 +6,15 @@ import { asFields, asString } from "../core/attributes.ts";
 import type { Element } from "../core/types.ts";
 import { FAMILIES, type Family, type OpDef, perResultElement, tensor } from "./definition.ts";
 import { ARITHMETIC, comparison, COMPARISONS, conversion } from "./size-arithmetic.ts";
-import { attributes, choice, functionType, leading, operands, SAME_TYPE_FORM, usualForm } from "./syntax/pieces.ts";
+import {
+  attributes,
+  choice,
+  functionType,
+  leading,
+  operands,
+  SAME_TYPE_FORM,
+  usualForm,
+} from "./syntax/pieces.ts";
 import { compareType, complexTypes, floatFormat, selectTypes } from "./syntax/special.ts";
 
 /** The one shape and element type of the operands from `first` on. */
@@ -24,15 +32,23 @@ export function common(c: Context, family: Family, first = 0): TensorShape {
 function checkAccuracy(c: Context): void {
   const { mode, ...tolerances } = asFields(c.op.attributes.result_accuracy) ?? {};
   const named = mode?.kind === "opaque" ? mode.text : (asString(mode) ?? "");
-  const isSet = Object.values(tolerances).some((value) => value && "value" in value && Number(value.value) !== 0);
-  c.check(!isSet || !/HIGHEST|DEFAULT/.test(named), "only the accuracy mode TOLERANCE takes tolerances");
+  const isSet = Object.values(tolerances).some(
+    (value) => value && "value" in value && Number(value.value) !== 0,
+  );
+  c.check(
+    !isSet || !/HIGHEST|DEFAULT/.test(named),
+    "only the accuracy mode TOLERANCE takes tolerances",
+  );
 }
 
 function checkQuantizedAxes(c: Context): void {
   const axis = c.resultElement().quantization?.dimension ?? null;
   for (const { quantization } of c.tensors()) {
     const own = quantization?.dimension ?? null;
-    c.check(own === null || own === axis, "its operands and result must be quantized along the same axis");
+    c.check(
+      own === null || own === axis,
+      "its operands and result must be quantized along the same axis",
+    );
   }
 }
 
@@ -52,7 +68,11 @@ function plain(names: string, arity: number, family: Family, transcendental = fa
   }));
 }
 
-function unary(name: string, family: Family, element: (operand: TensorShape, c: Context) => Element): OpDef {
+function unary(
+  name: string,
+  family: Family,
+  element: (operand: TensorShape, c: Context) => Element,
+): OpDef {
   return {
     name: `stablehlo.${name}`,
     operands: 1,
@@ -76,9 +96,15 @@ function scalarOrLike(c: Context, index: number, like: TensorShape): TensorShape
 function bitcast(c: Context): TensorShape {
   const { dtype, shape } = c.tensor(0);
   const element = c.resultElement();
-  c.check(isComplex(dtype) === isComplex(element.dtype), "it cannot turn real numbers into complex ones, or back");
+  c.check(
+    isComplex(dtype) === isComplex(element.dtype),
+    "it cannot turn real numbers into complex ones, or back",
+  );
   const [from, to] = [DTYPES[dtype].bits, DTYPES[element.dtype].bits];
-  c.check(Math.max(from, to) % Math.min(from, to) === 0, `${from} bits do not divide evenly into, or make up, ${to} bits`);
+  c.check(
+    Math.max(from, to) % Math.min(from, to) === 0,
+    `${from} bits do not divide evenly into, or make up, ${to} bits`,
+  );
   if (from >= to) return tensor(element, from === to ? shape : [...shape, from / to]);
   c.equal(shape.at(-1) ?? 1, to / from, "the last axis and the number of parts in a wider element");
   return tensor(element, shape.slice(0, -1));
@@ -96,7 +122,12 @@ export const ELEMENTWISE: readonly OpDef[] = [
   ...plain("negate", 1, FAMILIES.numeric),
   ...plain("sign", 1, FAMILIES.signed),
   ...plain("ceil floor round_nearest_afz round_nearest_even", 1, FAMILIES.float),
-  ...plain("cbrt cosine exponential exponential_minus_one log log_plus_one logistic rsqrt sine sqrt tan tanh", 1, FAMILIES.inexact, true),
+  ...plain(
+    "cbrt cosine exponential exponential_minus_one log log_plus_one logistic rsqrt sine sqrt tan tanh",
+    1,
+    FAMILIES.inexact,
+    true,
+  ),
   unary("abs", FAMILIES.signed, partOf),
   unary("real", FAMILIES.inexact, partOf),
   unary("imag", FAMILIES.inexact, partOf),
@@ -104,7 +135,10 @@ export const ELEMENTWISE: readonly OpDef[] = [
   unary("uniform_quantize", FAMILIES.float, (operand, c) => {
     const element = c.resultElement();
     const expressed = operand.quantization?.expressed ?? operand.dtype;
-    c.check(element.quantization?.expressed === expressed, `its result must be a quantized type that expresses ${expressed}`);
+    c.check(
+      element.quantization?.expressed === expressed,
+      `its result must be a quantized type that expresses ${expressed}`,
+    );
     return element;
   }),
   unary("uniform_dequantize", FAMILIES.float, ({ quantization }, c) => ({
@@ -135,7 +169,10 @@ export const ELEMENTWISE: readonly OpDef[] = [
     syntax: [operands, attributes, complexTypes],
     infer(c) {
       const { dtype, shape } = common(c, FAMILIES.float);
-      c.check(dtype === "f32" || dtype === "f64", `its operands must hold f32 or f64, not ${dtype}`);
+      c.check(
+        dtype === "f32" || dtype === "f64",
+        `its operands must hold f32 or f64, not ${dtype}`,
+      );
       return tensor({ dtype: dtype === "f32" ? "complex<f32>" : "complex<f64>" }, shape);
     },
     flops: perResultElement,
@@ -143,11 +180,21 @@ export const ELEMENTWISE: readonly OpDef[] = [
   {
     name: "stablehlo.compare",
     operands: 2,
-    syntax: [leading("comparison_direction", choice("stablehlo.comparison_direction"), ","), operands, compareType, attributes, functionType],
+    syntax: [
+      leading("comparison_direction", choice("stablehlo.comparison_direction"), ","),
+      operands,
+      compareType,
+      attributes,
+      functionType,
+    ],
     infer(c) {
       const direction = c.choice("comparison_direction", Object.keys(COMPARISONS));
       c.choice("compare_type", ["NOTYPE", "FLOAT", "TOTALORDER", "SIGNED", "UNSIGNED"], "NOTYPE");
-      return computed(c, tensor({ dtype: "i1" }, common(c, FAMILIES.any).shape), comparison(direction));
+      return computed(
+        c,
+        tensor({ dtype: "i1" }, common(c, FAMILIES.any).shape),
+        comparison(direction),
+      );
     },
     flops: perResultElement,
   },

@@ -7,8 +7,22 @@ import { axes, FAMILIES, omit, type OpDef, SOME, tensor } from "./definition.ts"
 import { accumulators, sharedShape } from "./reduction.ts";
 
 /** Gather and scatter have the same dimension numbers under different names. */
-const GATHER = ["dimension_numbers", "offset_dims", "collapsed_slice_dims", "operand_batching_dims", "start_indices_batching_dims", "start_index_map"];
-const SCATTER = ["scatter_dimension_numbers", "update_window_dims", "inserted_window_dims", "input_batching_dims", "scatter_indices_batching_dims", "scatter_dims_to_operand_dims"];
+const GATHER = [
+  "dimension_numbers",
+  "offset_dims",
+  "collapsed_slice_dims",
+  "operand_batching_dims",
+  "start_indices_batching_dims",
+  "start_index_map",
+];
+const SCATTER = [
+  "scatter_dimension_numbers",
+  "update_window_dims",
+  "inserted_window_dims",
+  "input_batching_dims",
+  "scatter_indices_batching_dims",
+  "scatter_dims_to_operand_dims",
+];
 
 interface Indexing {
   /** The axes of the gathered tensor, or of the updates, that run along a window. */
@@ -19,37 +33,72 @@ interface Indexing {
   readonly batch: readonly Dim[];
 }
 
-function indexing(c: Context, [holder, ...names]: readonly string[], shape: readonly Dim[], indices: readonly Dim[]): Indexing {
+function indexing(
+  c: Context,
+  [holder, ...names]: readonly string[],
+  shape: readonly Dim[],
+  indices: readonly Dim[],
+): Indexing {
   const fields = c.fields(holder);
   const lists = names.map((name) => c.ints(name, [], fields));
   const [windowAxes, collapsed, batching, indexBatching, indexMap] = lists;
   const [rank, vectorAxis] = [shape.length, c.int("index_vector_dim", 0, fields)];
-  c.check(vectorAxis >= 0 && vectorAxis <= indices.length, `'index_vector_dim' must be from 0 to ${indices.length}`);
+  c.check(
+    vectorAxis >= 0 && vectorAxis <= indices.length,
+    `'index_vector_dim' must be from 0 to ${indices.length}`,
+  );
   const dropped = [...collapsed, ...batching];
-  c.check(windowAxes.length + dropped.length === rank, `${names.slice(0, 3).join(", ")} must together have one entry for each of the operand's ${rank} axes`);
-  lists.slice(0, 3).forEach((list, i) => c.check(list.every((axis, k) => k === 0 || list[k - 1] <= axis), `'${names[i]}' must be in rising order`));
+  c.check(
+    windowAxes.length + dropped.length === rank,
+    `${names.slice(0, 3).join(", ")} must together have one entry for each of the operand's ${rank} axes`,
+  );
+  lists.slice(0, 3).forEach((list, i) =>
+    c.check(
+      list.every((axis, k) => k === 0 || list[k - 1] <= axis),
+      `'${names[i]}' must be in rising order`,
+    ),
+  );
   const batch = omit(indices, [vectorAxis]);
   c.distinctAxes(windowAxes, batch.length + windowAxes.length, `'${names[0]}'`);
   c.distinctAxes(dropped, rank, `'${names[1]}' with '${names[2]}'`);
   c.distinctAxes([...indexMap, ...batching], rank, `'${names[4]}' with '${names[2]}'`);
   c.distinctAxes(indexBatching, indices.length, `'${names[3]}'`);
   c.check(!indexBatching.includes(vectorAxis), `'${names[3]}' cannot hold 'index_vector_dim'`);
-  c.check(batching.length === indexBatching.length, `'${names[2]}' and '${names[3]}' must have the same length`);
-  batching.forEach((axis, i) => c.equal(shape[axis], indices[indexBatching[i]], "the batching sizes of the operand and the indices"));
+  c.check(
+    batching.length === indexBatching.length,
+    `'${names[2]}' and '${names[3]}' must have the same length`,
+  );
+  batching.forEach((axis, i) =>
+    c.equal(
+      shape[axis],
+      indices[indexBatching[i]],
+      "the batching sizes of the operand and the indices",
+    ),
+  );
   c.equal(indices[vectorAxis] ?? 1, indexMap.length, `the length of an index and of '${names[4]}'`);
   return { windowAxes, dropped, batch };
 }
 
 function gather(c: Context, sliceSizes: readonly Dim[]): TensorShape {
   const operand = c.tensor(0);
-  const { windowAxes, dropped, batch } = indexing(c, GATHER, operand.shape, c.tensor(1, FAMILIES.integer).shape);
+  const { windowAxes, dropped, batch } = indexing(
+    c,
+    GATHER,
+    operand.shape,
+    c.tensor(1, FAMILIES.integer).shape,
+  );
   sliceSizes.forEach((size, axis) => {
     const role = `the slice size on axis ${axis}`;
     c.atMost(c.size(size, role), operand.shape[axis], role);
     if (dropped.includes(axis)) c.atMost(size, 1, role);
   });
   const [window, counts] = [omit(sliceSizes, dropped), [...batch]];
-  return tensor(operand, axes(window.length + counts.length).map((axis) => (windowAxes.includes(axis) ? window : counts).splice(0, 1)[0]));
+  return tensor(
+    operand,
+    axes(window.length + counts.length).map(
+      (axis) => (windowAxes.includes(axis) ? window : counts).splice(0, 1)[0],
+    ),
+  );
 }
 
 function scatter(c: Context): TensorShape[] {
@@ -58,16 +107,31 @@ function scatter(c: Context): TensorShape[] {
   const [inputs, updates] = [c.tensors(0, count), c.tensors(count + 1)];
   const [shape, updated] = [sharedShape(c, inputs), sharedShape(c, updates)];
   inputs.forEach((input, i) => c.equalElements(input, updates[i], "an input and its update"));
-  const { windowAxes, dropped, batch } = indexing(c, SCATTER, shape, c.tensor(count, FAMILIES.integer).shape);
+  const { windowAxes, dropped, batch } = indexing(
+    c,
+    SCATTER,
+    shape,
+    c.tensor(count, FAMILIES.integer).shape,
+  );
   const rank = batch.length + windowAxes.length;
   c.check(updated.length === rank, `its updates need ${rank} axes, but have ${updated.length}`);
-  c.equalSizes(omit(updated, windowAxes), batch, "its updates, outside the window, and its indices");
-  omit(shape, dropped).forEach((size, i) => c.atMost(updated[windowAxes[i]], size, `the size of the updates on axis ${windowAxes[i]}`));
+  c.equalSizes(
+    omit(updated, windowAxes),
+    batch,
+    "its updates, outside the window, and its indices",
+  );
+  omit(shape, dropped).forEach((size, i) =>
+    c.atMost(updated[windowAxes[i]], size, `the size of the updates on axis ${windowAxes[i]}`),
+  );
   return accumulators(c, inputs).map((element) => tensor(element, shape));
 }
 
 export const INDEXING: readonly OpDef[] = [
-  { name: "stablehlo.gather", operands: 2, infer: (c) => gather(c, c.perAxis("slice_sizes", c.tensor(0).shape.length)) },
+  {
+    name: "stablehlo.gather",
+    operands: 2,
+    infer: (c) => gather(c, c.perAxis("slice_sizes", c.tensor(0).shape.length)),
+  },
   {
     name: "stablehlo.dynamic_gather",
     operands: 3,
@@ -75,7 +139,13 @@ export const INDEXING: readonly OpDef[] = [
     infer: (c) => gather(c, c.vector(2, c.tensor(0).shape.length)),
     refine(r) {
       const sizes = r.known(2);
-      return sizes && r.b.add("stablehlo.gather", r.op.operands.slice(0, 2), r.types, { ...r.op.attributes, slice_sizes: attr.ints(sizes) });
+      return (
+        sizes &&
+        r.b.add("stablehlo.gather", r.op.operands.slice(0, 2), r.types, {
+          ...r.op.attributes,
+          slice_sizes: attr.ints(sizes),
+        })
+      );
     },
   },
   {
@@ -92,9 +162,15 @@ export const INDEXING: readonly OpDef[] = [
     infer(c) {
       const [operand, { shape: index }] = [c.tensor(0), c.tensor(1, FAMILIES.integer)];
       const fromEnd = (axis: number, rank: number): number => (axis < 0 ? axis + rank : axis);
-      const [axis, batch] = [fromEnd(c.int("dim"), operand.shape.length), fromEnd(c.int("batch_dims"), index.length)];
+      const [axis, batch] = [
+        fromEnd(c.int("dim"), operand.shape.length),
+        fromEnd(c.int("batch_dims"), index.length),
+      ];
       c.distinctAxes([axis], operand.shape.length, "'dim'");
-      c.check(batch >= 0 && batch <= Math.min(axis, index.length), "'batch_dims' cannot pass 'dim' or the rank of the index");
+      c.check(
+        batch >= 0 && batch <= Math.min(axis, index.length),
+        "'batch_dims' cannot pass 'dim' or the rank of the index",
+      );
       return tensor(operand, operand.shape.toSpliced(axis, 1, ...index.slice(batch)));
     },
   },

@@ -5,7 +5,16 @@ import { asBool, asInts, asString } from "../core/attributes.ts";
 import { floordiv, multiply, product } from "../dims/arithmetic.ts";
 import type { Dim } from "../dims/dim.ts";
 import { type Costing, FAMILIES, type OpDef, tensor } from "./definition.ts";
-import { attributes, boolean, choice, integers, keyword, oneType, operands, usualForm } from "./syntax/pieces.ts";
+import {
+  attributes,
+  boolean,
+  choice,
+  integers,
+  keyword,
+  oneType,
+  operands,
+  usualForm,
+} from "./syntax/pieces.ts";
 
 // Whole routines: linear algebra, transforms, normalisation and random numbers.
 
@@ -13,25 +22,45 @@ import { attributes, boolean, choice, integers, keyword, oneType, operands, usua
 function squareSize(c: Context, index: number): Dim {
   const { shape } = c.tensor(index, FAMILIES.inexact);
   c.check(shape.length >= 2, `${c.nameOf(index)} must be a matrix, or a batch of them`);
-  return c.equal(shape[shape.length - 2], shape[shape.length - 1], `the rows and columns of ${c.nameOf(index)}`);
+  return c.equal(
+    shape[shape.length - 2],
+    shape[shape.length - 1],
+    `the rows and columns of ${c.nameOf(index)}`,
+  );
 }
 
 function fft(c: Context): TensorShape {
   const kind = c.choice("fft_type", ["FFT", "IFFT", "RFFT", "IRFFT"]);
   const { dtype, shape } = c.tensor(0);
   const lengths = c.ints("fft_length");
-  c.check(lengths.length >= 1 && lengths.length <= Math.min(3, shape.length), "it transforms 1 to 3 axes, and no more than its operand has");
-  const wanted: readonly DType[] = kind === "RFFT" ? ["f32", "f64"] : ["complex<f32>", "complex<f64>"];
+  c.check(
+    lengths.length >= 1 && lengths.length <= Math.min(3, shape.length),
+    "it transforms 1 to 3 axes, and no more than its operand has",
+  );
+  const wanted: readonly DType[] =
+    kind === "RFFT" ? ["f32", "f64"] : ["complex<f32>", "complex<f64>"];
   c.check(wanted.includes(dtype), `${kind} takes ${wanted.join(" or ")}, not ${dtype}`);
-  const halved = lengths.map((size, i) => (i === lengths.length - 1 && size > 0 ? Math.floor(size / 2) + 1 : size));
+  const halved = lengths.map((size, i) =>
+    i === lengths.length - 1 && size > 0 ? Math.floor(size / 2) + 1 : size,
+  );
   const batch = shape.slice(0, -lengths.length);
-  c.equalSizes(shape.slice(-lengths.length), kind === "IRFFT" ? halved : lengths, "its operand's last axes and what its length implies");
-  if (kind === "RFFT") return tensor({ dtype: dtype === "f32" ? "complex<f32>" : "complex<f64>" }, [...batch, ...halved]);
+  c.equalSizes(
+    shape.slice(-lengths.length),
+    kind === "IRFFT" ? halved : lengths,
+    "its operand's last axes and what its length implies",
+  );
+  if (kind === "RFFT")
+    return tensor({ dtype: dtype === "f32" ? "complex<f32>" : "complex<f64>" }, [
+      ...batch,
+      ...halved,
+    ]);
   return tensor({ dtype: kind === "IRFFT" ? realPart(dtype) : dtype }, [...batch, ...lengths]);
 }
 
 function fftFlops({ op, operands: [operand] }: Costing): Dim {
-  const logs = (asInts(op.attributes.fft_length) ?? []).map((length) => Math.floor(Math.log2(length || 1)));
+  const logs = (asInts(op.attributes.fft_length) ?? []).map((length) =>
+    Math.floor(Math.log2(length || 1)),
+  );
   return product([8, ...logs, ...operand]);
 }
 
@@ -48,7 +77,11 @@ function batchNorm(name: string, given: string, made: string): OpDef {
       c.check(c.op.attributes.epsilon?.kind === "float", "needs a float 'epsilon'");
       c.tensors().forEach((operand, i) => {
         c.equalElements(input, operand, "its operands");
-        c.equalSizes(operand.shape, shapeOf(given[i]), `${c.nameOf(i)} and ${given[i] === "x" ? "the input" : "the feature axis"}`);
+        c.equalSizes(
+          operand.shape,
+          shapeOf(given[i]),
+          `${c.nameOf(i)} and ${given[i] === "x" ? "the input" : "the feature axis"}`,
+        );
       });
       return made.split("").map((kind) => tensor(input, shapeOf(kind)));
     },
@@ -82,7 +115,11 @@ export const NUMERICS: readonly OpDef[] = [
       c.equalElements(a, b, "its operands");
       c.check(a.shape.length === b.shape.length, "its operands must have the same number of axes");
       c.equalSizes(a.shape.slice(0, -2), b.shape.slice(0, -2), "the batches of its operands");
-      c.equal(size, b.shape[b.shape.length - (asBool(c.op.attributes.left_side) ? 2 : 1)], "the sizes that its operands share");
+      c.equal(
+        size,
+        b.shape[b.shape.length - (asBool(c.op.attributes.left_side) ? 2 : 1)],
+        "the sizes that its operands share",
+      );
       c.choice("transpose_a", ["NO_TRANSPOSE", "TRANSPOSE", "ADJOINT"]);
       return tensor(b, b.shape);
     },
@@ -91,7 +128,10 @@ export const NUMERICS: readonly OpDef[] = [
   {
     name: "stablehlo.fft",
     operands: 1,
-    syntax: usualForm(keyword("type", "fft_type", choice("stablehlo.fft_type")), keyword("length", "fft_length", integers)),
+    syntax: usualForm(
+      keyword("type", "fft_type", choice("stablehlo.fft_type")),
+      keyword("length", "fft_length", integers),
+    ),
     infer: fft,
     flops: fftFlops,
   },
@@ -103,10 +143,13 @@ export const NUMERICS: readonly OpDef[] = [
     operands: 3,
     effects: true,
     sized: true,
-    syntax: usualForm(keyword("distribution", "rng_distribution", choice("stablehlo.rng_distribution"))),
+    syntax: usualForm(
+      keyword("distribution", "rng_distribution", choice("stablehlo.rng_distribution")),
+    ),
     infer(c) {
       c.choice("rng_distribution", ["UNIFORM", "NORMAL"]);
-      const family = asString(c.op.attributes.rng_distribution) === "NORMAL" ? FAMILIES.float : FAMILIES.real;
+      const family =
+        asString(c.op.attributes.rng_distribution) === "NORMAL" ? FAMILIES.float : FAMILIES.real;
       c.equalElements(c.scalar(0, family), c.scalar(1, family), "its first two operands");
       return tensor(c.tensor(0), c.sizes(2));
     },

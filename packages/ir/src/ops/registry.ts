@@ -19,8 +19,22 @@ import { SHAPE_DIALECTS } from "./shape-dialects.ts";
 
 export const OPS: ReadonlyMap<string, OpDef> = new Map(
   [
-    ...ELEMENTWISE, ...MOVEMENT, ...DYNAMIC, ...INDEXING, ...CONTRACTIONS, ...CONVOLUTIONS, ...REDUCTIONS, ...CONTROL,
-    ...NUMERICS, ...COLLECTIVES, ...CHLO, ...SHAPE_DIALECTS, ...SCALAR_ARITHMETIC, ...CHECKS, customCall, enzymeBatch,
+    ...ELEMENTWISE,
+    ...MOVEMENT,
+    ...DYNAMIC,
+    ...INDEXING,
+    ...CONTRACTIONS,
+    ...CONVOLUTIONS,
+    ...REDUCTIONS,
+    ...CONTROL,
+    ...NUMERICS,
+    ...COLLECTIVES,
+    ...CHLO,
+    ...SHAPE_DIALECTS,
+    ...SCALAR_ARITHMETIC,
+    ...CHECKS,
+    customCall,
+    enzymeBatch,
   ].map((definition) => [definition.name, definition]),
 );
 

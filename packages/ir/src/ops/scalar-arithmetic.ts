@@ -26,23 +26,53 @@ const PLAIN_FORM = [operands, flags, attributes, oneType];
 
 export const castType: Piece = {
   ...types(),
-  print: ({ operands: [from], results: [to] }) => ` : ${printType(from.type)} to ${printType(to.type)}`,
+  print: ({ operands: [from], results: [to] }) =>
+    ` : ${printType(from.type)} to ${printType(to.type)}`,
 };
 
-const TWINS = { addi: "add", subi: "subtract", muli: "multiply", divsi: "divide", remsi: "remainder", maxsi: "maximum", minsi: "minimum", andi: "and", ori: "or", xori: "xor", shli: "shift_left", addf: "add", subf: "subtract", mulf: "multiply", divf: "divide" };
+const TWINS = {
+  addi: "add",
+  subi: "subtract",
+  muli: "multiply",
+  divsi: "divide",
+  remsi: "remainder",
+  maxsi: "maximum",
+  minsi: "minimum",
+  andi: "and",
+  ori: "or",
+  xori: "xor",
+  shli: "shift_left",
+  addf: "add",
+  subf: "subtract",
+  mulf: "multiply",
+  divf: "divide",
+};
 
 function binary(name: string, arithmetic: Arithmetic | undefined, refine?: OpDef["refine"]): OpDef {
   const infer: OpDef["infer"] = (c) => computed(c, common(c, FAMILIES.any), arithmetic);
-  return { name: `arith.${name}`, operands: 2, syntax: PLAIN_FORM, infer, ...(refine && { refine }) };
+  return {
+    name: `arith.${name}`,
+    operands: 2,
+    syntax: PLAIN_FORM,
+    infer,
+    ...(refine && { refine }),
+  };
 }
 
 /** Sizes are not negative, so these agree with the signed ops. A value that is negative is left alone. */
 function unsigned(signed: Arithmetic | undefined): Arithmetic {
-  return { apply: (elements, dtype) => (elements.some((dim) => typeof dim === "number" && dim < 0) ? undefined : signed?.apply(elements, dtype)) };
+  return {
+    apply: (elements, dtype) =>
+      elements.some((dim) => typeof dim === "number" && dim < 0)
+        ? undefined
+        : signed?.apply(elements, dtype),
+  };
 }
 
 const floor: Arithmetic = { apply: ([a, b]) => (b === 0 ? undefined : floordiv(a, b)) };
-const ceiling: Arithmetic = { apply: ([a, b]) => (b === 0 ? undefined : negate(floordiv(negate(a), b))) };
+const ceiling: Arithmetic = {
+  apply: ([a, b]) => (b === 0 ? undefined : negate(floordiv(negate(a), b))),
+};
 
 const PREDICATES = ["eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge"];
 const directionOf = (predicate: number): string => PREDICATES[predicate].slice(-2).toUpperCase();
@@ -57,7 +87,8 @@ const cmpiForm = readOnly((p, op) => {
   attributes.parse(p, op);
   p.expect(":");
   const type = p.type();
-  const boolean: Type = type.kind === "tensor" ? tensorType("i1", type.shape) : { kind: "scalar", dtype: "i1" };
+  const boolean: Type =
+    type.kind === "tensor" ? tensorType("i1", type.shape) : { kind: "scalar", dtype: "i1" };
   op.operandTypes = [type, type];
   op.resultTypes = [boolean];
 });
@@ -78,7 +109,10 @@ function cast(name: string): OpDef {
       c.check(!isOdd, "a signed cast to or from i1 is not supported. Use a comparison or a select");
       return computed(c, tensor(element, operand.shape), conversion(false));
     },
-    refine: (r) => (/ui/.test(name) && staticTensor(r.op.operands[0].type).dtype !== "i1" ? undefined : refineCast(r)),
+    refine: (r) =>
+      /ui/.test(name) && staticTensor(r.op.operands[0].type).dtype !== "i1"
+        ? undefined
+        : refineCast(r),
   };
 }
 
@@ -86,11 +120,26 @@ const DEFINITIONS: readonly OpDef[] = [
   ...Object.entries(TWINS).map(([name, twin]) =>
     binary(name, ARITHMETIC[twin], ({ op, b, types: [type] }) => [b.op(twin, op.operands, type)]),
   ),
-  ...Object.entries({ divui: "divide", remui: "remainder", maxui: "maximum", minui: "minimum" }).map(([name, twin]) => binary(name, unsigned(ARITHMETIC[twin]))),
+  ...Object.entries({
+    divui: "divide",
+    remui: "remainder",
+    maxui: "maximum",
+    minui: "minimum",
+  }).map(([name, twin]) => binary(name, unsigned(ARITHMETIC[twin]))),
   binary("floordivsi", floor),
   binary("ceildivsi", ceiling),
   binary("ceildivui", unsigned(ceiling)),
-  ...["index_cast", "index_castui", "extsi", "extui", "trunci", "sitofp", "fptosi", "extf", "truncf"].map(cast),
+  ...[
+    "index_cast",
+    "index_castui",
+    "extsi",
+    "extui",
+    "trunci",
+    "sitofp",
+    "fptosi",
+    "extf",
+    "truncf",
+  ].map(cast),
   {
     name: "arith.cmpi",
     operands: 2,
@@ -99,9 +148,19 @@ const DEFINITIONS: readonly OpDef[] = [
       const predicate = c.int("predicate");
       c.check(predicate in PREDICATES, "its predicate must be from 0 to 9");
       const signed = comparison(directionOf(predicate));
-      return computed(c, tensor({ dtype: "i1" }, common(c, FAMILIES.bits).shape), predicate < 6 ? signed : unsigned(signed));
+      return computed(
+        c,
+        tensor({ dtype: "i1" }, common(c, FAMILIES.bits).shape),
+        predicate < 6 ? signed : unsigned(signed),
+      );
     },
-    refine({ op: { operands: [lhs, rhs], attributes: own }, b }) {
+    refine({
+      op: {
+        operands: [lhs, rhs],
+        attributes: own,
+      },
+      b,
+    }) {
       const predicate = asInt(own.predicate) ?? 0;
       return predicate < 6 ? [compare(b, directionOf(predicate), lhs, rhs)] : undefined;
     },
@@ -109,7 +168,14 @@ const DEFINITIONS: readonly OpDef[] = [
   {
     name: "arith.select",
     operands: 3,
-    syntax: [operands, attributes, { ...types({ expand: (listed) => ({ results: listed.slice(-1) }), print: () => undefined }), print: () => undefined }],
+    syntax: [
+      operands,
+      attributes,
+      {
+        ...types({ expand: (listed) => ({ results: listed.slice(-1) }), print: () => undefined }),
+        print: () => undefined,
+      },
+    ],
     infer(c) {
       c.tensor(0, FAMILIES.boolean);
       return computed(c, common(c, FAMILIES.any, 1), ARITHMETIC.select);
@@ -118,4 +184,7 @@ const DEFINITIONS: readonly OpDef[] = [
   },
 ];
 
-export const SCALAR_ARITHMETIC = [constant("arith.constant"), ...DEFINITIONS.map((definition): OpDef => ({ ...definition, sized: true }))];
+export const SCALAR_ARITHMETIC = [
+  constant("arith.constant"),
+  ...DEFINITIONS.map((definition): OpDef => ({ ...definition, sized: true })),
+];

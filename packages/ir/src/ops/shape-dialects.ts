@@ -18,10 +18,14 @@ import { assumingForm } from "./syntax/regions.ts";
 // as one index, and a witness as a boolean that the constraints make true.
 
 const INDEX = scalarType("index");
-const [SHAPE, SIZE, WITNESS] = ["shape", "size", "witness"].map((name): Type => ({ kind: "opaque", text: `!shape.${name}` }));
+const [SHAPE, SIZE, WITNESS] = ["shape", "size", "witness"].map((name): Type => ({
+  kind: "opaque",
+  text: `!shape.${name}`,
+}));
 const HOLDS = scalar("i1", 1);
 
-const extents = (sizes: readonly Dim[]): TensorShape => tensor({ dtype: "index" }, [sizes.length], sizes);
+const extents = (sizes: readonly Dim[]): TensorShape =>
+  tensor({ dtype: "index" }, [sizes.length], sizes);
 const allExtents = (c: Context): (readonly Dim[])[] => c.operands.map((_, i) => c.vector(i));
 
 /** For a form that leaves out the result's type, and may list the operands'. */
@@ -51,14 +55,32 @@ function cast(name: string): OpDef {
     ...define(name, 1, castType, (c) => {
       const [[operand], { type }] = [c.operands, c.op.results[0]];
       if (operand.kind !== "tensor" || !("dtype" in type)) return operand;
-      const rank = type.kind === "scalar" ? 0 : type.kind === "tensor" ? type.shape.length : operand.shape.length;
+      const rank =
+        type.kind === "scalar"
+          ? 0
+          : type.kind === "tensor"
+            ? type.shape.length
+            : operand.shape.length;
       const isSize = [operand.dtype, type.dtype].includes("index") || rank !== operand.shape.length;
       if (!isSize) return operand;
-      return tensor(type, rank === operand.shape.length ? operand.shape : Array<Dim>(rank).fill(1), followed(c, 0));
+      return tensor(
+        type,
+        rank === operand.shape.length ? operand.shape : Array<Dim>(rank).fill(1),
+        followed(c, 0),
+      );
     }),
-    refine({ op: { operands: [value] }, b, types: [type] }) {
+    refine({
+      op: {
+        operands: [value],
+      },
+      b,
+      types: [type],
+    }) {
       const own = staticTensor(value.type);
-      const shaped = own.shape.length === type.shape.length ? value : b.op("reshape", [value], tensorType(own.dtype, type.shape));
+      const shaped =
+        own.shape.length === type.shape.length
+          ? value
+          : b.op("reshape", [value], tensorType(own.dtype, type.shape));
       return [own.dtype === type.dtype ? shaped : b.op("convert", [shaped], type)];
     },
   };
@@ -71,7 +93,9 @@ const extractForm = readOnly((p, op) => {
   p.expect(":");
   const start = p.start();
   const type = p.type();
-  op.resultTypes = ["dtype" in type ? scalarType(type.dtype) : p.fail("Elements come from a tensor.", start)];
+  op.resultTypes = [
+    "dtype" in type ? scalarType(type.dtype) : p.fail("Elements come from a tensor.", start),
+  ];
 });
 
 const constShapeForm = readOnly((p, op) => {
@@ -82,7 +106,10 @@ const constShapeForm = readOnly((p, op) => {
   op.resultTypes = [p.type()];
 });
 
-function literal(name: string, read: (p: Parameters<Piece["parse"]>[0]) => ReturnType<typeof attr.int>): Piece {
+function literal(
+  name: string,
+  read: (p: Parameters<Piece["parse"]>[0]) => ReturnType<typeof attr.int>,
+): Piece {
   return readOnly((p, op) => {
     op.attributes[name] = read(p);
   });
@@ -90,7 +117,12 @@ function literal(name: string, read: (p: Parameters<Piece["parse"]>[0]) => Retur
 
 const DEFINITIONS: readonly OpDef[] = [
   define("shape.shape_of", 1, arrow, (c) => extents(c.tensor(0).shape)),
-  { name: "shape.const_shape", operands: 0, syntax: [constShapeForm], infer: (c) => extents(c.ints("shape")) },
+  {
+    name: "shape.const_shape",
+    operands: 0,
+    syntax: [constShapeForm],
+    infer: (c) => extents(c.ints("shape")),
+  },
   {
     name: "shape.const_size",
     operands: 0,
@@ -106,7 +138,9 @@ const DEFINITIONS: readonly OpDef[] = [
   define("shape.broadcast", SOME, arrow, (c) => extents(broadcastShapes(c, allExtents(c)))),
   define("shape.any", SOME, arrow, (c) => extents(c.vector(0))),
   define("shape.concat", 2, implied(SHAPE), (c) => extents(allExtents(c).flat())),
-  define("shape.from_extents", ANY, implied(SHAPE), (c) => extents(c.operands.map((_, i) => c.contents(i)[0]))),
+  define("shape.from_extents", ANY, implied(SHAPE), (c) =>
+    extents(c.operands.map((_, i) => c.contents(i)[0])),
+  ),
   define("shape.from_extent_tensor", 1, implied(SHAPE), (c) => extents(c.vector(0))),
   define("shape.to_extent_tensor", 1, arrow, (c) => extents(c.vector(0))),
   define("shape.get_extent", 2, arrow, (c) => entryAt(c, c.vector(0), 1)),
@@ -133,7 +167,12 @@ const DEFINITIONS: readonly OpDef[] = [
   {
     name: "shape.cstr_require",
     operands: 1,
-    syntax: [operands, literal("msg", (p) => attr.string(p.string())), attributes, implied(WITNESS)],
+    syntax: [
+      operands,
+      literal("msg", (p) => attr.string(p.string())),
+      attributes,
+      implied(WITNESS),
+    ],
     infer(c) {
       c.scalar(0, FAMILIES.boolean);
       c.assert(c.contents(0)[0], asString(c.op.attributes.msg) ?? "");
@@ -141,7 +180,15 @@ const DEFINITIONS: readonly OpDef[] = [
     },
   },
   define("shape.assuming_all", ANY, implied(WITNESS), () => HOLDS),
-  { name: "shape.assuming", operands: 1, results: ANY, regions: 1, syntax: [assumingForm], infer: (c) => c.region(0, []), chooses: () => 0 },
+  {
+    name: "shape.assuming",
+    operands: 1,
+    results: ANY,
+    regions: 1,
+    syntax: [assumingForm],
+    infer: (c) => c.region(0, []),
+    chooses: () => 0,
+  },
   {
     name: "tensor.dim",
     operands: 2,
@@ -151,11 +198,24 @@ const DEFINITIONS: readonly OpDef[] = [
   {
     ...define("tensor.from_elements", ANY, generic(arrowType), (c) => {
       const result = c.declaredTensor();
-      c.equal(product(result.shape), c.operands.length, "the result's element count and the number of operands");
+      c.equal(
+        product(result.shape),
+        c.operands.length,
+        "the result's element count and the number of operands",
+      );
       c.operands.forEach((_, i) => c.equalElements(c.scalar(i), result, "its operands and result"));
-      return smallShape(result) ? withContents(result, c.operands.map((_, i) => c.contents(i)[0])) : result;
+      return smallShape(result)
+        ? withContents(
+            result,
+            c.operands.map((_, i) => c.contents(i)[0]),
+          )
+        : result;
     }),
-    refine: ({ op, b, types: [type] }) => [op.operands.length === 0 ? b.splat(type.dtype, type.shape, 0) : b.op("reshape", [join(b, op.operands)], type)],
+    refine: ({ op, b, types: [type] }) => [
+      op.operands.length === 0
+        ? b.splat(type.dtype, type.shape, 0)
+        : b.op("reshape", [join(b, op.operands)], type),
+    ],
   },
   {
     name: "tensor.extract",
@@ -164,19 +224,40 @@ const DEFINITIONS: readonly OpDef[] = [
     infer(c) {
       const source = c.tensor(0);
       c.check(c.operands.length === source.shape.length + 1, "it needs an index for each axis");
-      const [contents, index] = [followed(c, 0), c.tensors(1).map((operand) => operand.contents?.[0])];
+      const [contents, index] = [
+        followed(c, 0),
+        c.tensors(1).map((operand) => operand.contents?.[0]),
+      ];
       if (!contents || !index.every((i) => typeof i === "number")) return tensor(source, []);
-      index.forEach((i, axis) => c.atMost(c.size(i, "an index"), add(source.shape[axis], -1), `the index on axis ${axis}`));
+      index.forEach((i, axis) =>
+        c.atMost(c.size(i, "an index"), add(source.shape[axis], -1), `the index on axis ${axis}`),
+      );
       const strides = rowMajorStrides(source.shape.map(Number));
-      return scalar(source.dtype, contents[index.reduce((at, i, axis) => at + i * strides[axis], 0)]);
+      return scalar(
+        source.dtype,
+        contents[index.reduce((at, i, axis) => at + i * strides[axis], 0)],
+      );
     },
     refine({ op, b, types: [type] }) {
       const ones = op.operands.slice(1).map(() => 1);
-      return [b.op("reshape", [b.op("dynamic_slice", op.operands, tensorType(type.dtype, ones), { slice_sizes: attr.ints(ones) })], type)];
+      return [
+        b.op(
+          "reshape",
+          [
+            b.op("dynamic_slice", op.operands, tensorType(type.dtype, ones), {
+              slice_sizes: attr.ints(ones),
+            }),
+          ],
+          type,
+        ),
+      ];
     },
   },
   cast("tensor.cast"),
   cast("builtin.unrealized_conversion_cast"),
 ];
 
-export const SHAPE_DIALECTS = DEFINITIONS.map((definition): OpDef => ({ ...definition, sized: true }));
+export const SHAPE_DIALECTS = DEFINITIONS.map((definition): OpDef => ({
+  ...definition,
+  sized: true,
+}));

@@ -16,10 +16,14 @@ interface SizedCall {
   refine(r: Refining): readonly Value[] | undefined;
 }
 
-const computation = ({ attributes }: Op): string => asString(asList(attributes.called_computations)?.[0]) ?? "";
+const computation = ({ attributes }: Op): string =>
+  asString(asList(attributes.called_computations)?.[0]) ?? "";
 
 function takes(c: Context, count: number): void {
-  c.check(c.operands.length === count, `this call takes ${count} operands, but has ${c.operands.length}`);
+  c.check(
+    c.operands.length === count,
+    `this call takes ${count} operands, but has ${c.operands.length}`,
+  );
 }
 
 const assertion: SizedCall = {
@@ -37,9 +41,21 @@ const reduceWindow: SizedCall = {
     const count = c.op.results.length;
     takes(c, 2 * count + 5);
     const { inputs, shape } = inputsWithInits(c, count);
-    const [sizes, strides, baseDilations, windowDilations] = [0, 1, 2, 3].map((i) => c.vector(2 * count + i, shape.length));
-    c.equalSizes(c.tensor(2 * count + 4).shape, [shape.length, 2], "its padding and a table of [low, high] per axis");
-    const counts = windowCounts(c, shape, { sizes, strides, baseDilations, windowDilations, padding: c.contents(2 * count + 4) });
+    const [sizes, strides, baseDilations, windowDilations] = [0, 1, 2, 3].map((i) =>
+      c.vector(2 * count + i, shape.length),
+    );
+    c.equalSizes(
+      c.tensor(2 * count + 4).shape,
+      [shape.length, 2],
+      "its padding and a table of [low, high] per axis",
+    );
+    const counts = windowCounts(c, shape, {
+      sizes,
+      strides,
+      baseDilations,
+      windowDilations,
+      padding: c.contents(2 * count + 4),
+    });
     const elements = inputs.map((input) => tensor(input, []));
     c.call(computation(c.op), [...elements, ...elements]);
     return inputs.map((input) => tensor(input, counts));
@@ -48,9 +64,19 @@ const reduceWindow: SizedCall = {
     const first = 2 * r.types.length;
     const lists = [0, 1, 2, 3, 4].map((i) => r.known(first + i));
     if (!lists.every((list) => list !== undefined)) return undefined;
-    const [window_dimensions, window_strides, base_dilations, window_dilations] = lists.map(attr.ints);
-    const window = { window_dimensions, window_strides, base_dilations, window_dilations, padding: paddingAttribute(lists[4]) };
-    return r.b.add("stablehlo.reduce_window", r.op.operands.slice(0, first), r.types, window, [r.calleeBody()]);
+    const [window_dimensions, window_strides, base_dilations, window_dilations] = lists.map(
+      attr.ints,
+    );
+    const window = {
+      window_dimensions,
+      window_strides,
+      base_dilations,
+      window_dilations,
+      padding: paddingAttribute(lists[4]),
+    };
+    return r.b.add("stablehlo.reduce_window", r.op.operands.slice(0, first), r.types, window, [
+      r.calleeBody(),
+    ]);
   },
 };
 
@@ -60,7 +86,8 @@ const dynamicTopK: SizedCall = {
     c.scalar(1, FAMILIES.integer);
     return topK(c, c.contents(1)[0]);
   },
-  refine: ({ op, b, types }) => b.add("chlo.top_k", [op.operands[0]], types, { k: attr.int(types[0].shape.at(-1) ?? 0) }),
+  refine: ({ op, b, types }) =>
+    b.add("chlo.top_k", [op.operands[0]], types, { k: attr.int(types[0].shape.at(-1) ?? 0) }),
 };
 
 const approximateTopK: SizedCall = {
@@ -68,7 +95,11 @@ const approximateTopK: SizedCall = {
     const count = c.op.results.length;
     c.check(c.operands.length > 2 * count, "it takes inputs, their initial values, and k");
     const { inputs, shape } = inputsWithInits(c, count);
-    const [axis] = c.distinctAxes([c.int("reduction_dim", undefined, backendConfig(c.op))], shape.length, "'reduction_dim'");
+    const [axis] = c.distinctAxes(
+      [c.int("reduction_dim", undefined, backendConfig(c.op))],
+      shape.length,
+      "'reduction_dim'",
+    );
     c.scalar(2 * count, FAMILIES.integer);
     const k = c.size(c.contents(2 * count)[0], "k");
     c.atMost(k, shape[axis], "k");
@@ -91,7 +122,10 @@ const randomBits: SizedCall = {
     c.check(c.op.results.length === 2, "it returns a state and an output");
     return [checkRandomState(c), tensor(c.resultElement(1), c.sizes(1))];
   },
-  refine: ({ op, b, types }) => b.add("stablehlo.rng_bit_generator", [op.operands[0]], types, { rng_algorithm: op.attributes.rng_algorithm }),
+  refine: ({ op, b, types }) =>
+    b.add("stablehlo.rng_bit_generator", [op.operands[0]], types, {
+      rng_algorithm: op.attributes.rng_algorithm,
+    }),
 };
 
 /** What upstream's `stablehlo-refine-arguments` leaves behind. */

@@ -5,7 +5,14 @@ import { checkSizes } from "../analysis/sizes.ts";
 import { PLATFORM } from "../analysis/solver.ts";
 import { asList, asString } from "../core/attributes.ts";
 import { type Diagnostic, errorsOf, fail, throwOnErrors } from "../core/diagnostic.ts";
-import { calleeOf, customCallTarget, type Func, functionsByName, type Module, walk } from "../core/module.ts";
+import {
+  calleeOf,
+  customCallTarget,
+  type Func,
+  functionsByName,
+  type Module,
+  walk,
+} from "../core/module.ts";
 import { customCallPlatform, type Platform, retarget } from "../custom-calls/index.ts";
 import type { Sizes } from "../dims/dim.ts";
 import { substitute } from "../dims/evaluate.ts";
@@ -34,7 +41,11 @@ function reachable(module: Module, names: Iterable<string>): Func[] {
     if (!func) continue;
     functions.push({ ...func, visibility: "private" });
     walk(func.body, (op) => {
-      for (const callee of [calleeOf(op), ...(asList(op.attributes.called_computations) ?? []).map(asString)]) if (callee) found.add(callee);
+      for (const callee of [
+        calleeOf(op),
+        ...(asList(op.attributes.called_computations) ?? []).map(asString),
+      ])
+        if (callee) found.add(callee);
     });
   }
   return functions;
@@ -52,7 +63,16 @@ function specialize(module: Module, entry: Instance, sizes: Sizes): Refined {
   if (verbatim.length > 0) specializer = attempt(verbatim);
   const [main, ...callees] = specializer.functions.toReversed();
   const functions = [asMain(main, entry.func), ...callees, ...verbatim];
-  return { module: withoutUncalled({ name: module.name, attributes: {}, functions, others: [], location: module.location }), notes: specializer.notes };
+  return {
+    module: withoutUncalled({
+      name: module.name,
+      attributes: {},
+      functions,
+      others: [],
+      location: module.location,
+    }),
+    notes: specializer.notes,
+  };
 }
 
 /** Some sizes are equal, or fixed, only at the sizes chosen. Following the module again finds them. */
@@ -60,12 +80,19 @@ function followedAt(analysis: Analysis, entry: Instance, sizes: Sizes): Analysis
   const concrete = (shape: Shape): Shape => {
     if (shape.kind === "tuple") return { kind: "tuple", elements: shape.elements.map(concrete) };
     if (shape.kind === "other") return shape;
-    const [dims, contents] = [shape.shape, shape.contents].map((list) => list?.map((dim) => substitute(dim, sizes)));
+    const [dims, contents] = [shape.shape, shape.contents].map((list) =>
+      list?.map((dim) => substitute(dim, sizes)),
+    );
     return { ...shape, shape: dims ?? [], contents };
   };
-  const args = entry.func.body.arguments.map((value) => concrete(entry.shapes.get(value) ?? { kind: "other", type: value.type }));
+  const args = entry.func.body.arguments.map((value) =>
+    concrete(entry.shapes.get(value) ?? { kind: "other", type: value.type }),
+  );
   const again = analyzeAt(analysis.module, analysis.options, args);
-  const isBetter = errorsOf(again.diagnostics).length === 0 && again.dimensions.length === 0 && again.dataDependent.length === 0;
+  const isBetter =
+    errorsOf(again.diagnostics).length === 0 &&
+    again.dimensions.length === 0 &&
+    again.dataDependent.length === 0;
   return isBetter ? again : analysis;
 }
 
@@ -103,17 +130,27 @@ function suitability({ module }: Refined, platform: Platform): number {
  * The static module that an analysed one is at `sizes`. Its entry is `@main`, which takes the
  * analysis's arguments and returns its results. Throws a `DiagnosticError` for sizes that do not suit.
  */
-export function refine(analysis: Analysis, sizes: Sizes, { platform, allowDynamic = false }: RefineOptions = {}): Refined {
+export function refine(
+  analysis: Analysis,
+  sizes: Sizes,
+  { platform, allowDynamic = false }: RefineOptions = {},
+): Refined {
   throwOnErrors(analysis.diagnostics);
   throwOnErrors(checkSizes(analysis, sizes));
   const entry = analysis.entry ?? fail("no-entry", "There is no function to run.");
   const unset = analysis.dimensions.find(({ name }) => !Object.hasOwn(sizes, name));
   if (unset) fail("missing-size", `No size is given for ${unset.name}.`, unset.span);
   const stated = analysis.options.hints?.platforms?.indexOf(platform ?? "cpu") ?? -1;
-  const choices = !isPlatformIndex(entry.func, 0) ? [0] : stated >= 0 ? [stated] : [...Array(MAX_PLATFORMS).keys()];
+  const choices = !isPlatformIndex(entry.func, 0)
+    ? [0]
+    : stated >= 0
+      ? [stated]
+      : [...Array(MAX_PLATFORMS).keys()];
   const refined = choices
     .map((index) => refineAt(analysis, entry, { ...sizes, [PLATFORM]: index }, allowDynamic))
-    .reduce((best, next) => (suitability(next, platform ?? "cpu") > suitability(best, platform ?? "cpu") ? next : best));
+    .reduce((best, next) =>
+      suitability(next, platform ?? "cpu") > suitability(best, platform ?? "cpu") ? next : best,
+    );
   if (!platform) return refined;
   const { module, notes } = retarget(refined.module, platform);
   return { module, notes: [...refined.notes, ...notes] };

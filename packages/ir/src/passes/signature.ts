@@ -22,7 +22,9 @@ export interface Requirement {
 export function specification(args: readonly Argument[]): string {
   const shapes = args.flatMap(({ shape }, i) => {
     if (shape.every((dim) => typeof dim === "number")) return [];
-    return [`args[${i}].shape = (${shape.map(formatDim).join(", ")}${shape.length === 1 ? "," : ""})`];
+    return [
+      `args[${i}].shape = (${shape.map(formatDim).join(", ")}${shape.length === 1 ? "," : ""})`,
+    ];
   });
   return `Using the following polymorphic shapes specifications: ${shapes.join(",")}.`;
 }
@@ -52,7 +54,7 @@ export function readSignature(
       shape.flatMap((dim, axis) => (typeof dim === "number" ? [] : [{ value, index, axis, dim }])),
     ),
   );
-  for (let before = -1; before < known.size; ) {
+  for (let before = -1; before < known.size;) {
     before = known.size;
     for (const source of [...axes].sort((x, y) => x.dim.terms.length - y.dim.terms.length)) {
       for (const name of names) {
@@ -81,7 +83,12 @@ export function readSignature(
   };
   for (const { left, relation, right } of requirements) {
     const text = `the symbolic shape constraint ${formatDim(left)} ${relation} ${formatDim(right)}`;
-    assert(sizes.scalar(left), relation === "==" ? "EQ" : "GE", right, `${text}. Its sides are {0} and {1}`);
+    assert(
+      sizes.scalar(left),
+      relation === "==" ? "EQ" : "GE",
+      right,
+      `${text}. Its sides are {0} and {1}`,
+    );
   }
   for (const { value, index, axis, dim } of axes) {
     if (![...variablesOf(dim)].every((name) => known.has(name))) continue;

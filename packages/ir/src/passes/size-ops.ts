@@ -55,7 +55,10 @@ export function join(b: Builder, values: readonly Value[]): Value {
 export function sizeVector(b: Builder, sizes: readonly Size[]): Value {
   const constant = (values: number[]) => b.constant(fromValues("i64", [values.length], values));
   if (sizes.every((size) => typeof size === "number")) return constant([...sizes]);
-  return join(b, sizes.map((size) => (typeof size === "number" ? constant([size]) : size)));
+  return join(
+    b,
+    sizes.map((size) => (typeof size === "number" ? constant([size]) : size)),
+  );
 }
 
 export function compare(b: Builder, direction: string, left: Value, right: Value): Value {
@@ -65,7 +68,12 @@ export function compare(b: Builder, direction: string, left: Value, right: Value
 }
 
 /** `broadcast_in_dim`, or its dynamic form when a size is not a number. */
-export function broadcast(b: Builder, value: Value, sizes: readonly Size[], axes: readonly number[]): Value {
+export function broadcast(
+  b: Builder,
+  value: Value,
+  sizes: readonly Size[],
+  axes: readonly number[],
+): Value {
   const type = { ...tensorOf(value), shape: extentsOf(sizes), bounds: undefined };
   const attributes = { broadcast_dimensions: attr.ints(axes) };
   if (!type.shape.includes(null)) return b.op("broadcast_in_dim", [value], type, attributes);
@@ -75,5 +83,7 @@ export function broadcast(b: Builder, value: Value, sizes: readonly Size[], axes
 export function reshape(b: Builder, value: Value, sizes: readonly Size[]): Value {
   const type = { ...tensorOf(value), shape: extentsOf(sizes), bounds: undefined };
   const isFixed = ![...type.shape, ...tensorOf(value).shape].includes(null);
-  return isFixed ? b.op("reshape", [value], type) : b.op("dynamic_reshape", [value, sizeVector(b, sizes)], type);
+  return isFixed
+    ? b.op("reshape", [value], type)
+    : b.op("dynamic_reshape", [value, sizeVector(b, sizes)], type);
 }

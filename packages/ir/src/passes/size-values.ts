@@ -29,18 +29,26 @@ export class SizeValues {
 
   vector(dims: readonly Dim[]): Value {
     return this.once(`[${dims.map(keyOf).join()}]`, `sizes.${dims.map(spell).join(".")}`, () =>
-      sizeVector(this.b, dims.map((dim) => (typeof dim === "number" ? dim : this.scalar(dim)))),
+      sizeVector(
+        this.b,
+        dims.map((dim) => (typeof dim === "number" ? dim : this.scalar(dim))),
+      ),
     );
   }
 
   /** Stops refinement, here and upstream, unless `left` and `right` compare as said. */
   assert(left: Value, direction: "EQ" | "GE", right: Value, message: string): void {
-    this.b.add("stablehlo.custom_call", [compare(this.b, direction, left, right), left, right], [], {
-      call_target_name: attr.string("shape_assertion"),
-      api_version: attr.int(2, "i32"),
-      error_message: attr.string(message),
-      has_side_effect: attr.bool(true),
-    });
+    this.b.add(
+      "stablehlo.custom_call",
+      [compare(this.b, direction, left, right), left, right],
+      [],
+      {
+        call_target_name: attr.string("shape_assertion"),
+        api_version: attr.int(2, "i32"),
+        error_message: attr.string(message),
+        has_side_effect: attr.bool(true),
+      },
+    );
   }
 
   binary(name: string, left: Value, right: Value): Value {
@@ -52,7 +60,8 @@ export class SizeValues {
     if (!value) {
       this.known.set(key, (value = make()));
       // The value is still this builder's own, so naming it changes nothing that others hold.
-      if (!value.name && name && name.length <= 32) Object.assign(value, { name: /^[a-z]/i.test(name) ? name : `size.${name}` });
+      if (!value.name && name && name.length <= 32)
+        Object.assign(value, { name: /^[a-z]/i.test(name) ? name : `size.${name}` });
     }
     return value;
   }
@@ -70,14 +79,21 @@ export class SizeValues {
     if (atom.kind === "max") return this.binary("maximum", left, right);
     // StableHLO's division truncates, which is the floor only for a dividend that is not negative.
     const remainder = this.binary("remainder", left, right);
-    const isPlain = typeof atom.left !== "number" && atom.left.terms.every((term) => term.coefficient > 0);
+    const isPlain =
+      typeof atom.left !== "number" && atom.left.terms.every((term) => term.coefficient > 0);
     if (isPlain) return atom.kind === "mod" ? remainder : this.binary("divide", left, right);
     const modulus = this.binary("remainder", this.binary("add", remainder, right), right);
-    return atom.kind === "mod" ? modulus : this.binary("divide", this.binary("subtract", left, modulus), right);
+    return atom.kind === "mod"
+      ? modulus
+      : this.binary("divide", this.binary("subtract", left, modulus), right);
   }
 }
 
 /** As far as an SSA name can say it: `n-1`, `3n`. */
 function spell(dim: Dim): string {
-  return formatDim(dim).replaceAll(" + ", "_plus_").replaceAll("^", "_pow_").replace(/[ *]/g, "").replace(/[^\w-]+/g, "_");
+  return formatDim(dim)
+    .replaceAll(" + ", "_plus_")
+    .replaceAll("^", "_pow_")
+    .replace(/[ *]/g, "")
+    .replace(/[^\w-]+/g, "_");
 }

@@ -3,9 +3,7 @@ import { describe, expect, test } from "vitest";
 import { bytesOf, encode, list, meaning, open, openBytes } from "./helpers.ts";
 
 /** Bytecode states these defaults or leaves them out as its version pleases. */
-const withoutDefaults = (text) =>
-  text
-    .replaceAll(/, precision = \[DEFAULT, DEFAULT\]/g, "");
+const withoutDefaults = (text) => text.replaceAll(/, precision = \[DEFAULT, DEFAULT\]/g, "");
 
 const twins = (pattern) => list("formats").filter((name) => pattern.test(name));
 

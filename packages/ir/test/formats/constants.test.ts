@@ -26,7 +26,10 @@ const constants = ({ module }) =>
 
 describe.each([
   ["hex", withConstant(`dense<"0x${hex}">`)],
-  ["a list over many lines", withConstant(`dense<[${VALUES.map((v) => v.toFixed(2)).join(",\n")}]>`)],
+  [
+    "a list over many lines",
+    withConstant(`dense<[${VALUES.map((v) => v.toFixed(2)).join(",\n")}]>`),
+  ],
   [
     "a resource blob",
     `${withConstant("dense_resource<w>")}{-#\n  dialect_resources: {\n    builtin: {\n      w: "0x04000000${hex}"\n    }\n  }\n#-}\n`,
@@ -38,7 +41,9 @@ describe.each([
     expect(model.text.replaceAll("\n", "").length).toBeLessThan(300);
     expect(model.text.split("\n")).toHaveLength(source.split("\n").length);
     const { span } = model.module.functions[0].body.ops[1];
-    expect(source.split("\n")[new LineIndex(model.text).position(span.start).line - 1]).toContain("return");
+    expect(source.split("\n")[new LineIndex(model.text).position(span.start).line - 1]).toContain(
+      "return",
+    );
   });
 
   test("survives an edit and a download", () => {
@@ -79,7 +84,11 @@ describe("elided weights", () => {
   });
 
   test("say when they were rounded", () => {
-    const { diagnostics } = supply([24, 16], "f64", values.map((value) => value + 0.1));
+    const { diagnostics } = supply(
+      [24, 16],
+      "f64",
+      values.map((value) => value + 0.1),
+    );
     expect(diagnostics).toMatchObject([{ severity: "warning", code: "rounded" }]);
   });
 

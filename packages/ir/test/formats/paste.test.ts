@@ -77,7 +77,8 @@ test("a clean module is left as it is", () => {
 });
 
 test("a broken function is reported, not stripped", () => {
-  const helper = "fnuc.func private @g(%x: tensor<f32>) -> tensor<f32> {\n  return %x : tensor<f32>\n}";
+  const helper =
+    "fnuc.func private @g(%x: tensor<f32>) -> tensor<f32> {\n  return %x : tensor<f32>\n}";
   const main = MODULE.split("\n").slice(2, -1).join("\n").replace(" loc(#loc1)", "");
   const model = readText(`${main}\n${helper}`);
   expect(model.text).toContain(`\n${helper}`);

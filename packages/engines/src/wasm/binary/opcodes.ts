@@ -63,7 +63,11 @@ simd("f64x2", 0x94, "nearest");
 simd("i16x8", 0x87, "extend_low_i8x16_s - extend_low_i8x16_u");
 simd("i32x4", 0xa7, "extend_low_i16x8_s - extend_low_i16x8_u - shl shr_s shr_u add - - sub");
 simd("i32x4", 0xb5, "mul min_s min_u max_s max_u");
-simd("i64x2", 0xc7, "extend_low_i32x4_s extend_high_i32x4_s extend_low_i32x4_u extend_high_i32x4_u");
+simd(
+  "i64x2",
+  0xc7,
+  "extend_low_i32x4_s extend_high_i32x4_s extend_low_i32x4_u extend_high_i32x4_u",
+);
 simd("i64x2", 0xcb, "shl shr_s shr_u add - - sub - - - mul eq ne lt_s gt_s le_s ge_s");
 simd("f32x4", 0xe0, VECTOR_FLOAT_MATH);
 simd("f64x2", 0xec, VECTOR_FLOAT_MATH);

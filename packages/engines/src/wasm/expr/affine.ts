@@ -24,7 +24,8 @@ export function linear(pool: Pool, parts: readonly Term[], offset = 0): Expr {
   for (const [part, scale] of parts) {
     const inner = termsOf(part);
     offset += inner.offset * scale;
-    for (const [term, factor] of inner.terms) sums.set(term, (sums.get(term) ?? 0) + factor * scale);
+    for (const [term, factor] of inner.terms)
+      sums.set(term, (sums.get(term) ?? 0) + factor * scale);
   }
   const args = [...sums.keys()].filter((term) => sums.get(term) !== 0);
   if (args.length === 0) return pool.index(offset);

@@ -67,7 +67,9 @@ const ERFC = {
 };
 
 /** π/2 in parts of 33 bits, whose products with a quotient below 2^20 are exact. */
-const HALF_PI = [1.5707963267341256, 6.077100506303966e-11, 2.0222662487111665e-21, 8.4784276603689e-32];
+const HALF_PI = [
+  1.5707963267341256, 6.077100506303966e-11, 2.0222662487111665e-21, 8.4784276603689e-32,
+];
 
 function pick<T>(x: Expr, choices: { f32: T; f64: T }): T {
   return x.type === "f32" ? choices.f32 : choices.f64;
@@ -169,7 +171,11 @@ export function exp(x: Expr, tail?: Expr): Expr {
   const { k, r, rest } = reduceExp(clamp(x, -limit, limit), tail);
   // Two factors reach the subnormals and overflow, which one exponent field cannot.
   const half = k.binary("shr_u", 1);
-  return r.add(rest).add(1).mul(powerOfTwo(half, x)).mul(powerOfTwo(k.sub(half), x));
+  return r
+    .add(rest)
+    .add(1)
+    .mul(powerOfTwo(half, x))
+    .mul(powerOfTwo(k.sub(half), x));
 }
 
 /** For arguments whose result is a normal number. */
@@ -188,7 +194,9 @@ export function expm1(x: Expr): Expr {
   const scale = powerOfTwo(k.sub(1), x);
   const [sum, error] = twoSum(scale.sub(0.5), scale.mul(r));
   const result = sum.add(error.add(scale.mul(rest.add(lost)))).mul(2);
-  return abs(x).lt(2 ** -60).select(x, result);
+  return abs(x)
+    .lt(2 ** -60)
+    .select(x, result);
 }
 
 /** A positive x as 2^k (1 + f), with 1 + f between √½ and √2. */
@@ -226,7 +234,9 @@ export function log(x: Expr, tail?: Expr): Expr {
 
 export function log1p(x: Expr): Expr {
   const [sum, error] = twoSum(x, x.like(1));
-  return abs(x).lt(2 ** -60).select(x, log(sum, error.div(sum)));
+  return abs(x)
+    .lt(2 ** -60)
+    .select(x, log(sum, error.div(sum)));
 }
 
 export function tanh(x: Expr): Expr {
@@ -324,7 +334,9 @@ export function pow(base: Expr, exponent: Expr): Expr {
     const bounded = clamp(y, -(2 ** 70), 2 ** 70);
     const [high, low] = preciseLog(a);
     const [product, error] = twoProduct(bounded, high);
-    const tail = abs(product).lt(750).select(error.add(bounded.mul(low)), 0);
+    const tail = abs(product)
+      .lt(750)
+      .select(error.add(bounded.mul(low)), 0);
     const extreme = a.eq(0).select(-Infinity, a).mul(y);
     magnitude = exp(a.gt(0).and(a.lt(Infinity)).select(product, extreme), tail);
   }

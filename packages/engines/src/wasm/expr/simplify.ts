@@ -69,7 +69,9 @@ function asIndex(expr: Expr): Expr | undefined {
   if (expr.type === "i32") return expr.max - expr.min < Infinity ? expr : undefined;
   if (expr.type !== "i64") return undefined;
   if (expr.value !== undefined) {
-    return Math.abs(Number(expr.value)) < INDEX_LIMIT ? expr.pool.index(Number(expr.value)) : undefined;
+    return Math.abs(Number(expr.value)) < INDEX_LIMIT
+      ? expr.pool.index(Number(expr.value))
+      : undefined;
   }
   const [narrow] = expr.args;
   const widened = expr.op === "extend_i32_s" || (expr.op === "extend_i32_u" && narrow.min >= 0);
@@ -77,7 +79,12 @@ function asIndex(expr: Expr): Expr | undefined {
 }
 
 /** Keeps arithmetic on iotas in index form: 32 bits wide, with bounds and strides that show. */
-function onIndices(pool: Pool, op: string, type: ExprType, args: readonly Expr[]): Expr | undefined {
+function onIndices(
+  pool: Pool,
+  op: string,
+  type: ExprType,
+  args: readonly Expr[],
+): Expr | undefined {
   const a = asIndex(args[0]);
   if (!a) return undefined;
   if (op.startsWith("convert_") && op !== "convert_i32_s" && (a.min >= 0 || op.endsWith("s"))) {
@@ -91,7 +98,10 @@ function onIndices(pool: Pool, op: string, type: ExprType, args: readonly Expr[]
   }
   let result: Expr | undefined;
   if (op === "add" || op === "sub") {
-    result = linear(pool, [[a, 1], [b, op === "add" ? 1 : -1]]);
+    result = linear(pool, [
+      [a, 1],
+      [b, op === "add" ? 1 : -1],
+    ]);
   } else if (op === "mul" && (a.value ?? b.value) !== undefined) {
     result = linear(pool, [a.value === undefined ? [a, b.min] : [b, a.min]]);
   } else if (op === "shr_u" && a.min >= 0 && b.value === 32 && type === "i64") {

@@ -60,7 +60,11 @@ class Builder {
   region(region: Region, args: readonly Node[], scope: Scope): Node[] {
     region.arguments.forEach((value, i) => scope.set(value, args[i]));
     for (const op of region.ops.slice(0, -1)) {
-      const results = this.#op(op, op.operands.map((value) => scope.get(value)!), scope);
+      const results = this.#op(
+        op,
+        op.operands.map((value) => scope.get(value)!),
+        scope,
+      );
       op.results.forEach((value, i) => scope.set(value, results[i]));
     }
     return yielded(region).map((value) => scope.get(value)!);
@@ -69,13 +73,23 @@ class Builder {
   #op(op: Op, operands: Node[], scope: Scope): readonly Node[] {
     if (op.name === "func.call") return this.#call(op, operands, scope);
     if (op.name === "stablehlo.while") return this.#while(op, operands, scope);
-    if (op.name === "stablehlo.case" || op.name === "stablehlo.if") return this.#case(op, operands[0], scope);
+    if (op.name === "stablehlo.case" || op.name === "stablehlo.if")
+      return this.#case(op, operands[0], scope);
     const { graph, functions } = this;
     const types = op.results.map(({ type }) => staticTensor(type));
-    const site = { graph, op, operands, types, functions, outer: (value: Value) => scope.get(value) };
+    const site = {
+      graph,
+      op,
+      operands,
+      types,
+      functions,
+      outer: (value: Value) => scope.get(value),
+    };
     if (op.name === "stablehlo.constant") return translate(site) ?? this.#host(op, scope);
 
-    const key = `${this.#signature(op)} ${usedBy(op).map((value) => scope.get(value)!.id).join()}`;
+    const key = `${this.#signature(op)} ${usedBy(op)
+      .map((value) => scope.get(value)!.id)
+      .join()}`;
     for (let block: Block | undefined = graph.block; block; block = block.parent) {
       const known = block.known.get(key);
       if (known) return known;
@@ -92,10 +106,14 @@ class Builder {
     let signature = this.#signatures.get(op);
     if (signature !== undefined) return signature;
     const bodies = op.regions.map((region) => soleOp(region)?.name ?? `#${this.#signatures.size}`);
-    signature = JSON.stringify([op.name, op.attributes, op.results.map(({ type }) => type), bodies], (_, value: unknown) => {
-      if (value instanceof Uint8Array) return value.length > 256 ? this.#signatures.size : value.join();
-      return typeof value === "bigint" ? `${value}` : value;
-    });
+    signature = JSON.stringify(
+      [op.name, op.attributes, op.results.map(({ type }) => type), bodies],
+      (_, value: unknown) => {
+        if (value instanceof Uint8Array)
+          return value.length > 256 ? this.#signatures.size : value.join();
+        return typeof value === "bigint" ? `${value}` : value;
+      },
+    );
     this.#signatures.set(op, signature);
     return signature;
   }
@@ -143,7 +161,8 @@ class Builder {
       return operands;
     }
     const [cond, body] = [new Block(graph.block, true), new Block(graph.block, true)];
-    const changes = (_: unknown, i: number): boolean => yielded(bodyRegion)[i] !== bodyRegion.arguments[i];
+    const changes = (_: unknown, i: number): boolean =>
+      yielded(bodyRegion)[i] !== bodyRegion.arguments[i];
     const args = operands.map((node, i) => (changes(node, i) ? graph.held(node, body) : node));
     graph.within(cond, () => this.region(condRegion, args, scope));
     const limit = counter && scope.get(counter.limit);
@@ -168,10 +187,18 @@ class Builder {
         ? selector
         : graph.node(
             { dtype: "i32", shape: [] },
-            { inputs: [selector], cost: 1, at: (_, r) => [r.read(selector, [])[0].select(r.pool.index(0), 1)] },
+            {
+              inputs: [selector],
+              cost: 1,
+              at: (_, r) => [r.read(selector, [])[0].select(r.pool.index(0), 1)],
+            },
           );
     if (index.constant) {
-      return this.region(op.regions[Number(index.constant.data[0])] ?? op.regions.at(-1), [], scope);
+      return this.region(
+        op.regions[Number(index.constant.data[0])] ?? op.regions.at(-1),
+        [],
+        scope,
+      );
     }
     const branches = op.regions.map((region) =>
       graph.within(new Block(graph.block, false), () => this.region(region, [], scope)),

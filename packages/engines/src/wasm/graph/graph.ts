@@ -1,7 +1,23 @@
-import { contiguous, type DType, DTYPES, elementCount, fromValues, type Tensor, zeros } from "@refinery/tensor";
+import {
+  contiguous,
+  type DType,
+  DTYPES,
+  elementCount,
+  fromValues,
+  type Tensor,
+  zeros,
+} from "@refinery/tensor";
 import { Pool } from "../expr/expr.ts";
 import type { Kernel } from "../plan/kernel.ts";
-import { Block, type Formula, literal, type Node, positions, type Reader, type Shape } from "./node.ts";
+import {
+  Block,
+  type Formula,
+  literal,
+  type Node,
+  positions,
+  type Reader,
+  type Shape,
+} from "./node.ts";
 
 /** Integer arrays up to this size are worked out while compiling: they are indices and counters. */
 const MAX_FOLDED = 8;
@@ -56,7 +72,13 @@ export class Graph {
   ): Node[] {
     const block = this.#home([...inputs, ...updates]);
     const outputs = types.map((type) => this.held(type, block));
-    block.steps.push({ kind: "procedure", inputs, outputs, updates, write: (k) => write(k, outputs) });
+    block.steps.push({
+      kind: "procedure",
+      inputs,
+      outputs,
+      updates,
+      write: (k) => write(k, outputs),
+    });
     return outputs;
   }
 
@@ -94,12 +116,23 @@ export class Graph {
         return element ?? literal(pool, this.zero(node.dtype), [])!;
       },
     };
-    const values = positions(shape).map((index) => at(index.map((i) => pool.index(i)), reader)[0].value);
+    const values = positions(shape).map(
+      (index) =>
+        at(
+          index.map((i) => pool.index(i)),
+          reader,
+        )[0].value,
+    );
     if (!known || !values.every((value) => value !== undefined)) return undefined;
     return this.constant(fromValues(dtype, shape, values));
   }
 
-  #make({ dtype, shape }: NodeType, block: Block, formula: Formula | undefined, constant: Tensor | undefined): Node {
+  #make(
+    { dtype, shape }: NodeType,
+    block: Block,
+    formula: Formula | undefined,
+    constant: Tensor | undefined,
+  ): Node {
     const size = elementCount(shape);
     const reads = formula?.reads ?? 1;
     let cost = formula ? (formula.cost ?? 0) : size > 1 ? 1 : 0;
@@ -112,7 +145,18 @@ export class Graph {
       source = Math.max(source, input.stored ? input.size : input.source);
     }
     cost = Math.min(cost, MAX_COST_PER_READ) * reads;
-    return { id: this.#count++, dtype, shape, size, block, formula, constant, cost, source, stored: !formula };
+    return {
+      id: this.#count++,
+      dtype,
+      shape,
+      size,
+      block,
+      formula,
+      constant,
+      cost,
+      source,
+      stored: !formula,
+    };
   }
 }
 

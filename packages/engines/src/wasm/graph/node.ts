@@ -122,7 +122,11 @@ export function partsOf(dtype: DType, part: (i: number) => Expr): Element {
 }
 
 /** The element of a constant at a known position, unless it holds a NaN, whose bits would be lost. */
-export function literal(pool: Pool, { constant, dtype, shape }: Node, index: Index): Element | undefined {
+export function literal(
+  pool: Pool,
+  { constant, dtype, shape }: Node,
+  index: Index,
+): Element | undefined {
   if (!constant) return undefined;
   let position = 0;
   for (const [axis, { value }] of index.entries()) {
@@ -130,7 +134,9 @@ export function literal(pool: Pool, { constant, dtype, shape }: Node, index: Ind
     position = position * shape[axis] + Number(value);
   }
   const { lanes } = DTYPES[dtype];
-  const element = partsOf(dtype, (i) => pool.constant(exprType(dtype), constant.data[position * lanes + i]));
+  const element = partsOf(dtype, (i) =>
+    pool.constant(exprType(dtype), constant.data[position * lanes + i]),
+  );
   return element.some(({ value }) => Number.isNaN(value)) ? undefined : element;
 }
 

@@ -1,5 +1,13 @@
 // The scalar regions of reduce, scatter and sort, as functions on elements.
-import { calleeOf, denseTensor, type Op, type Region, staticTensor, type Value, yielded } from "@refinery/ir";
+import {
+  calleeOf,
+  denseTensor,
+  type Op,
+  type Region,
+  staticTensor,
+  type Value,
+  yielded,
+} from "@refinery/ir";
 import { capturedBy } from "../../interpreter/plan.ts";
 import type { Element, Node, Reader } from "../graph/node.ts";
 import { elementFunction } from "./elementwise.ts";
@@ -19,8 +27,10 @@ export interface Body {
 export function soleOp(region: Region): Op | undefined {
   const [op] = region.ops;
   const [a, b] = region.arguments;
-  if (region.ops.length !== 2 || region.arguments.length !== 2 || op.operands.length !== 2) return undefined;
-  const plain = op.operands[0] === a && op.operands[1] === b && Object.keys(op.attributes).length === 0;
+  if (region.ops.length !== 2 || region.arguments.length !== 2 || op.operands.length !== 2)
+    return undefined;
+  const plain =
+    op.operands[0] === a && op.operands[1] === b && Object.keys(op.attributes).length === 0;
   return plain && yielded(region)[0] === op.results[0] ? op : undefined;
 }
 
@@ -29,7 +39,8 @@ export function compileBody({ graph, functions, outer }: Site, body: Region): Bo
   const instructions: Instruction[] = [];
   const inputs: Node[] = [];
   let budget = MAX_OPS;
-  const add = (instruction: Instruction): number => body.arguments.length + instructions.push(instruction) - 1;
+  const add = (instruction: Instruction): number =>
+    body.arguments.length + instructions.push(instruction) - 1;
   const isScalar = ({ type }: Value): boolean => staticTensor(type).shape.length === 0;
 
   function input(node: Node): number {
@@ -37,7 +48,11 @@ export function compileBody({ graph, functions, outer }: Site, body: Region): Bo
     return add((_, reader) => reader.read(node, []));
   }
 
-  function inline(region: Region, args: readonly number[], slots = new Map<Value, number>()): number[] | undefined {
+  function inline(
+    region: Region,
+    args: readonly number[],
+    slots = new Map<Value, number>(),
+  ): number[] | undefined {
     region.arguments.forEach((value, i) => slots.set(value, args[i]));
     for (const op of region.ops.slice(0, -1)) {
       if (budget-- <= 0 || !op.results.every(isScalar)) return undefined;
@@ -48,8 +63,10 @@ export function compileBody({ graph, functions, outer }: Site, body: Region): Bo
       let results: number[] | undefined;
       if (callee) results = inline(callee.body, operands);
       else if (f) results = [add((all) => f(...operands.map((slot) => all[slot])))];
-      else if (op.name === "stablehlo.constant" && value?.kind === "dense") results = [input(graph.constant(denseTensor(value)))];
-      else if (op.name === "stablehlo.reshape" || op.name === "stablehlo.broadcast_in_dim") results = operands;
+      else if (op.name === "stablehlo.constant" && value?.kind === "dense")
+        results = [input(graph.constant(denseTensor(value)))];
+      else if (op.name === "stablehlo.reshape" || op.name === "stablehlo.broadcast_in_dim")
+        results = operands;
       if (!results) return undefined;
       op.results.forEach((result, i) => slots.set(result, results[i]));
     }

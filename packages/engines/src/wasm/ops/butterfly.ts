@@ -12,7 +12,14 @@ export function rootOfUnity(k: number, n: number): [number, number] {
   const quarters = Math.round((4 * turn) / n);
   const angle = ((Math.PI / 2) * (4 * turn - quarters * n)) / n;
   const [c, s] = [Math.cos(angle), Math.sin(angle)];
-  return ([[c, s], [-s, c], [-c, -s], [s, -c]] satisfies [number, number][])[quarters % 4];
+  return (
+    [
+      [c, s],
+      [-s, c],
+      [-c, -s],
+      [s, -c],
+    ] satisfies [number, number][]
+  )[quarters % 4];
 }
 
 const add = (x: Element, y: Element): Element => x.map((part, i) => part.add(y[i]));
@@ -21,7 +28,10 @@ const scale = (x: Element, factor: number): Element => x.map((part) => part.mul(
 
 /** x + iy and x - iy. */
 function crossed([a, b]: Element, [c, d]: Element): Element[] {
-  return [[a.sub(d), b.add(c)], [a.add(d), b.sub(c)]];
+  return [
+    [a.sub(d), b.add(c)],
+    [a.add(d), b.sub(c)],
+  ];
 }
 
 function rotate([a, b]: Element, k: number, n: number): Element {
@@ -63,9 +73,17 @@ export function butterfly(x: readonly Element[], sign: number): readonly Element
   const q = n / p;
   // With coprime factors, Good's index map needs no twiddle factors.
   const coprime = q % smallestFactor(p) !== 0;
-  const inner = range(q).map((j) => butterfly(range(p).map((i) => x[(i * q + j * (coprime ? p : 1)) % n]), sign));
+  const inner = range(q).map((j) =>
+    butterfly(
+      range(p).map((i) => x[(i * q + j * (coprime ? p : 1)) % n]),
+      sign,
+    ),
+  );
   const outer = range(p).map((k) =>
-    butterfly(inner.map((column, j) => (coprime ? column[k] : rotate(column[k], sign * j * k, n))), sign),
+    butterfly(
+      inner.map((column, j) => (coprime ? column[k] : rotate(column[k], sign * j * k, n))),
+      sign,
+    ),
   );
   return range(n).map((k) => outer[k % p][coprime ? k % q : Math.floor(k / p)]);
 }

@@ -4,7 +4,15 @@ import { type Index, plus, scaled, unflatten } from "../expr/affine.ts";
 import type { Expr, Pool } from "../expr/expr.ts";
 import { fold, reduce } from "../expr/reduction.ts";
 import { type Graph, type NodeType, stored } from "../graph/graph.ts";
-import { type Element, exprType, type Node, partsOf, positions, type Reader, type Shape } from "../graph/node.ts";
+import {
+  type Element,
+  exprType,
+  type Node,
+  partsOf,
+  positions,
+  type Reader,
+  type Shape,
+} from "../graph/node.ts";
 import { unrolledAxes } from "../plan/tile.ts";
 import { arithmetic } from "./elementwise.ts";
 import { otherAxes, pick, place } from "./site.ts";
@@ -52,7 +60,13 @@ export function join({ combine }: Combiner, a: Element, b: Element): Element {
 }
 
 /** Combines `term` over `extents` in any order. `around` is the position of the result. */
-export function combineOver(pool: Pool, around: Index, extents: Shape, combiner: Combiner, term: (inner: Index) => Element): Element {
+export function combineOver(
+  pool: Pool,
+  around: Index,
+  extents: Shape,
+  combiner: Combiner,
+  term: (inner: Index) => Element,
+): Element {
   const { dtype, combine, block } = combiner;
   const identity = pool.constant(exprType(dtype), combiner.identity);
   if (extents.includes(0)) return partsOf(dtype, () => identity);
@@ -61,7 +75,9 @@ export function combineOver(pool: Pool, around: Index, extents: Shape, combiner:
   const inside = (outer: Index): Element => {
     if (outer.length === looped.length) {
       return positions(pick(extents, unrolled))
-        .map((rest) => term(place([...outer, ...rest.map((i) => pool.index(i))], [...looped, ...unrolled])))
+        .map((rest) =>
+          term(place([...outer, ...rest.map((i) => pool.index(i))], [...looped, ...unrolled])),
+        )
         .reduce((a, b) => join(combiner, a, b));
     }
     const loop = pool.reductionLoop([...around, ...outer], extents[looped[outer.length]]);
@@ -82,11 +98,21 @@ export function foldOver(
   const count = elementCount(extents);
   if (count === 0) return first;
   if (unrolledAxes(extents).length === extents.length) {
-    return positions(extents).reduce((state, inner) => step(state, inner.map((i) => pool.index(i))), first);
+    return positions(extents).reduce(
+      (state, inner) =>
+        step(
+          state,
+          inner.map((i) => pool.index(i)),
+        ),
+      first,
+    );
   }
   const loop = pool.reductionLoop(around, count);
   const inner = unflatten(loop.index, extents);
-  return regroup(first, fold(loop, first.flat(), (state) => step(regroup(first, state), inner).flat()));
+  return regroup(
+    first,
+    fold(loop, first.flat(), (state) => step(regroup(first, state), inner).flat()),
+  );
 }
 
 /** Undoes `model.flat()`. */
@@ -113,12 +139,17 @@ export function combined(graph: Graph, type: NodeType, combiner: Combiner, terms
         inputs,
         cost,
         reads: elementCount(sizes),
-        at: (index, r) => combineOver(r.pool, index, sizes, combiner, (inner) => at(index, inner, r)),
+        at: (index, r) =>
+          combineOver(r.pool, index, sizes, combiner, (inner) => at(index, inner, r)),
       },
     );
-  if (elementCount(type.shape) > SPLIT.results || count < 4 * SPLIT.terms) return whole(type.shape, extents, term);
+  if (elementCount(type.shape) > SPLIT.results || count < 4 * SPLIT.terms)
+    return whole(type.shape, extents, term);
 
-  const axis = Math.max(extents.findIndex((extent) => extent > SHORT_SUM), 0);
+  const axis = Math.max(
+    extents.findIndex((extent) => extent > SHORT_SUM),
+    0,
+  );
   const length = Math.ceil(SPLIT.terms / (count / extents[axis]));
   const pieces = Math.floor(extents[axis] / length);
   const partial = stored(
@@ -136,7 +167,9 @@ export function combined(graph: Graph, type: NodeType, combiner: Combiner, terms
     at: (index, r) =>
       join(
         combiner,
-        combineOver(r.pool, index, [pieces], combiner, ([piece]) => r.read(partial, [piece, ...index])),
+        combineOver(r.pool, index, [pieces], combiner, ([piece]) =>
+          r.read(partial, [piece, ...index]),
+        ),
         r.read(rest, index),
       ),
   });

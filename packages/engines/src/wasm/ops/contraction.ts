@@ -18,7 +18,8 @@ function summedIn(result: DType, operands: readonly DType[]): DType | undefined 
   const { kind, bits } = DTYPES[dtype];
   const fits = (operand: DType): boolean => {
     const info = DTYPES[operand];
-    if (kind === "signed" || kind === "unsigned") return info.kind !== "float" && info.kind !== "complex";
+    if (kind === "signed" || kind === "unsigned")
+      return info.kind !== "float" && info.kind !== "complex";
     return info.kind === kind && info.bits <= bits;
   };
   return operands.every(fits) ? dtype : undefined;
@@ -28,17 +29,20 @@ function contract(graph: Graph, result: NodeType, given: Contraction): Node | un
   const dtype = summedIn(result.dtype, [given.lhs.dtype, given.rhs.dtype]);
   if (!dtype) return undefined;
   const { extents, lhsAt, rhsAt } = given;
-  if (elementCount(extents) === 0) return broadcast(graph, graph.zero(result.dtype), result.shape, []);
+  if (elementCount(extents) === 0)
+    return broadcast(graph, graph.zero(result.dtype), result.shape, []);
   const [lhs, rhs] = [given.lhs, given.rhs].map((operand) => convert(graph, operand, dtype)!);
   const type = { dtype, shape: result.shape };
-  const multiply = DTYPES[dtype].lanes === 2 ? complexProduct : arithmetic("stablehlo.multiply", dtype)!;
+  const multiply =
+    DTYPES[dtype].lanes === 2 ? complexProduct : arithmetic("stablehlo.multiply", dtype)!;
   const total =
     tiled(graph, type, { ...given, lhs, rhs }) ??
     combined(graph, type, combinerOf("stablehlo.add", dtype)!, {
       inputs: [lhs, rhs],
       extents,
       cost: 2,
-      term: (index, inner, r) => multiply(r.read(lhs, lhsAt(index, inner)), r.read(rhs, rhsAt(index, inner))),
+      term: (index, inner, r) =>
+        multiply(r.read(lhs, lhsAt(index, inner)), r.read(rhs, rhsAt(index, inner))),
     });
   return convert(graph, total, result.dtype);
 }
@@ -60,7 +64,8 @@ export const CONTRACTION: Rules = {
       rhs,
       extents: pick(lhs.shape, left.contracting),
       lhsAt: (index, inner) => place([...index.slice(0, firstColumn), ...inner], left.order),
-      rhsAt: (index, inner) => place([...index.slice(0, firstRow), ...index.slice(firstColumn), ...inner], right.order),
+      rhsAt: (index, inner) =>
+        place([...index.slice(0, firstRow), ...index.slice(firstColumn), ...inner], right.order),
       rows: left.free.map((_, i) => firstRow + i),
       columns: right.free.map((rhsAxis, i) => ({ axis: firstColumn + i, rhsAxis })),
     });
@@ -112,7 +117,13 @@ export const CONTRACTION: Rules = {
       extents,
       lhsAt,
       rhsAt: (index, inner) =>
-        place([index[featureAxis], ...inner.map((tap, i) => (reversal[i] ? scaled(tap, -1, extents[i] - 1) : tap))], kernelAxes),
+        place(
+          [
+            index[featureAxis],
+            ...inner.map((tap, i) => (reversal[i] ? scaled(tap, -1, extents[i] - 1) : tap)),
+          ],
+          kernelAxes,
+        ),
       rows: outputAxes.slice(0, -1),
       columns: groups === 1 ? [{ axis: featureAxis, rhsAxis: kernelAxes[0] }] : [],
     });

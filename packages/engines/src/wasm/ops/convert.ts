@@ -21,7 +21,8 @@ function realConversion(from: DType, to: DType): Conversion | undefined {
   if (target.kind === "float" && !isComputed(to)) return undefined;
   if (to === "i1") return (x) => x.compare("ne", 0);
   if (from === "i1") return (x) => x.select(x.pool.constant(type, 1), 0);
-  if (source.kind === "float") return target.kind === "float" ? (x) => roundTo(to, x) : floatToInteger(to);
+  if (source.kind === "float")
+    return target.kind === "float" ? (x) => roundTo(to, x) : floatToInteger(to);
   const sign = source.bits < 32 ? "s" : source.kind[0];
   if (target.kind === "float") {
     if (!target.minifloat) return (x) => x.unary(`convert_${x.type}_${sign}`, type);

@@ -36,7 +36,12 @@ export function comparison(dtype: DType, direction: string, total: boolean): Ele
     if (direction[0] === "G") [x, y] = [y, x];
     const op = direction.replace("G", "L").toLowerCase();
     if (x.type === "bool") {
-      const forms: Record<string, Expr> = { eq: x.xor(y).not(), ne: x.xor(y), lt: x.not().and(y), le: x.not().or(y) };
+      const forms: Record<string, Expr> = {
+        eq: x.xor(y).not(),
+        ne: x.xor(y),
+        lt: x.not().and(y),
+        le: x.not().or(y),
+      };
       return forms[op];
     }
     if (total && kind === "float") [x, y] = [totalOrderKey(x), totalOrderKey(y)];
@@ -52,18 +57,29 @@ export function choose(test: Expr, onTrue: Element, onFalse: Element): Element {
 }
 
 /** Undefined for an op that is not elementwise, or not compiled for its types. */
-export function elementFunction({ name, operands, results, attributes }: Op): ElementFunction | undefined {
+export function elementFunction({
+  name,
+  operands,
+  results,
+  attributes,
+}: Op): ElementFunction | undefined {
   if (operands.length === 0 || results.length !== 1) return undefined;
   const [from, to] = [operands[0], results[0]].map(({ type }) => staticTensor(type).dtype);
   switch (name) {
     case "stablehlo.bitcast_convert":
       return bitcast(from, to);
     case "stablehlo.clamp": {
-      const [maximum, minimum] = ["maximum", "minimum"].map((op) => arithmetic(`stablehlo.${op}`, from));
+      const [maximum, minimum] = ["maximum", "minimum"].map((op) =>
+        arithmetic(`stablehlo.${op}`, from),
+      );
       return maximum && minimum && ((min, x, max) => minimum(maximum(x, min), max));
     }
     case "stablehlo.compare":
-      return comparison(from, asString(attributes.comparison_direction)!, asString(attributes.compare_type) === "TOTALORDER");
+      return comparison(
+        from,
+        asString(attributes.comparison_direction)!,
+        asString(attributes.compare_type) === "TOTALORDER",
+      );
     case "stablehlo.complex":
       return ([re], [im]) => [re, im];
     case "stablehlo.convert":
@@ -82,7 +98,9 @@ function costOf(key: string, f: ElementFunction, inputs: readonly Node[]): numbe
   let cost = costs.get(key);
   if (cost !== undefined) return cost;
   const pool = new Pool();
-  const args = inputs.map(({ dtype }, i) => partsOf(dtype, (part) => pool.intern("state", exprType(dtype), [], `${i} ${part}`)));
+  const args = inputs.map(({ dtype }, i) =>
+    partsOf(dtype, (part) => pool.intern("state", exprType(dtype), [], `${i} ${part}`)),
+  );
   cost = 0;
   visit(f(...args), (expr) => (cost! += weightOf(expr)));
   costs.set(key, cost);
@@ -90,14 +108,21 @@ function costOf(key: string, f: ElementFunction, inputs: readonly Node[]): numbe
 }
 
 /** Scalar inputs, such as the bounds of `clamp`, are repeated. `name` stands for `f`. */
-export function map(graph: Graph, name: string, dtype: DType, inputs: readonly Node[], f: ElementFunction): Node {
+export function map(
+  graph: Graph,
+  name: string,
+  dtype: DType,
+  inputs: readonly Node[],
+  f: ElementFunction,
+): Node {
   const { shape } = inputs.find((input) => input.shape.length > 0) ?? inputs[0];
   return graph.node(
     { dtype, shape },
     {
       inputs,
       cost: costOf(`${name} ${inputs[0].dtype} ${dtype}`, f, inputs),
-      at: (index, r) => f(...inputs.map((input) => r.read(input, input.shape.length > 0 ? index : []))),
+      at: (index, r) =>
+        f(...inputs.map((input) => r.read(input, input.shape.length > 0 ? index : []))),
     },
   );
 }

@@ -34,30 +34,63 @@ function readSignal(r: Reader, signal: Signal, index: Index): Element {
   return signal.flatMap((node) => r.read(node, index));
 }
 
-function table(graph: Graph, dtype: DType, length: number, entry: (i: number) => [number, number]): Signal {
+function table(
+  graph: Graph,
+  dtype: DType,
+  length: number,
+  entry: (i: number) => [number, number],
+): Signal {
   const parts = [new Float64Array(length), new Float64Array(length)];
   for (let i = 0; i < length; i++) [parts[0][i], parts[1][i]] = entry(i);
   return parts.map((part) => graph.constant(fromValues(realPart(dtype), [length], part)));
 }
 
-function stockham(graph: Graph, input: Node, axis: number, radices: readonly number[], sign: number, factor: number): Node {
+function stockham(
+  graph: Graph,
+  input: Node,
+  axis: number,
+  radices: readonly number[],
+  sign: number,
+  factor: number,
+): Node {
   const { dtype, shape } = input;
   let signal: Signal = [input];
   let done = 1;
   for (const radix of radices) {
     const [source, stride, count] = [signal, done, shape[axis] / done / radix];
     const last = count === 1;
-    const twiddles = last ? [] : table(graph, dtype, radix * count, (i) => rootOfUnity(sign * Math.floor(i / count) * (i % count), radix * count));
+    const twiddles = last
+      ? []
+      : table(graph, dtype, radix * count, (i) =>
+          rootOfUnity(sign * Math.floor(i / count) * (i % count), radix * count),
+        );
     const types = last ? [input] : range(2).map(() => ({ dtype: realPart(dtype), shape }));
     signal = graph.procedure(types, [...source, ...twiddles], (k, outputs) =>
       k.nest(shape.toSpliced(axis, 1, count, stride), 0, (index) => {
         const [j, s] = index.slice(axis);
         const at = (step: number, offset: number): Index =>
-          index.toSpliced(axis, 2, linear(k.pool, [[j, step * stride], [s, 1]], offset * stride));
+          index.toSpliced(
+            axis,
+            2,
+            linear(
+              k.pool,
+              [
+                [j, step * stride],
+                [s, 1],
+              ],
+              offset * stride,
+            ),
+          );
         const terms = range(radix).map((q) => readSignal(k, source, at(1, q * count)));
         butterfly(terms, sign).forEach((sum, q) => {
-          if (last) return k.store(outputs[0], at(radix, q), sum.map((part) => part.mul(factor)));
-          const turned = q === 0 ? sum : complexProduct(sum, readSignal(k, twiddles, [scaled(j, 1, q * count)]));
+          if (last)
+            return k.store(
+              outputs[0],
+              at(radix, q),
+              sum.map((part) => part.mul(factor)),
+            );
+          const turned =
+            q === 0 ? sum : complexProduct(sum, readSignal(k, twiddles, [scaled(j, 1, q * count)]));
           turned.forEach((part, i) => k.store(outputs[i], at(radix, q), [part]));
         });
       }),
@@ -88,12 +121,32 @@ function bluestein(graph: Graph, input: Node, axis: number, sign: number, factor
   const radices = radicesOf(size)!;
   const chirp = table(graph, dtype, n, (j) => rootOfUnity(sign * j * j, 2 * n));
   const taps = new Float64Array(2 * size);
-  for (let j = 1 - n; j < n; j++) taps.set(rootOfUnity(-sign * j * j, 2 * n), 2 * ((j + size) % size));
-  const response = stockham(graph, graph.constant(fromValues(dtype, [size], taps)), 0, radices, -1, 1);
+  for (let j = 1 - n; j < n; j++)
+    taps.set(rootOfUnity(-sign * j * j, 2 * n), 2 * ((j + size) % size));
+  const response = stockham(
+    graph,
+    graph.constant(fromValues(dtype, [size], taps)),
+    0,
+    radices,
+    -1,
+    1,
+  );
   const none = shape.map(() => 0);
-  const long = pad(graph, modulate(graph, input, axis, chirp), graph.zero(dtype), shape.with(axis, size), none, none);
+  const long = pad(
+    graph,
+    modulate(graph, input, axis, chirp),
+    graph.zero(dtype),
+    shape.with(axis, size),
+    none,
+    none,
+  );
   const spectrum = modulate(graph, stockham(graph, long, axis, radices, -1, 1), axis, [response]);
-  return modulate(graph, truncate(graph, stockham(graph, spectrum, axis, radices, 1, factor / size), axis, n), axis, chirp);
+  return modulate(
+    graph,
+    truncate(graph, stockham(graph, spectrum, axis, radices, 1, factor / size), axis, n),
+    axis,
+    chirp,
+  );
 }
 
 function transform(graph: Graph, input: Node, axis: number, inverse: boolean): Node {
@@ -101,7 +154,9 @@ function transform(graph: Graph, input: Node, axis: number, inverse: boolean): N
   if (n === 1) return input;
   const [sign, factor] = inverse ? [1, 1 / n] : [-1, 1];
   const radices = radicesOf(n);
-  return radices ? stockham(graph, input, axis, radices, sign, factor) : bluestein(graph, input, axis, sign, factor);
+  return radices
+    ? stockham(graph, input, axis, radices, sign, factor)
+    : bluestein(graph, input, axis, sign, factor);
 }
 
 /** The spectrum of a real signal of length `n`: its second half mirrors the first. */
@@ -131,9 +186,16 @@ export const FFT: Rules = {
     const last = shape.length - 1;
     const inverse = type === "IFFT" || type === "IRFFT";
     const outer = (signal: Node): Node =>
-      range(lengths.length - 1, shape.length - lengths.length).reduce((node, axis) => transform(graph, node, axis, inverse), signal);
+      range(lengths.length - 1, shape.length - lengths.length).reduce(
+        (node, axis) => transform(graph, node, axis, inverse),
+        signal,
+      );
     if (type === "IRFFT") {
-      return convert(graph, transform(graph, mirrored(graph, outer(input), shape[last]), last, true), dtype);
+      return convert(
+        graph,
+        transform(graph, mirrored(graph, outer(input), shape[last]), last, true),
+        dtype,
+      );
     }
     const whole = transform(graph, convert(graph, input, dtype)!, last, inverse);
     return outer(type === "RFFT" ? truncate(graph, whole, last, shape[last]) : whole);

@@ -13,13 +13,17 @@ function extreme(op: "min" | "max"): Scalar {
     const [other, bound] = x.value === undefined ? [x, y] : [y, x];
     if (bound.value === undefined || Number.isNaN(bound.value)) return x.binary(op, y);
     if (bound.value !== 0) return other.binary(`p${op}`, bound);
-    return op === "max" && Object.is(bound.value, 0) ? other.binary("pmax", 0).add(0) : x.binary(op, y);
+    return op === "max" && Object.is(bound.value, 0)
+      ? other.binary("pmax", 0).add(0)
+      : x.binary(op, y);
   };
 }
 
 function remainder(x: Expr, y: Expr): Expr {
   // By 1 it is the fractional part, which is exact.
-  return y.value === 1 ? withSignOf(abs(x.sub(x.unary("trunc"))), x) : math.hostMath("stablehlo.remainder", x, y);
+  return y.value === 1
+    ? withSignOf(abs(x.sub(x.unary("trunc"))), x)
+    : math.hostMath("stablehlo.remainder", x, y);
 }
 
 function roundAwayFromZero(x: Expr): Expr {
@@ -58,7 +62,10 @@ export const FLOAT: Scalars = {
   "stablehlo.round_nearest_afz": roundAwayFromZero,
   "stablehlo.round_nearest_even": (x) => x.unary("nearest"),
   "stablehlo.rsqrt": (x) => x.like(1).div(x.unary("sqrt")),
-  "stablehlo.sign": (x) => abs(x).gt(0).select(withSignOf(x.like(1), x), x),
+  "stablehlo.sign": (x) =>
+    abs(x)
+      .gt(0)
+      .select(withSignOf(x.like(1), x), x),
   "stablehlo.sine": math.sin,
   "stablehlo.sqrt": (x) => x.unary("sqrt"),
   "stablehlo.subtract": (x, y) => x.sub(y),
@@ -69,18 +76,21 @@ export function complexProduct([a, b]: Element, [c, d]: Element): Element {
   return [a.mul(c).sub(b.mul(d)), a.mul(d).add(b.mul(c))];
 }
 
-export const COMPLEX: Readonly<Record<string, ((x: Element, y: Element) => Element) | undefined>> = {
-  "stablehlo.abs": ([a, b]) => [math.hypot(a, b)],
-  "stablehlo.add": (x, y) => x.map((part, i) => part.add(y[i])),
-  "stablehlo.imag": ([, b]) => [b],
-  "stablehlo.multiply"(x, y) {
-    // In f32 the two products could cancel, or overflow when their difference does not.
-    return complexProduct(x.map(widen), y.map(widen)).map((part) => math.narrowTo(x[0].type, part));
-  },
-  "stablehlo.negate": (x) => x.map((part) => part.unary("neg")),
-  "stablehlo.real": ([a]) => [a],
-  "stablehlo.subtract": (x, y) => x.map((part, i) => part.sub(y[i])),
-};
+export const COMPLEX: Readonly<Record<string, ((x: Element, y: Element) => Element) | undefined>> =
+  {
+    "stablehlo.abs": ([a, b]) => [math.hypot(a, b)],
+    "stablehlo.add": (x, y) => x.map((part, i) => part.add(y[i])),
+    "stablehlo.imag": ([, b]) => [b],
+    "stablehlo.multiply"(x, y) {
+      // In f32 the two products could cancel, or overflow when their difference does not.
+      return complexProduct(x.map(widen), y.map(widen)).map((part) =>
+        math.narrowTo(x[0].type, part),
+      );
+    },
+    "stablehlo.negate": (x) => x.map((part) => part.unary("neg")),
+    "stablehlo.real": ([a]) => [a],
+    "stablehlo.subtract": (x, y) => x.map((part, i) => part.sub(y[i])),
+  };
 
 const HALVES: Partial<Record<DType, { digits: number; leastNormal: number; max: number }>> = {
   f16: { digits: 11, leastNormal: 2 ** -14, max: 65504 },
@@ -98,7 +108,10 @@ export function roundTo(dtype: DType, x: Expr): Expr {
   if (!half) return dtype === "f64" ? widen(x) : math.narrowTo("f32", x);
   const magnitude = abs(widen(x)).binary("pmin", 2 * half.max);
   // Adding a number whose last digit is the result's last digit rounds the rest away.
-  const binade = magnitude.reinterpret().and(0x7ffn << 52n).reinterpret();
+  const binade = magnitude
+    .reinterpret()
+    .and(0x7ffn << 52n)
+    .reinterpret();
   const shift = binade.binary("pmax", half.leastNormal).mul(2 ** (53 - half.digits));
   const rounded = magnitude.add(shift).sub(shift);
   const result = abs(math.narrowTo("f32", rounded.gt(half.max).select(Infinity, rounded)));

@@ -11,13 +11,16 @@ import { SORT } from "./sort.ts";
 import { WINDOW } from "./window.ts";
 
 const RULES = new Map(
-  [MOVEMENT, INDEXING, REDUCTION, WINDOW, CONTRACTION, SORT, FFT].flatMap((family) => Object.entries(family)),
+  [MOVEMENT, INDEXING, REDUCTION, WINDOW, CONTRACTION, SORT, FFT].flatMap((family) =>
+    Object.entries(family),
+  ),
 );
 
 /** The op's results as nodes, or undefined if it is one for the interpreter. */
 export function translate(site: Site): readonly Node[] | undefined {
   const { graph, op, operands, types } = site;
-  if ([...operands, ...types].some(({ shape }) => shape.some((size) => size > MAX_INDEX))) return undefined;
+  if ([...operands, ...types].some(({ shape }) => shape.some((size) => size > MAX_INDEX)))
+    return undefined;
   const rule = RULES.get(op.name);
   if (rule && types.every(({ shape }) => shape.includes(0))) {
     return types.map(({ dtype, shape }) => graph.constant(zeros(dtype, shape)));

@@ -9,7 +9,12 @@ import { choose } from "./elementwise.ts";
 import { intOf, intsOf, otherAxes, pick, place, type Rules } from "./site.ts";
 
 /** A start index brought into the range from 0 to `max`, and whether it was there already. */
-function startAt(r: Reader, indices: Node, index: Index, max: number): { start: Expr; inside: Expr } {
+function startAt(
+  r: Reader,
+  indices: Node,
+  index: Index,
+  max: number,
+): { start: Expr; inside: Expr } {
   let [given] = r.read(indices, index);
   const signed = DTYPES[indices.dtype].kind === "signed";
   if (given.op === "extend_i32_s" && signed) [given] = given.args;
@@ -21,9 +26,17 @@ function startAt(r: Reader, indices: Node, index: Index, max: number): { start: 
 }
 
 /** `index` moved by one scalar start per axis, for a window of `sizes` in `whole`. */
-function shifted(r: Reader, index: Index, starts: readonly Node[], whole: Shape, sizes: Shape): Index {
+function shifted(
+  r: Reader,
+  index: Index,
+  starts: readonly Node[],
+  whole: Shape,
+  sizes: Shape,
+): Index {
   return index.map((i, axis) =>
-    whole[axis] === sizes[axis] ? i : plus(startAt(r, starts[axis], [], whole[axis] - sizes[axis]).start, i),
+    whole[axis] === sizes[axis]
+      ? i
+      : plus(startAt(r, starts[axis], [], whole[axis] - sizes[axis]).start, i),
   );
 }
 
@@ -40,8 +53,15 @@ class Numbers {
   readonly #operand: Node;
   readonly #indices: Node;
 
-  constructor(fields: Attributes | undefined, names: readonly string[], operand: Node, indices: Node) {
-    const [windowDims, collapsed, batching, indicesBatching, indexMap] = names.map((name) => intsOf(fields, name));
+  constructor(
+    fields: Attributes | undefined,
+    names: readonly string[],
+    operand: Node,
+    indices: Node,
+  ) {
+    const [windowDims, collapsed, batching, indicesBatching, indexMap] = names.map((name) =>
+      intsOf(fields, name),
+    );
     this.windowDims = windowDims;
     this.windowAxes = otherAxes(operand.shape.length, [...collapsed, ...batching]);
     this.#operandBatchingDims = batching;
@@ -57,13 +77,21 @@ class Numbers {
     const { pool } = r;
     const batch = pick(index, otherAxes(index.length, this.windowDims));
     const explicit = this.#indexVectorDim < this.#indices.shape.length;
-    const entry = (k: number): Index => (explicit ? batch.toSpliced(this.#indexVectorDim, 0, pool.index(k)) : batch);
+    const entry = (k: number): Index =>
+      explicit ? batch.toSpliced(this.#indexVectorDim, 0, pool.index(k)) : batch;
     const position = sizes.map(() => pool.index(0));
     this.windowAxes.forEach((axis, i) => (position[axis] = index[this.windowDims[i]]));
-    this.#operandBatchingDims.forEach((axis, i) => (position[axis] = entry(0)[this.#indicesBatchingDims[i]]));
+    this.#operandBatchingDims.forEach(
+      (axis, i) => (position[axis] = entry(0)[this.#indicesBatchingDims[i]]),
+    );
     let fits = pool.constant("bool", 1);
     this.#indexMap.forEach((axis, k) => {
-      const { start, inside } = startAt(r, this.#indices, entry(k), this.#operand.shape[axis] - sizes[axis]);
+      const { start, inside } = startAt(
+        r,
+        this.#indices,
+        entry(k),
+        this.#operand.shape[axis] - sizes[axis],
+      );
       position[axis] = plus(start, position[axis]);
       fits = fits.and(inside);
     });
@@ -71,8 +99,20 @@ class Numbers {
   }
 }
 
-const GATHER = ["offset_dims", "collapsed_slice_dims", "operand_batching_dims", "start_indices_batching_dims", "start_index_map"];
-const SCATTER = ["update_window_dims", "inserted_window_dims", "input_batching_dims", "scatter_indices_batching_dims", "scatter_dims_to_operand_dims"];
+const GATHER = [
+  "offset_dims",
+  "collapsed_slice_dims",
+  "operand_batching_dims",
+  "start_indices_batching_dims",
+  "start_index_map",
+];
+const SCATTER = [
+  "update_window_dims",
+  "inserted_window_dims",
+  "input_batching_dims",
+  "scatter_indices_batching_dims",
+  "scatter_dims_to_operand_dims",
+];
 
 export const INDEXING: Rules = {
   "stablehlo.dynamic_slice": ({ graph, operands, types: [type] }) => {
@@ -91,7 +131,11 @@ export const INDEXING: Rules = {
       [update, ...starts],
       (kernel, [output]) =>
         kernel.sweep(update.shape, (index, k) =>
-          k.store(output, shifted(k, index, starts, target.shape, update.shape), k.read(update, index)),
+          k.store(
+            output,
+            shifted(k, index, starts, target.shape, update.shape),
+            k.read(update, index),
+          ),
         ),
       [target],
     );
@@ -100,7 +144,12 @@ export const INDEXING: Rules = {
   "stablehlo.gather"({ graph, op, operands: [operand, indices], types: [type] }) {
     const sizes = intsOf(op.attributes, "slice_sizes");
     if (operand.size === 0 || sizes.includes(0)) return undefined;
-    const numbers = new Numbers(asFields(op.attributes.dimension_numbers), GATHER, operand, indices);
+    const numbers = new Numbers(
+      asFields(op.attributes.dimension_numbers),
+      GATHER,
+      operand,
+      indices,
+    );
     return graph.node(type, {
       inputs: [operand, indices],
       cost: indices.constant && indices.size <= sizes.length ? 0 : 3,
@@ -115,10 +164,17 @@ export const INDEXING: Rules = {
     if (updates[0].size === 0) return targets;
     const body = compileBody(site, op.regions[0]);
     if (!body) return undefined;
-    const numbers = new Numbers(asFields(op.attributes.scatter_dimension_numbers), SCATTER, targets[0], indices);
+    const numbers = new Numbers(
+      asFields(op.attributes.scatter_dimension_numbers),
+      SCATTER,
+      targets[0],
+      indices,
+    );
     const { windowDims, windowAxes } = numbers;
     const { shape } = updates[0];
-    const sizes = targets[0].shape.map((_, axis) => shape[windowDims[windowAxes.indexOf(axis)]] ?? 1);
+    const sizes = targets[0].shape.map(
+      (_, axis) => shape[windowDims[windowAxes.indexOf(axis)]] ?? 1,
+    );
     const batchDims = otherAxes(shape.length, windowDims);
     const order = [...batchDims, ...windowDims];
     return graph.procedure(
@@ -130,9 +186,14 @@ export const INDEXING: Rules = {
           const index = place(turned, order);
           const { position, fits } = numbers.locate(k, index, sizes);
           const old = outputs.map((output) => k.current(output, position));
-          const combined = body.apply([...old, ...updates.map((update) => k.read(update, index))], k);
+          const combined = body.apply(
+            [...old, ...updates.map((update) => k.read(update, index))],
+            k,
+          );
           // As in XLA, a window that is partly out of bounds is dropped whole.
-          outputs.forEach((output, i) => k.store(output, position, choose(fits, combined[i], old[i])));
+          outputs.forEach((output, i) =>
+            k.store(output, position, choose(fits, combined[i], old[i])),
+          );
         }),
       targets,
     );

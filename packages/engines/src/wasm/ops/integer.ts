@@ -39,28 +39,38 @@ export function integerOps(dtype: DType): Scalars {
     "stablehlo.abs": (x) => (signed ? x.lt(0).select(negate(x), x) : x),
     "stablehlo.add": (x, y) => wrap(dtype, x.add(y)),
     "stablehlo.and": (x, y) => x.and(y),
-    "stablehlo.count_leading_zeros": (x) => wrap(dtype, lowBits(x, bits).unary("clz").sub(Math.max(32 - bits, 0))),
+    "stablehlo.count_leading_zeros": (x) =>
+      wrap(
+        dtype,
+        lowBits(x, bits)
+          .unary("clz")
+          .sub(Math.max(32 - bits, 0)),
+      ),
     "stablehlo.divide"(x, y) {
       // WebAssembly traps on the least integer over -1.
       const flips = signed ? y.eq(-1) : x.pool.constant("bool", 0);
       const quotient = x.binary(`div_${suffix}`, y.eq(0).or(flips).select(1, y));
       return y.eq(0).select(wrap(dtype, x.like(-1)), flips.select(negate(x), quotient));
     },
-    "stablehlo.maximum": (x, y) => (bits > 32 ? less(x, y).select(y, x) : x.binary(`max_${suffix}`, y)),
-    "stablehlo.minimum": (x, y) => (bits > 32 ? less(x, y).select(x, y) : x.binary(`min_${suffix}`, y)),
+    "stablehlo.maximum": (x, y) =>
+      bits > 32 ? less(x, y).select(y, x) : x.binary(`max_${suffix}`, y),
+    "stablehlo.minimum": (x, y) =>
+      bits > 32 ? less(x, y).select(x, y) : x.binary(`min_${suffix}`, y),
     "stablehlo.multiply": (x, y) => wrap(dtype, x.mul(y)),
     "stablehlo.negate": negate,
     "stablehlo.not": (x) => wrap(dtype, x.not()),
     "stablehlo.or": (x, y) => x.or(y),
     "stablehlo.popcnt": (x) => wrap(dtype, lowBits(x, bits).unary("popcnt")),
-    "stablehlo.remainder": (x, y) => y.eq(0).select(x, x.binary(`rem_${suffix}`, y.eq(0).select(1, y))),
+    "stablehlo.remainder": (x, y) =>
+      y.eq(0).select(x, x.binary(`rem_${suffix}`, y.eq(0).select(1, y))),
     "stablehlo.shift_left": (x, y) => fits(y).select(wrap(dtype, x.binary("shl", y)), 0),
     "stablehlo.shift_right_arithmetic"(x, y) {
       const extended = signed || bits >= 32 ? x : wrap(`i${bits}` as DType, x);
       const shifted = extended.binary("shr_s", fits(y).select(y, bits - 1));
       return signed ? shifted : wrap(dtype, shifted);
     },
-    "stablehlo.shift_right_logical": (x, y) => fits(y).select(wrap(dtype, lowBits(x, bits).binary("shr_u", y)), 0),
+    "stablehlo.shift_right_logical": (x, y) =>
+      fits(y).select(wrap(dtype, lowBits(x, bits).binary("shr_u", y)), 0),
     "stablehlo.sign": (x) => x.eq(0).select(x, signed ? x.lt(0).select(x.like(-1), 1) : 1),
     "stablehlo.subtract": (x, y) => wrap(dtype, x.sub(y)),
     "stablehlo.xor": (x, y) => x.xor(y),

@@ -12,14 +12,24 @@ import { intOf, intsOf, MAX_INDEX, place, type Rules } from "./site.ts";
 /** With more operands than this, a concatenation copies each into place and does not fuse. */
 const MAX_FUSED_OPERANDS = 8;
 
-export function view(graph: Graph, input: Node, shape: Shape, source: (index: Index, pool: Pool) => Index): Node {
+export function view(
+  graph: Graph,
+  input: Node,
+  shape: Shape,
+  source: (index: Index, pool: Pool) => Index,
+): Node {
   return graph.node(
     { dtype: input.dtype, shape },
     { inputs: [input], at: (index, r) => r.read(input, source(index, r.pool)) },
   );
 }
 
-export function broadcast(graph: Graph, input: Node, shape: Shape, dimensions: readonly number[]): Node {
+export function broadcast(
+  graph: Graph,
+  input: Node,
+  shape: Shape,
+  dimensions: readonly number[],
+): Node {
   return view(graph, input, shape, (index, pool) =>
     dimensions.map((axis, i) => (input.shape[i] === 1 ? pool.index(0) : index[axis])),
   );
@@ -28,7 +38,7 @@ export function broadcast(graph: Graph, input: Node, shape: Shape, dimensions: r
 /** Runs of axes with the same element count on both sides are mapped apart from each other. */
 function reshapeIndex(pool: Pool, index: Index, from: Shape, to: Shape): Index {
   const result = to.map(() => pool.index(0));
-  for (let i = 0, j = 0; i < from.length && j < to.length; ) {
+  for (let i = 0, j = 0; i < from.length && j < to.length;) {
     const [firstFrom, firstTo] = [i, j];
     let [a, b] = [from[i++], to[j++]];
     while (a !== b) {
@@ -43,7 +53,9 @@ function reshapeIndex(pool: Pool, index: Index, from: Shape, to: Shape): Index {
 
 export function iota(graph: Graph, dtype: DType, shape: Shape, axis: number): Node | undefined {
   const convert = conversion("i32", dtype);
-  return convert && graph.node({ dtype, shape }, { inputs: [], at: (index) => convert([index[axis]]) });
+  return (
+    convert && graph.node({ dtype, shape }, { inputs: [], at: (index) => convert([index[axis]]) })
+  );
 }
 
 /** Reads neither side where the test is known. */
@@ -52,9 +64,17 @@ function either(test: Expr, onTrue: () => Element, onFalse: () => Element): Elem
   return test.value ? onTrue() : onFalse();
 }
 
-export function pad(graph: Graph, input: Node, padding: Node, shape: Shape, low: Shape, interior: Shape): Node {
+export function pad(
+  graph: Graph,
+  input: Node,
+  padding: Node,
+  shape: Shape,
+  low: Shape,
+  interior: Shape,
+): Node {
   if (input.size === 0) return broadcast(graph, padding, shape, []);
-  if (shape.every((size, axis) => size === input.shape[axis] && !low[axis] && !interior[axis])) return input;
+  if (shape.every((size, axis) => size === input.shape[axis] && !low[axis] && !interior[axis]))
+    return input;
   return graph.node(
     { dtype: input.dtype, shape },
     {
@@ -72,7 +92,11 @@ export function pad(graph: Graph, input: Node, padding: Node, shape: Shape, low:
           inside = inside.and(remainder.eq(0));
           return quotient;
         });
-        return either(inside, () => r.read(input, source), () => r.read(padding, []));
+        return either(
+          inside,
+          () => r.read(input, source),
+          () => r.read(padding, []),
+        );
       },
     },
   );
@@ -87,7 +111,11 @@ function concatenate(graph: Graph, inputs: readonly Node[], shape: Shape, axis: 
     return graph.procedure([type], inputs, (kernel, [output]) => {
       inputs.forEach((input, i) =>
         kernel.sweep(input.shape, (index, k) =>
-          k.store(output, index.with(axis, scaled(index[axis], 1, starts[i])), k.read(input, index)),
+          k.store(
+            output,
+            index.with(axis, scaled(index[axis], 1, starts[i])),
+            k.read(input, index),
+          ),
         ),
       );
     })[0];
@@ -99,7 +127,9 @@ function concatenate(graph: Graph, inputs: readonly Node[], shape: Shape, axis: 
       const from = (i: number): Element => {
         const within = clampIndex(scaled(index[axis], 1, -starts[i]), 0, inputs[i].shape[axis] - 1);
         const read = (): Element => r.read(inputs[i], index.with(axis, within));
-        return either(below(index[axis], starts[i + 1]).or(+(i === inputs.length - 1)), read, () => from(i + 1));
+        return either(below(index[axis], starts[i + 1]).or(+(i === inputs.length - 1)), read, () =>
+          from(i + 1),
+        );
       };
       return from(0);
     },
@@ -111,7 +141,12 @@ export const MOVEMENT: Rules = {
     const { value } = op.attributes;
     if (value?.kind !== "dense") return undefined;
     if (!value.splat || shape.length === 0) return graph.constant(denseTensor(value));
-    return broadcast(graph, graph.constant(denseTensor({ ...value, type: { ...value.type, shape: [] } })), shape, []);
+    return broadcast(
+      graph,
+      graph.constant(denseTensor({ ...value, type: { ...value.type, shape: [] } })),
+      shape,
+      [],
+    );
   },
 
   "stablehlo.iota": ({ graph, op, types: [{ dtype, shape }] }) =>
@@ -124,7 +159,9 @@ export const MOVEMENT: Rules = {
     if (shape.join() === input.shape.join()) return input;
     const [from, to] = [shape, input.shape].map((sizes) => sizes.filter((size) => size > 1).join());
     if (from !== to && elementCount(shape) > MAX_INDEX) return undefined;
-    return view(graph, input, shape, (index, pool) => reshapeIndex(pool, index, shape, input.shape));
+    return view(graph, input, shape, (index, pool) =>
+      reshapeIndex(pool, index, shape, input.shape),
+    );
   },
 
   "stablehlo.transpose"({ graph, op, operands: [input], types: [{ shape }] }) {
@@ -135,22 +172,36 @@ export const MOVEMENT: Rules = {
   "stablehlo.reverse"({ graph, op, operands: [input] }) {
     const dimensions = intsOf(op.attributes, "dimensions");
     return view(graph, input, input.shape, (index) =>
-      index.map((i, axis) => (dimensions.includes(axis) ? scaled(i, -1, input.shape[axis] - 1) : i)),
+      index.map((i, axis) =>
+        dimensions.includes(axis) ? scaled(i, -1, input.shape[axis] - 1) : i,
+      ),
     );
   },
 
   "stablehlo.slice"({ graph, op, operands: [input], types: [{ shape }] }) {
-    const [start, strides] = ["start_indices", "strides"].map((name) => intsOf(op.attributes, name));
-    return view(graph, input, shape, (index) => index.map((i, axis) => scaled(i, strides[axis], start[axis])));
+    const [start, strides] = ["start_indices", "strides"].map((name) =>
+      intsOf(op.attributes, name),
+    );
+    return view(graph, input, shape, (index) =>
+      index.map((i, axis) => scaled(i, strides[axis], start[axis])),
+    );
   },
 
   "stablehlo.pad"({ graph, op, operands: [input, padding], types: [{ shape }] }) {
-    const [low, interior] = ["edge_padding_low", "interior_padding"].map((name) => intsOf(op.attributes, name));
-    const reach = (axis: number): number => Math.abs(low[axis]) + shape[axis] + input.shape[axis] * (interior[axis] + 1);
+    const [low, interior] = ["edge_padding_low", "interior_padding"].map((name) =>
+      intsOf(op.attributes, name),
+    );
+    const reach = (axis: number): number =>
+      Math.abs(low[axis]) + shape[axis] + input.shape[axis] * (interior[axis] + 1);
     if (shape.some((_, axis) => reach(axis) > MAX_INDEX)) return undefined;
     return pad(graph, input, padding, shape, low, interior);
   },
 
   "stablehlo.concatenate": ({ graph, op, operands, types: [{ shape }] }) =>
-    concatenate(graph, operands.filter(({ size }) => size > 0), shape, intOf(op.attributes, "dimension")),
+    concatenate(
+      graph,
+      operands.filter(({ size }) => size > 0),
+      shape,
+      intOf(op.attributes, "dimension"),
+    ),
 };

@@ -29,7 +29,11 @@ export function reduceOver(
       cost: 1,
       term: (index, inner, r) => r.read(input, locate(index, inner)),
     });
-    const result = convert(graph, map(graph, name, wide, [init, total], (a, b) => join(combiner, a, b)), dtype);
+    const result = convert(
+      graph,
+      map(graph, name, wide, [init, total], (a, b) => join(combiner, a, b)),
+      dtype,
+    );
     return result && [result];
   }
   const body = compileBody(site, op.regions[0]);
@@ -40,8 +44,16 @@ export function reduceOver(
       cost: body.cost,
       reads: count,
       at: (index, r) =>
-        foldOver(r.pool, index, extents, initValues.map((init) => r.read(init, [])), (state, inner) =>
-          body.apply([...state, ...inputs.map((input) => r.read(input, locate(index, inner)))], r),
+        foldOver(
+          r.pool,
+          index,
+          extents,
+          initValues.map((init) => r.read(init, [])),
+          (state, inner) =>
+            body.apply(
+              [...state, ...inputs.map((input) => r.read(input, locate(index, inner)))],
+              r,
+            ),
         )[i],
     }),
   );
@@ -53,7 +65,9 @@ export const REDUCTION: Rules = {
     const { shape } = inputs[0];
     const dimensions = intsOf(site.op.attributes, "dimensions").toSorted((a, b) => a - b);
     const order = [...otherAxes(shape.length, dimensions), ...dimensions];
-    return reduceOver(site, inputs, pick(shape, dimensions), (index, inner) => place([...index, ...inner], order));
+    return reduceOver(site, inputs, pick(shape, dimensions), (index, inner) =>
+      place([...index, ...inner], order),
+    );
   },
 
   "stablehlo.map"(site) {
@@ -64,7 +78,11 @@ export const REDUCTION: Rules = {
       graph.node(types[0], {
         inputs: [...operands, ...body.inputs],
         cost: body.cost,
-        at: (index, r) => body.apply(operands.map((input) => r.read(input, index)), r)[0],
+        at: (index, r) =>
+          body.apply(
+            operands.map((input) => r.read(input, index)),
+            r,
+          )[0],
       })
     );
   },

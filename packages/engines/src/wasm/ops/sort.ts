@@ -18,15 +18,31 @@ interface Order {
 }
 
 /** Merges runs of `run` elements in pairs, keeping the first `keep` of each. */
-function mergePass(graph: Graph, inputs: readonly Node[], axis: number, run: number, keep: number, order: Order): Node[] {
+function mergePass(
+  graph: Graph,
+  inputs: readonly Node[],
+  axis: number,
+  run: number,
+  keep: number,
+  order: Order,
+): Node[] {
   const { shape } = inputs[0];
   const pairs = Math.floor(shape[axis] / (2 * run));
   const rest = shape[axis] % (2 * run);
   const merged = Math.min(2 * run, keep);
-  const types = inputs.map(({ dtype }) => ({ dtype, shape: shape.with(axis, pairs * merged + Math.min(rest, keep)) }));
+  const types = inputs.map(({ dtype }) => ({
+    dtype,
+    shape: shape.with(axis, pairs * merged + Math.min(rest, keep)),
+  }));
   const others = otherAxes(shape.length, [axis]);
 
-  function merge(k: Kernel, outputs: readonly Node[], outer: Index, pair: Expr, length: number): void {
+  function merge(
+    k: Kernel,
+    outputs: readonly Node[],
+    outer: Index,
+    pair: Expr,
+    length: number,
+  ): void {
     const at = (position: Expr): Index => place([...outer, position], [...others, axis]);
     const from = (start: number, offset: Expr, count: number): Element[] => {
       const index = at(plus(pair, scaled(clampIndex(offset, 0, count - 1), 1, start), 2 * run));
@@ -38,8 +54,16 @@ function mergePass(graph: Graph, inputs: readonly Node[], axis: number, run: num
     k.carry(Math.min(length, keep), [k.pool.index(0)], (o, [taken]) => {
       const fromRight = o.sub(taken);
       const [left, right] = [from(0, taken, run), from(run, fromRight, length - run)];
-      const takesLeft = taken.lt(run).and(fromRight.lt(length - run).and(order.before(right, left, k)).not());
-      put(o, left.map((element, i) => choose(takesLeft, element, right[i])));
+      const takesLeft = taken.lt(run).and(
+        fromRight
+          .lt(length - run)
+          .and(order.before(right, left, k))
+          .not(),
+      );
+      put(
+        o,
+        left.map((element, i) => choose(takesLeft, element, right[i])),
+      );
       return [taken.add(takesLeft.select(taken.like(1), 0))];
     });
   }
@@ -53,7 +77,13 @@ function mergePass(graph: Graph, inputs: readonly Node[], axis: number, run: num
 }
 
 /** The first `keep` elements in order. Runs never grow past that, so this takes n log(keep) steps. */
-function sort(graph: Graph, inputs: readonly Node[], axis: number, keep: number, order: Order): readonly Node[] {
+function sort(
+  graph: Graph,
+  inputs: readonly Node[],
+  axis: number,
+  keep: number,
+  order: Order,
+): readonly Node[] {
   for (let run = 1; run < inputs[0].shape[axis]; run = Math.min(2 * run, keep)) {
     inputs = mergePass(graph, inputs, axis, run, keep, order);
   }
@@ -69,14 +99,25 @@ export const SORT: Rules = {
     const axis = (intOf(op.attributes, "dimension", -1) + shape.length) % shape.length;
     return sort(graph, operands, axis, shape[axis], {
       inputs: body.inputs,
-      before: (a, b, reader) => body.apply(a.flatMap((element, i) => [element, b[i]]), reader)[0][0],
+      before: (a, b, reader) =>
+        body.apply(
+          a.flatMap((element, i) => [element, b[i]]),
+          reader,
+        )[0][0],
     });
   },
 
   "chlo.top_k"({ graph, op, operands: [input] }) {
     const axis = input.shape.length - 1;
-    const compare = comparison(input.dtype, asBool(op.attributes.largest) === false ? "LT" : "GT", true);
+    const compare = comparison(
+      input.dtype,
+      asBool(op.attributes.largest) === false ? "LT" : "GT",
+      true,
+    );
     const inputs = [input, iota(graph, "i32", input.shape, axis)!];
-    return sort(graph, inputs, axis, intOf(op.attributes, "k"), { inputs: [], before: ([a], [b]) => compare(a, b)[0] });
+    return sort(graph, inputs, axis, intOf(op.attributes, "k"), {
+      inputs: [],
+      before: ([a], [b]) => compare(a, b)[0],
+    });
   },
 };

@@ -31,7 +31,12 @@ const MIN_PRODUCTS = 1 << 15;
 const BLOCK = 256;
 
 /** Calls `body` inside a loop over whole groups of `size`, and again for what is left over. */
-function inGroups(k: Kernel, extent: number, size: number, body: (first: Expr, count: number) => void): void {
+function inGroups(
+  k: Kernel,
+  extent: number,
+  size: number,
+  body: (first: Expr, count: number) => void,
+): void {
   const groups = Math.floor(extent / size);
   if (groups > 0) k.loop(groups, (group) => body(scaled(group, size), size));
   if (extent % size > 0) body(k.pool.index(groups * size), extent % size);
@@ -52,7 +57,9 @@ export function tiled(graph: Graph, type: NodeType, contraction: Contraction): N
   const packedShape = [Math.ceil(shape[axis] / width), ...rhs.shape.toSpliced(rhsAxis, 1), width];
   const packed = stored(
     view(graph, rhs, packedShape, ([panel, ...rest]) =>
-      rest.slice(0, -1).toSpliced(rhsAxis, 0, clampIndex(plus(panel, rest.at(-1)!, width), 0, shape[axis] - 1)),
+      rest
+        .slice(0, -1)
+        .toSpliced(rhsAxis, 0, clampIndex(plus(panel, rest.at(-1)!, width), 0, shape[axis] - 1)),
     ),
   );
   const sum = combinerOf("stablehlo.add", dtype, BLOCK)!;
@@ -73,7 +80,10 @@ export function tiled(graph: Graph, type: NodeType, contraction: Contraction): N
         inGroups(k, shape[row], TILE_ROWS, (top, rows) =>
           k.loop(columns, (lane) => {
             if (columns === width) lane.loop!.lanes = width;
-            for (const i of range(rows)) element(place([...outer, scaled(top, 1, i), plus(left, lane)], [...others, row, axis]));
+            for (const i of range(rows))
+              element(
+                place([...outer, scaled(top, 1, i), plus(left, lane)], [...others, row, axis]),
+              );
           }),
         ),
       ),

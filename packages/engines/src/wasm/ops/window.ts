@@ -21,7 +21,13 @@ export interface Slide {
 }
 
 /** Lists that are empty take their defaults. `padding` is flat: low, high, low, high, …. */
-export function slides(sizes: Shape, strides: Shape, base: Shape, window: Shape, padding: Shape): Slide[] {
+export function slides(
+  sizes: Shape,
+  strides: Shape,
+  base: Shape,
+  window: Shape,
+  padding: Shape,
+): Slide[] {
   return sizes.map((size, axis) => ({
     size,
     stride: strides[axis] ?? 1,
@@ -33,16 +39,36 @@ export function slides(sizes: Shape, strides: Shape, base: Shape, window: Shape,
 }
 
 /** The input with its padding in memory, so that no window has to test its bounds. */
-export function padded(graph: Graph, input: Node, padding: Node, along: readonly Slide[]): Node | undefined {
-  const dilated = along.map(({ baseDilation }, axis) => Math.max((input.shape[axis] - 1) * baseDilation + 1, 0));
-  if (along.some(({ low, high }, axis) => dilated[axis] + Math.abs(low) + Math.abs(high) > MAX_INDEX)) return undefined;
+export function padded(
+  graph: Graph,
+  input: Node,
+  padding: Node,
+  along: readonly Slide[],
+): Node | undefined {
+  const dilated = along.map(({ baseDilation }, axis) =>
+    Math.max((input.shape[axis] - 1) * baseDilation + 1, 0),
+  );
+  if (
+    along.some(({ low, high }, axis) => dilated[axis] + Math.abs(low) + Math.abs(high) > MAX_INDEX)
+  )
+    return undefined;
   const shape = along.map(({ low, high }, axis) => Math.max(low + dilated[axis] + high, 0));
-  const result = pad(graph, input, padding, shape, along.map(({ low }) => low), along.map(({ baseDilation }) => baseDilation - 1));
+  const result = pad(
+    graph,
+    input,
+    padding,
+    shape,
+    along.map(({ low }) => low),
+    along.map(({ baseDilation }) => baseDilation - 1),
+  );
   return result === input ? input : stored(result);
 }
 
 export function inWindow({ stride, windowDilation }: Slide, window: Expr, offset: Expr): Expr {
-  return linear(window.pool, [[window, stride], [offset, windowDilation]]);
+  return linear(window.pool, [
+    [window, stride],
+    [offset, windowDilation],
+  ]);
 }
 
 /** The axis along which every window reaches one end, as in JAX's `cumsum`, if that is all. */
@@ -56,13 +82,21 @@ function cumulativeAxis(shape: Shape, along: readonly Slide[]): number | undefin
 }
 
 /** Each window extends the one before by an element, which takes n steps rather than n². */
-function cumulate(graph: Graph, input: Node, init: Node, axis: number, backward: boolean, combiner: Combiner): Node[] {
+function cumulate(
+  graph: Graph,
+  input: Node,
+  init: Node,
+  axis: number,
+  backward: boolean,
+  combiner: Combiner,
+): Node[] {
   const length = input.shape[axis];
   const others = otherAxes(input.shape.length, [axis]);
   return graph.procedure([input], [input, init], (k, [output]) =>
     k.nest(pick(input.shape, others), 0, (outer) => {
       const first = k.read(init, []);
-      const at = (i: Expr): Index => place([...outer, backward ? scaled(i, -1, length - 1) : i], [...others, axis]);
+      const at = (i: Expr): Index =>
+        place([...outer, backward ? scaled(i, -1, length - 1) : i], [...others, axis]);
       if (!combiner.block) {
         return k.carry(length, first, (i, total) => {
           const next = join(combiner, total, k.read(input, at(i)));
@@ -77,7 +111,9 @@ function cumulate(graph: Graph, input: Node, init: Node, axis: number, backward:
           const [sum, error] = twoSum(state[2 * part], widen(term));
           return [sum, state[2 * part + 1].add(error)];
         });
-        const total = next.map(([sum, error]) => narrowTo(first[0].type, abs(error).gt(0).select(sum.add(error), sum)));
+        const total = next.map(([sum, error]) =>
+          narrowTo(first[0].type, abs(error).gt(0).select(sum.add(error), sum)),
+        );
         k.store(output, at(i), total);
         return next.flat();
       });
@@ -95,7 +131,13 @@ export const WINDOW: Rules = {
     const { graph, op, operands, types } = site;
     const ints = (name: string): Shape => intsOf(op.attributes, name);
     const sizes = ints("window_dimensions");
-    const along = slides(sizes, ints("window_strides"), ints("base_dilations"), ints("window_dilations"), ints("padding"));
+    const along = slides(
+      sizes,
+      ints("window_strides"),
+      ints("base_dilations"),
+      ints("window_dilations"),
+      ints("padding"),
+    );
     const initValues = operands.slice(types.length);
     const axis = cumulativeAxis(operands[0].shape, along);
     if (axis !== undefined && sizes[axis] > SHORT_SUM) {
@@ -106,6 +148,8 @@ export const WINDOW: Rules = {
     }
     const inputs = initValues.map((init, i) => padded(graph, operands[i], init, along));
     if (!inputs.every((input) => input !== undefined)) return undefined;
-    return reduceOver(site, inputs, sizes, (index, inner) => along.map((slide, a) => inWindow(slide, index[a], inner[a])));
+    return reduceOver(site, inputs, sizes, (index, inner) =>
+      along.map((slide, a) => inWindow(slide, index[a], inner[a])),
+    );
   },
 };

@@ -17,7 +17,9 @@ export function printElement({ dtype, quantization }: Element): string {
   const { expressed, min, max, dimension, scales, zeroPoints } = quantization;
   const [least, greatest] = integerRange(dtype).map(Number);
   const range = min === least && max === greatest ? "" : `<${min}:${max}>`;
-  const pairs = scales.map((scale, i) => decimal(scale) + (zeroPoints[i] ? `:${zeroPoints[i]}` : ""));
+  const pairs = scales.map(
+    (scale, i) => decimal(scale) + (zeroPoints[i] ? `:${zeroPoints[i]}` : ""),
+  );
   const parameters = dimension === null ? `, ${pairs[0]}` : `:${dimension}, {${pairs.join(",")}}`;
   return `!quant.uniform<${dtype.replace("ui", "u")}${range}:${expressed}${parameters}>`;
 }
@@ -71,7 +73,8 @@ export function printElements(dense: DenseAttribute, fold?: Fold): string {
   const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.byteLength);
   const part = realPart(type.dtype);
   let at = 0;
-  const scalar = (): string => printScalar(view, (at += DTYPES[part].bytes) - DTYPES[part].bytes, part);
+  const scalar = (): string =>
+    printScalar(view, (at += DTYPES[part].bytes) - DTYPES[part].bytes, part);
   const nested = (axis: number): string => {
     if (!splat && count > 1 && axis < type.shape.length) {
       return `[${Array.from({ length: type.shape[axis] }, () => nested(axis + 1)).join(", ")}]`;

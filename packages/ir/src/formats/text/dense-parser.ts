@@ -97,7 +97,8 @@ export class DenseParser extends TypeParser {
     const nested = (axis: number): void => {
       const at = this.start();
       if (this.eat("[")) {
-        if (axis >= written.shape.length) this.fail("This list is nested deeper than its type.", at);
+        if (axis >= written.shape.length)
+          this.fail("This list is nested deeper than its type.", at);
         let count = 0;
         if (!this.at("]")) {
           do {

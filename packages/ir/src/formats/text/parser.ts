@@ -38,7 +38,8 @@ class FileParser extends RegionParser {
     const resources = new Map(given);
     this.resources = resources;
     const metadata = this.text.lastIndexOf("{-#");
-    const hasMetadata = metadata >= 0 && /^\{-#\s*\w+_resources\b/.test(this.text.substr(metadata, 80));
+    const hasMetadata =
+      metadata >= 0 && /^\{-#\s*\w+_resources\b/.test(this.text.substr(metadata, 80));
     let metadataEnd = this.text.length;
     if (hasMetadata) {
       this.moveTo(metadata);
@@ -66,7 +67,8 @@ class FileParser extends RegionParser {
       else if (this.eatWord("func.func") || this.eatWord("func")) this.func(start);
       else if (this.eatWord("module") || this.eatWord("builtin.module")) this.module(start, depth);
       else if (this.eat('"builtin.module"')) this.genericModule(start, depth);
-      else if (this.eat("}")) this.report(new SyntaxFault("This '}' closes nothing.", { start, end: this.end }));
+      else if (this.eat("}"))
+        this.report(new SyntaxFault("This '}' closes nothing.", { start, end: this.end }));
       else {
         const op = this.statement();
         if (op?.name === "func.func") this.functions.push(this.genericFunc(op));
@@ -159,7 +161,10 @@ class FileParser extends RegionParser {
     const name = asString(sym_name);
     const type = function_type?.kind === "type" ? function_type.type : undefined;
     if (name === undefined || type?.kind !== "function" || regions.length !== 1) {
-      return this.fail("A function needs a sym_name, a function_type and a body.", span?.start ?? 0);
+      return this.fail(
+        "A function needs a sym_name, a function_type and a body.",
+        span?.start ?? 0,
+      );
     }
     const body =
       regions[0].ops.length > 0

@@ -63,7 +63,9 @@ class Printer implements OpWriter {
   region(region: Region, { header, given, isBody = false }: RegionStyle = {}): string {
     const outer = this.newline;
     return this.names.scoped(() => {
-      const names = region.arguments.map((value, i) => this.names.defineArgument(value, given?.[i]));
+      const names = region.arguments.map((value, i) =>
+        this.names.defineArgument(value, given?.[i]),
+      );
       let text = header ? `${header(names)}{` : "{";
       if (!header && names.length > 0) {
         const args = region.arguments.map((value, i) => names[i] + this.annotation(value));
@@ -79,7 +81,9 @@ class Printer implements OpWriter {
   private func(func: Func): string {
     const { body, resultTypes, argumentAttributes, resultAttributes } = func;
     this.names = new ValueNames([body]);
-    const results = resultTypes.map((type, i) => printType(type) + this.braces(resultAttributes[i]));
+    const results = resultTypes.map(
+      (type, i) => printType(type) + this.braces(resultAttributes[i]),
+    );
     const plain = resultAttributes.every((attributes) => this.braces(attributes) === "");
     const returns = plain ? printResultTypes(resultTypes) : `(${results.join(", ")})`;
     const header = (args: readonly string[]): string =>
@@ -94,13 +98,17 @@ class Printer implements OpWriter {
     }
     const declare = (name: string, i: number): string =>
       name + this.annotation(body.arguments[i], this.braces(argumentAttributes[i]));
-    const text = this.region(body, { header: (names) => `${header(names.map(declare))} `, isBody: true });
+    const text = this.region(body, {
+      header: (names) => `${header(names.map(declare))} `,
+      isBody: true,
+    });
     return text + this.location(func.location);
   }
 
   private op(op: Op, inFunctionBody: boolean): string {
     const results = op.results.length > 0 ? `${this.names.defineResults(op)} = ` : "";
-    const name = inFunctionBody && /^func\.(return|call)$/.test(op.name) ? op.name.slice(5) : op.name;
+    const name =
+      inFunctionBody && /^func\.(return|call)$/.test(op.name) ? op.name.slice(5) : op.name;
     const form = this.ownForm(op);
     const text = form === undefined ? this.genericForm(op) : name + form;
     return results + text + this.location(op.location);
@@ -167,7 +175,8 @@ class Printer implements OpWriter {
         return "unknown";
       case "file": {
         const { file, line, column, endLine = line, endColumn } = location;
-        const to = endColumn === undefined ? "" : ` to ${endLine === line ? "" : endLine}:${endColumn}`;
+        const to =
+          endColumn === undefined ? "" : ` to ${endLine === line ? "" : endLine}:${endColumn}`;
         return `${quote(file)}:${line}:${column}${to}`;
       }
       case "name":

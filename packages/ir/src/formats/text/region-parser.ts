@@ -127,7 +127,12 @@ export class RegionParser extends AttributeParser implements OpReader {
         // Indentation rescues a statement whose own braces do not balance.
         const outside = depth <= 0 || (indent(at) <= indent(start) && indent(start) > 0);
         STATEMENT.lastIndex = at;
-        if (outside && (depth <= 0 || at >= after) && (STATEMENT.test(text) || (char === "#" && this.depth === 0))) return;
+        if (
+          outside &&
+          (depth <= 0 || at >= after) &&
+          (STATEMENT.test(text) || (char === "#" && this.depth === 0))
+        )
+          return;
         if (char === "}" && (depth <= 0 || indent(at) < indent(start))) return;
       }
       if (char === "{") depth++;
@@ -149,7 +154,9 @@ export class RegionParser extends AttributeParser implements OpReader {
     const name = value.name ?? "";
     if (!this.values.has(name)) this.defined.push(name);
     else if (value.span && this.values.get(name)?.span) {
-      this.report(new SyntaxFault(`%${name} is already defined. Give it another name.`, value.span));
+      this.report(
+        new SyntaxFault(`%${name} is already defined. Give it another name.`, value.span),
+      );
     }
     this.values.set(name, value);
   }

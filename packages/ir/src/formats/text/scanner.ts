@@ -165,7 +165,7 @@ export class Scanner {
     if (!this.at('"')) this.expected("a quoted string");
     const start = this.position;
     STRING_STOP.lastIndex = start + 1;
-    for (let stop; (stop = STRING_STOP.exec(this.text)) && stop[0] !== "\n"; ) {
+    for (let stop; (stop = STRING_STOP.exec(this.text)) && stop[0] !== "\n";) {
       if (stop[0] === '"') {
         this.moveTo(stop.index + 1);
         return this.text.slice(start + 1, stop.index);

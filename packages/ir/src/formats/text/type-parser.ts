@@ -1,12 +1,19 @@
 import { type DType, integerRange, isDType, isFloat, isInteger } from "@refinery/tensor";
 import { LIMITS } from "../../core/limits.ts";
-import { type Element, type Extent, type FunctionType, TOKEN, type Type } from "../../core/types.ts";
+import {
+  type Element,
+  type Extent,
+  type FunctionType,
+  TOKEN,
+  type Type,
+} from "../../core/types.ts";
 import { Scanner } from "./scanner.ts";
 
 const SIMPLE_TENSOR = /tensor<[\w?]+(?:<\w+>)?>/y;
 const EXTENT = /(?:\d+|\?)\s*x/y;
 const BUILTIN = /^(?:none|tf32|f80|f128|[su]?i\d+|memref|vector|complex)$/;
-const BOUNDS = /^#(?:stablehlo|mhlo)\.(?:bounds<(.*)>|type_extensions<\s*bounds\s*=\s*\[(.*)\]\s*>)$/s;
+const BOUNDS =
+  /^#(?:stablehlo|mhlo)\.(?:bounds<(.*)>|type_extensions<\s*bounds\s*=\s*\[(.*)\]\s*>)$/s;
 const NUMPY_NAMES = /^(float|int|uint|bfloat|F|I)(\d+)$/;
 
 export class TypeParser extends Scanner {
@@ -94,7 +101,7 @@ export class TypeParser extends Scanner {
     const unranked = this.eat("*");
     if (unranked) this.expect("x");
     const shape: Extent[] = [];
-    for (let extent; !unranked && (extent = this.match(EXTENT)); ) {
+    for (let extent; !unranked && (extent = this.match(EXTENT));) {
       const size = extent[0] === "?" ? null : parseInt(extent, 10);
       if (size !== null && !Number.isSafeInteger(size)) {
         this.fail("This size is too large: the limit is 2^53 - 1.", start);

@@ -45,7 +45,8 @@ export class ValueNames {
 
   /** The text before the `=`. */
   defineResults({ name, results }: Op): string {
-    const separate = results.length === 1 || results.every((value) => value.name?.includes("#") === false);
+    const separate =
+      results.length === 1 || results.every((value) => value.name?.includes("#") === false);
     if (separate) {
       const prefix = name === "stablehlo.constant" ? "c_" : "";
       return results.map((value) => this.assign(value, this.take(stem(value), prefix))).join(", ");

@@ -1,7 +1,13 @@
 import { asBool, asInt, asList, asString, attr, type Attribute } from "../../core/attributes.ts";
 import type { Op } from "../../core/module.ts";
 import type { Type } from "../../core/types.ts";
-import { printResultTypes, printStruct, printType, printTypes, sameType } from "../../formats/text/attribute-printer.ts";
+import {
+  printResultTypes,
+  printStruct,
+  printType,
+  printTypes,
+  sameType,
+} from "../../formats/text/attribute-printer.ts";
 import type { Draft, OpReader, OpWriter, Piece } from "../../formats/text/op-syntax.ts";
 import { printName, quote } from "../../formats/text/strings.ts";
 
@@ -158,7 +164,8 @@ export function types(short?: Abbreviation): Piece {
         return;
       }
       const { inputs, results } =
-        short?.expand(listed, op) ?? p.fail("Write this op's type as (operands) -> results.", start);
+        short?.expand(listed, op) ??
+        p.fail("Write this op's type as (operands) -> results.", start);
       if (inputs) op.operandTypes = inputs;
       op.resultTypes = results;
     },
@@ -206,7 +213,9 @@ export function operandTypes(results: (inputs: Type[]) => Type[] = () => []): Pi
     print(op) {
       const inputs = op.operands.map(({ type }) => type);
       const implied = results(inputs);
-      const fits = implied.length === op.results.length && op.results.every(({ type }, i) => sameType(type, implied[i]));
+      const fits =
+        implied.length === op.results.length &&
+        op.results.every(({ type }, i) => sameType(type, implied[i]));
       return fits ? (inputs.length > 0 ? ` : ${printTypes(inputs)}` : "") : undefined;
     },
   };

@@ -31,13 +31,15 @@ export const whileForm: Piece = {
   print(op, w) {
     const [cond, body] = op.regions;
     const alike = (values: readonly Value[]): boolean =>
-      values.length === op.operands.length && values.every(({ type }, i) => sameType(type, op.operands[i].type));
+      values.length === op.operands.length &&
+      values.every(({ type }, i) => sameType(type, op.operands[i].type));
     if (![op.results, cond.arguments, body.arguments].every(alike)) return undefined;
     let given: readonly string[] = [];
     const header = (names: readonly string[]): string => {
       given = names;
       const carried = names.map((name, i) => `${name} = ${w.use(op.operands[i])}`).join(", ");
-      const listed = names.length > 0 ? ` : ${printTypes(op.operands.map(({ type }) => type))}` : "";
+      const listed =
+        names.length > 0 ? ` : ${printTypes(op.operands.map(({ type }) => type))}` : "";
       const rest = w.otherAttributes(op);
       return `(${carried})${listed}${rest && ` attributes {${rest}}`}${w.newline}cond `;
     };
@@ -52,8 +54,10 @@ const COMMUTATIVE = /^stablehlo\.(add|multiply|maximum|minimum|and|or|xor)$/;
 function appliedOp({ operands, regions: [body] }: Op): string | undefined {
   const [first, last] = body.ops;
   const { type } = operands[0];
-  if (operands.length !== 2 || body.ops.length !== 2 || body.arguments.length !== 2) return undefined;
-  if (type.kind !== "tensor" || type.quantization || !COMMUTATIVE.test(first.name)) return undefined;
+  if (operands.length !== 2 || body.ops.length !== 2 || body.arguments.length !== 2)
+    return undefined;
+  if (type.kind !== "tensor" || type.quantization || !COMMUTATIVE.test(first.name))
+    return undefined;
   const element = tensorType(type.dtype, []);
   const plain =
     Object.keys(first.attributes).length === 0 &&
@@ -109,15 +113,24 @@ export const reduceForm: Piece = {
     p.expectWord("reducer");
     const pairs: Value[][] = [];
     while (p.at("(")) pairs.push(p.bracketed("(", () => p.argument()));
-    if (pairs.some((pair) => pair.length !== 2)) p.fail("A reducer's arguments come in pairs.", start);
+    if (pairs.some((pair) => pair.length !== 2))
+      p.fail("A reducer's arguments come in pairs.", start);
     op.regions.push(p.region([...pairs.map(([lhs]) => lhs), ...pairs.map(([, rhs]) => rhs)]));
   },
   print(op, w) {
     const count = op.operands.length / 2;
     const [body] = op.regions;
     const dimensions = op.attributes.dimensions && integers.print(op.attributes.dimensions);
-    if (!dimensions || !Number.isInteger(count) || body.arguments.length !== 2 * count || count === 0) return undefined;
-    const pairs = op.operands.slice(0, count).map((input, i) => `(${w.use(input)} init: ${w.use(op.operands[count + i])})`);
+    if (
+      !dimensions ||
+      !Number.isInteger(count) ||
+      body.arguments.length !== 2 * count ||
+      count === 0
+    )
+      return undefined;
+    const pairs = op.operands
+      .slice(0, count)
+      .map((input, i) => `(${w.use(input)} init: ${w.use(op.operands[count + i])})`);
     const applied = appliedOp(op);
     const head =
       `${pairs.join(", ")}${applied ? ` applies ${applied}` : ""} across dimensions = ${dimensions}` +
@@ -143,7 +156,11 @@ export const scanForm = readOnly((p, op) => {
   op.regions.push(p.region());
   functionType.parse(p, op);
   const carries = op.operands.length - inputs;
-  op.attributes.resultSegmentSizes = { kind: "array", dtype: "i32", values: [op.resultTypes.length - carries, carries] };
+  op.attributes.resultSegmentSizes = {
+    kind: "array",
+    dtype: "i32",
+    values: [op.resultTypes.length - carries, carries],
+  };
 });
 
 export const assumingForm = readOnly((p, op) => {

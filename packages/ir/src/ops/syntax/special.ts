@@ -1,7 +1,16 @@
 import { fromValues, realPart } from "@refinery/tensor";
 import { asFields, asInt, asInts, attr, type Attribute } from "../../core/attributes.ts";
-import { printAttribute, printElements, printResultTypes, printType, sameType } from "../../formats/text/attribute-printer.ts";
-import { parseConvolutionLayout, printConvolutionLayout } from "../../formats/text/convolution-layout.ts";
+import {
+  printAttribute,
+  printElements,
+  printResultTypes,
+  printType,
+  sameType,
+} from "../../formats/text/attribute-printer.ts";
+import {
+  parseConvolutionLayout,
+  printConvolutionLayout,
+} from "../../formats/text/convolution-layout.ts";
 import type { OpReader, Piece } from "../../formats/text/op-syntax.ts";
 import { attributes, functionType, types } from "./pieces.ts";
 
@@ -22,10 +31,13 @@ export const constantForm: Piece = {
     p.denseType = undefined;
     const value = (op.attributes.value = p.attribute());
     const own =
-      value.kind === "int" ? value.type
-      : value.kind === "float" ? { kind: "scalar" as const, dtype: value.dtype }
-      : value.kind === "bool" ? { kind: "scalar" as const, dtype: "i1" as const }
-      : p.denseType;
+      value.kind === "int"
+        ? value.type
+        : value.kind === "float"
+          ? { kind: "scalar" as const, dtype: value.dtype }
+          : value.kind === "bool"
+            ? { kind: "scalar" as const, dtype: "i1" as const }
+            : p.denseType;
     op.resultTypes = [own ?? p.fail("A constant is written dense<…> : type.", start)];
   },
   print(op, w) {
@@ -33,11 +45,13 @@ export const constantForm: Piece = {
     const { type } = op.results[0];
     const rest = attributes.print(op, w);
     if (value?.kind === "dense") {
-      const isOpenSplat = type.kind === "tensor" && type.shape.includes(null) && type.dtype === value.type.dtype;
+      const isOpenSplat =
+        type.kind === "tensor" && type.shape.includes(null) && type.dtype === value.type.dtype;
       if (!sameType(value.type, type) && !(isOpenSplat && value.splat)) return undefined;
       return `${rest} ${printElements(value, w.fold)} : ${printType(type)}`;
     }
-    const fits = value?.kind === "elided" ? sameType(value.type, type) : value && type.kind === "scalar";
+    const fits =
+      value?.kind === "elided" ? sameType(value.type, type) : value && type.kind === "scalar";
     return value && fits ? `${rest} ${printAttribute(value)}` : undefined;
   },
 };
@@ -45,7 +59,8 @@ export const constantForm: Piece = {
 export const compareType: Piece = {
   holds: ["compare_type"],
   parse(p, op) {
-    if (p.atIdentifier()) op.attributes.compare_type = attr.enum("stablehlo.comparison_type", p.identifier());
+    if (p.atIdentifier())
+      op.attributes.compare_type = attr.enum("stablehlo.comparison_type", p.identifier());
   },
   print({ attributes: { compare_type: type } }) {
     return type ? (type.kind === "enum" ? `, ${type.value}` : undefined) : "";
@@ -56,7 +71,9 @@ export const selectTypes = types({
   expand: ([predicate, type, extra]) =>
     type && !extra ? { inputs: [predicate, type, type], results: [type] } : undefined,
   print: ([predicate, onTrue, onFalse], [result]) =>
-    sameType(onTrue, result) && sameType(onFalse, result) ? `${printType(predicate)}, ${printType(result)}` : undefined,
+    sameType(onTrue, result) && sameType(onFalse, result)
+      ? `${printType(predicate)}, ${printType(result)}`
+      : undefined,
 });
 
 export const complexTypes = types({
@@ -66,7 +83,8 @@ export const complexTypes = types({
     return { inputs: [part, part], results: [result] };
   },
   print: (inputs, [result]) =>
-    result.kind === "tensor" && inputs.every((input) => sameType(input, { ...result, dtype: realPart(result.dtype) }))
+    result.kind === "tensor" &&
+    inputs.every((input) => sameType(input, { ...result, dtype: realPart(result.dtype) }))
       ? printType(result)
       : undefined,
 });
@@ -79,11 +97,16 @@ export const sliceRanges: Piece = {
       p.expect(":");
       return [start, p.integer(), p.eat(":") ? p.integer() : 1];
     });
-    sliceRanges.holds?.forEach((name, i) => (op.attributes[name] = attr.ints(ranges.map((range) => range[i]))));
+    sliceRanges.holds?.forEach(
+      (name, i) => (op.attributes[name] = attr.ints(ranges.map((range) => range[i]))),
+    );
   },
   print(op) {
-    const [starts, limits, strides] = (sliceRanges.holds ?? []).map((name) => asInts(op.attributes[name]));
-    if (!starts || limits?.length !== starts.length || strides?.length !== starts.length) return undefined;
+    const [starts, limits, strides] = (sliceRanges.holds ?? []).map((name) =>
+      asInts(op.attributes[name]),
+    );
+    if (!starts || limits?.length !== starts.length || strides?.length !== starts.length)
+      return undefined;
     return ` [${starts.map((start, i) => `${start}:${limits[i]}${strides[i] === 1 ? "" : `:${strides[i]}`}`).join(", ")}]`;
   },
 };
@@ -109,7 +132,9 @@ export const floatFormat: Piece = {
     op.attributes.mantissa_bits = attr.int(mantissa, "i32");
   },
   print(op) {
-    const [exponent = -1, mantissa = -1] = (floatFormat.holds ?? []).map((name) => asInt(op.attributes[name]));
+    const [exponent = -1, mantissa = -1] = (floatFormat.holds ?? []).map((name) =>
+      asInt(op.attributes[name]),
+    );
     return exponent < 0 || mantissa < 0 ? undefined : `, format = e${exponent}m${mantissa}`;
   },
 };
@@ -135,7 +160,9 @@ export const dotDimensions: Piece = {
     const fields = asFields(op.attributes.dot_dimension_numbers);
     if (!fields) return undefined;
     const [batching, contracting] = ["batching", "contracting"].map((role) =>
-      ["lhs", "rhs"].map((side) => `[${(asInts(fields[`${side}_${role}_dimensions`]) ?? []).join(", ")}]`).join(" x "),
+      ["lhs", "rhs"]
+        .map((side) => `[${(asInts(fields[`${side}_${role}_dimensions`]) ?? []).join(", ")}]`)
+        .join(" x "),
     );
     return `${batching === "[] x []" ? "" : `, batching_dims = ${batching}`}, contracting_dims = ${contracting}`;
   },
@@ -155,12 +182,14 @@ export function paddingAttribute(flat: readonly number[]): Attribute {
 
 function windowEntry(p: OpReader, word: string, start: number): Attribute {
   if (word === "reverse") {
-    const flag = (): number => (p.eatWord("true") ? 1 : p.eatWord("false") ? 0 : Number(p.integer() !== 0));
+    const flag = (): number =>
+      p.eatWord("true") ? 1 : p.eatWord("false") ? 0 : Number(p.integer() !== 0);
     return { kind: "array", dtype: "i1", values: p.bracketed("[", flag) };
   }
   if (word !== "pad") return attr.ints(p.integers());
   const pairs = p.bracketed("[", () => p.integers());
-  if (pairs.some((pair) => pair.length !== 2)) p.fail("Padding takes [low, high] for each axis.", start);
+  if (pairs.some((pair) => pair.length !== 2))
+    p.fail("Padding takes [low, high] for each axis.", start);
   return paddingAttribute(pairs.flat());
 }
 
@@ -177,7 +206,8 @@ export const convolutionWindow: Piece = {
     while (!p.eat("}")) {
       const start = p.start();
       const word = p.identifier("a window setting or '}'");
-      const name = WINDOW.get(word) ?? p.fail(`A window has only ${[...WINDOW.keys()].join(", ")}.`, start);
+      const name =
+        WINDOW.get(word) ?? p.fail(`A window has only ${[...WINDOW.keys()].join(", ")}.`, start);
       if (name in op.attributes) p.fail(`'${word}' is given twice.`, start);
       p.expect("=");
       op.attributes[name] = windowEntry(p, word, start);
@@ -192,9 +222,11 @@ export const convolutionWindow: Piece = {
       const values = asInts(op.attributes[name]);
       if (!values || (word === "pad" && values.length % 2 !== 0)) return undefined;
       const items =
-        word === "pad" ? values.flatMap((low, i) => (i % 2 === 0 ? `[${low}, ${values[i + 1]}]` : []))
-        : word === "reverse" ? values.map(Boolean)
-        : values;
+        word === "pad"
+          ? values.flatMap((low, i) => (i % 2 === 0 ? `[${low}, ${values[i + 1]}]` : []))
+          : word === "reverse"
+            ? values.map(Boolean)
+            : values;
       entries.push(`${word} = [${items.join(", ")}]`);
     }
     return layout && ` dim_numbers = ${layout}, window = {${entries.join(", ")}}`;

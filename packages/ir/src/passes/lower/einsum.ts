@@ -17,7 +17,11 @@ function parse(op: Op): { terms: Term[]; output: string[] } {
   const rank = (value: Value) => tensorOf(value).shape.length;
   const { inputs, output } =
     einsumLabels(op, op.operands.map(rank), rank(op.results[0])) ??
-    fail("einsum", "An einsum needs one label for each axis of each operand and of the result.", op.span);
+    fail(
+      "einsum",
+      "An einsum needs one label for each axis of each operand and of the result.",
+      op.span,
+    );
   return { terms: op.operands.map((value, i) => ({ value, labels: inputs[i] })), output };
 }
 

@@ -14,21 +14,30 @@ export function asMain(func: Func, original: Func): Func {
   const argumentAttributes: Attributes[] = [];
   const assemble = (type: Type, into: Value = { type }): Value => {
     const rest = { results: [into], attributes: {}, regions: [], span: func.span };
-    if (type.kind === "tuple") head.ops.push({ ...rest, name: "stablehlo.tuple", operands: type.elements.map((part) => assemble(part)) });
-    else if (type.kind === TOKEN.kind) head.ops.push({ ...rest, name: "stablehlo.create_token", operands: [] });
+    if (type.kind === "tuple")
+      head.ops.push({
+        ...rest,
+        name: "stablehlo.tuple",
+        operands: type.elements.map((part) => assemble(part)),
+      });
+    else if (type.kind === TOKEN.kind)
+      head.ops.push({ ...rest, name: "stablehlo.create_token", operands: [] });
     else args.push(into);
     return into;
   };
   func.body.arguments.forEach((value, i) => {
     if (isPlatformIndex(original, i)) return;
     assemble(value.type, value);
-    while (argumentAttributes.length < args.length) argumentAttributes.push(value.type.kind === "tuple" ? {} : func.argumentAttributes[i]);
+    while (argumentAttributes.length < args.length)
+      argumentAttributes.push(value.type.kind === "tuple" ? {} : func.argumentAttributes[i]);
   });
 
   const tail = new Builder(func.body.ops.at(-1));
   const split = (value: Value): Value[] => {
     if (value.type.kind !== "tuple") return value.type.kind === "token" ? [] : [value];
-    return value.type.elements.flatMap((type, i) => split(tail.op("get_tuple_element", [value], type, { index: attr.int(i, "i32") })));
+    return value.type.elements.flatMap((type, i) =>
+      split(tail.op("get_tuple_element", [value], type, { index: attr.int(i, "i32") })),
+    );
   };
   const parts = yielded(func.body).map(split);
   tail.add("func.return", parts.flat(), []);
@@ -38,6 +47,8 @@ export function asMain(func: Func, original: Func): Func {
     body: { arguments: args, ops: [...head.ops, ...func.body.ops.slice(0, -1), ...tail.ops] },
     resultTypes: parts.flat().map(({ type }) => type),
     argumentAttributes,
-    resultAttributes: parts.flatMap((values, i) => values.map(() => (values.length === 1 ? (func.resultAttributes[i] ?? {}) : {}))),
+    resultAttributes: parts.flatMap((values, i) =>
+      values.map(() => (values.length === 1 ? (func.resultAttributes[i] ?? {}) : {})),
+    ),
   };
 }

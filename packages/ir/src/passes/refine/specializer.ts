@@ -3,7 +3,14 @@ import type { Instance, Shape } from "../../analysis/analysis.ts";
 import { asList, asString, attr, type Attributes } from "../../core/attributes.ts";
 import { Builder } from "../../core/builder.ts";
 import { type Diagnostic, fail } from "../../core/diagnostic.ts";
-import { calleeOf, type Func, type Op, type Region, type Value, yielded } from "../../core/module.ts";
+import {
+  calleeOf,
+  type Func,
+  type Op,
+  type Region,
+  type Value,
+  yielded,
+} from "../../core/module.ts";
 import { isStatic, type StaticTensorType, tensorType, type Type } from "../../core/types.ts";
 import type { Dim, Sizes } from "../../dims/dim.ts";
 import { evaluateExactly } from "../../dims/evaluate.ts";
@@ -12,11 +19,13 @@ import { OPS } from "../../ops/registry.ts";
 import { Copier } from "../copier.ts";
 
 /** Placement and aliasing, which mean nothing once the module runs alone on fresh buffers. */
-const DROPPED = /^(sdy\.|mhlo\.(sharding|layout_mode|memory_kind)|tf\.aliasing_output|jax\.(buffer_donor|global_constant)|enzymexla\.)/;
+const DROPPED =
+  /^(sdy\.|mhlo\.(sharding|layout_mode|memory_kind)|tf\.aliasing_output|jax\.(buffer_donor|global_constant)|enzymexla\.)/;
 
 export function withoutPlacement(attributes: Attributes = {}): Attributes {
   for (const name in attributes) {
-    if (DROPPED.test(name)) return Object.fromEntries(Object.entries(attributes).filter(([key]) => !DROPPED.test(key)));
+    if (DROPPED.test(name))
+      return Object.fromEntries(Object.entries(attributes).filter(([key]) => !DROPPED.test(key)));
   }
   return attributes;
 }
@@ -81,7 +90,9 @@ export class Specializer {
       visibility: "private",
       body: { arguments: body.arguments.filter((_, i) => kept[i]), ops: body.ops },
       resultTypes: yielded(body).map(({ type }) => type),
-      argumentAttributes: func.body.arguments.flatMap((_, i) => (kept[i] ? [withoutPlacement(func.argumentAttributes[i])] : [])),
+      argumentAttributes: func.body.arguments.flatMap((_, i) =>
+        kept[i] ? [withoutPlacement(func.argumentAttributes[i])] : [],
+      ),
       resultAttributes: func.resultAttributes.map(withoutPlacement),
       attributes: {},
     };
@@ -110,22 +121,33 @@ export class Specializer {
     if (shape?.kind !== "tensor" || !shape.contents) return undefined;
     if (!this.settledValues.has(shape)) {
       const values = shape.contents.map((dim) => this.number(dim));
-      this.settledValues.set(shape, values.every((element) => element !== undefined) ? values : undefined);
+      this.settledValues.set(
+        shape,
+        values.every((element) => element !== undefined) ? values : undefined,
+      );
     }
     return this.settledValues.get(shape);
   }
 
   private typeOf(shape: Shape, value: Value): Type {
     if (shape.kind === "other") return shape.type;
-    if (shape.kind === "tuple") return { kind: "tuple", elements: shape.elements.map((part) => this.typeOf(part, value)) };
+    if (shape.kind === "tuple")
+      return { kind: "tuple", elements: shape.elements.map((part) => this.typeOf(part, value)) };
     let type = this.types.get(shape);
     if (type) return type;
     const sizes = shape.shape.map((dim) => {
       const size = typeof dim === "number" ? dim : Number(this.number(dim) ?? NaN);
       if (Number.isNaN(size)) return null;
       if (size >= 0 && Number.isSafeInteger(size)) return size;
-      const why = size < 0 ? `${size}. Choose sizes that make it 0 or more` : "over 2^53. Choose smaller sizes";
-      return fail("dimension-value", `At these sizes an axis here, ${formatDim(dim)}, is ${why}.`, value.span);
+      const why =
+        size < 0
+          ? `${size}. Choose sizes that make it 0 or more`
+          : "over 2^53. Choose smaller sizes";
+      return fail(
+        "dimension-value",
+        `At these sizes an axis here, ${formatDim(dim)}, is ${why}.`,
+        value.span,
+      );
     });
     type = tensorType(storable(shape.dtype), sizes);
     if (shape.quantization) type = { ...type, quantization: shape.quantization };
@@ -138,7 +160,18 @@ export class Specializer {
     const type = shape ? this.typeOf(shape, value) : value.type;
     const bounds = !isStatic(type) && value.type.kind === "tensor" ? value.type.bounds : undefined;
     const { name, span, location } = value;
-    return { type: bounds && type.kind === "tensor" ? { ...type, bounds: bounds.map((bound, axis) => (type.shape[axis] === null ? bound : null)) } : type, name, span, location };
+    return {
+      type:
+        bounds && type.kind === "tensor"
+          ? {
+              ...type,
+              bounds: bounds.map((bound, axis) => (type.shape[axis] === null ? bound : null)),
+            }
+          : type,
+      name,
+      span,
+      location,
+    };
   }
 
   private use(frame: Frame, scope: Scope, value: Value): Value {
@@ -152,11 +185,28 @@ export class Specializer {
     const excess = elements.find((element) => element < least || element > greatest);
     const wrap = least < 0n ? BigInt.asIntN : BigInt.asUintN;
     const stored = elements.map((element) => wrap(DTYPES[dtype].bits, element));
-    const attributes = { value: attr.dense(fromValues(dtype, shape, isWideInteger(dtype) ? stored : stored.map(Number))) };
+    const attributes = {
+      value: attr.dense(
+        fromValues(dtype, shape, isWideInteger(dtype) ? stored : stored.map(Number)),
+      ),
+    };
     const { span, location } = frame.origins.get(value) ?? value;
-    const op: Op = { name: "stablehlo.constant", operands: [], results: [constant], attributes, regions: [], span, location };
+    const op: Op = {
+      name: "stablehlo.constant",
+      operands: [],
+      results: [constant],
+      attributes,
+      regions: [],
+      span,
+      location,
+    };
     const message = `At these sizes this value is ${excess}, which does not fit ${dtype} and wraps around. Choose smaller sizes, or export with 64-bit integers.`;
-    this.made.set(op, excess === undefined ? undefined : { code: "integer-overflow", severity: "warning", message, span });
+    this.made.set(
+      op,
+      excess === undefined
+        ? undefined
+        : { code: "integer-overflow", severity: "warning", message, span },
+    );
     scope.ops.push(op);
     scope.constants.set(value, constant);
     return constant;
@@ -178,19 +228,28 @@ export class Specializer {
 
   private inline(frame: Frame, scope: Scope, op: Op, region: Region): void {
     for (const inner of region.ops.slice(0, -1)) this.op(frame, scope, inner);
-    yielded(region).forEach((value, i) => frame.values.set(op.results[i], this.use(frame, scope, value)));
+    yielded(region).forEach((value, i) =>
+      frame.values.set(op.results[i], this.use(frame, scope, value)),
+    );
   }
 
   private op(frame: Frame, scope: Scope, original: Op): void {
     const definition = OPS.get(original.name);
     const selector = definition?.chooses && this.settled(frame, original.operands[0])?.[0];
-    const chosen = definition?.chooses?.(selector === undefined ? undefined : Number(selector), original);
+    const chosen = definition?.chooses?.(
+      selector === undefined ? undefined : Number(selector),
+      original,
+    );
     if (chosen !== undefined) return this.inline(frame, scope, original, original.regions[chosen]);
 
     const target = frame.instance.callees.get(original);
-    const callee = target && calleeOf(original) !== undefined ? this.specialize(target, original.name !== "func.call") : undefined;
+    const callee =
+      target && calleeOf(original) !== undefined
+        ? this.specialize(target, original.name !== "func.call")
+        : undefined;
     const hasEffects = !definition || definition.effects === true || callee?.hasEffects === true;
-    const isSettled = original.results.length > 0 && original.results.every((value) => this.settled(frame, value));
+    const isSettled =
+      original.results.length > 0 && original.results.every((value) => this.settled(frame, value));
     if (isSettled) {
       for (const value of original.results) frame.origins.set(value, original);
       if (!hasEffects && original.regions.length === 0) return;
@@ -201,14 +260,21 @@ export class Specializer {
 
     const given = callee ? original.operands.filter((_, i) => callee.kept[i]) : original.operands;
     let attributes = withoutPlacement(original.attributes);
-    if (callee) attributes = { ...attributes, [original.name === "func.call" ? "callee" : "decomposition"]: attr.symbol(callee.func.name) };
+    if (callee)
+      attributes = {
+        ...attributes,
+        [original.name === "func.call" ? "callee" : "decomposition"]: attr.symbol(callee.func.name),
+      };
     else if (calleeOf(original)) this.referenced.add(calleeOf(original) ?? "");
     const op: Op = {
       name: original.name,
       operands: given.map((value) => this.use(frame, scope, value)),
       results: original.results.map((value) => this.refined(frame, value)),
       attributes,
-      regions: original.regions.length === 0 ? original.regions : original.regions.map((nested) => this.region(frame, nested)),
+      regions:
+        original.regions.length === 0
+          ? original.regions
+          : original.regions.map((nested) => this.region(frame, nested)),
       span: original.span,
       location: original.location,
     };
@@ -217,12 +283,20 @@ export class Specializer {
     if (!replacement) scope.ops.push(op);
     original.results.forEach((value, i) => frame.values.set(value, (replacement ?? op.results)[i]));
     if (attributes.called_computations) {
-      const called = scope.ops.slice(start).flatMap((added) => asList(added.attributes.called_computations) ?? []);
+      const called = scope.ops
+        .slice(start)
+        .flatMap((added) => asList(added.attributes.called_computations) ?? []);
       for (const name of called) this.referenced.add(asString(name) ?? "");
     }
   }
 
-  private replace(frame: Frame, scope: Scope, original: Op, op: Op, target: Instance | undefined): readonly Value[] | undefined {
+  private replace(
+    frame: Frame,
+    scope: Scope,
+    original: Op,
+    op: Op,
+    target: Instance | undefined,
+  ): readonly Value[] | undefined {
     const isFixed = ({ type }: Value): boolean => isStatic(type);
     const isHint = OPS.get(op.name)?.keepsText === true;
     if (!isHint && !(op.results.every(isFixed) && op.operands.every(isFixed))) return undefined;
@@ -234,14 +308,22 @@ export class Specializer {
       types: op.results.map(({ type }) => type as StaticTensorType),
       known: (operand) => this.settled(frame, original.operands[operand])?.map(Number),
       calleeBody: () => {
-        if (!target) return fail("no-body", "The function that this op calls has no body.", op.span);
+        if (!target)
+          return fail("no-body", "The function that this op calls has no body.", op.span);
         const { body } = this.specialize(target, true).func;
-        return new Builder(op).region(body.arguments.map(({ type }) => type), (inner, args) => new Copier().run(inner, body, args));
+        return new Builder(op).region(
+          body.arguments.map(({ type }) => type),
+          (inner, args) => new Copier().run(inner, body, args),
+        );
       },
     });
     // New values take the names of those they replace, so that the debugger finds them.
     const last = scope.ops.length > start ? scope.ops[scope.ops.length - 1].results : [];
-    results?.forEach((value, i) => last.includes(value) && Object.assign(value, { name: op.results[i].name, span: op.results[i].span }));
+    results?.forEach(
+      (value, i) =>
+        last.includes(value) &&
+        Object.assign(value, { name: op.results[i].name, span: op.results[i].span }),
+    );
     return results;
   }
 }

@@ -13,13 +13,13 @@ import {
   parseTensor,
   type Tensor,
 } from "@refinery/tensor";
+import { bindFormula } from "@refinery/workspace";
 import { extentsOf } from "../shapes/extents.ts";
 import { own } from "../store/document.ts";
 import { type Problem, ProblemError } from "../store/problem.ts";
 import { Cache, sameItems } from "../worker/cache.ts";
 import type { Session } from "../worker/session.ts";
 import { choiceOf } from "./choice.ts";
-import { bindFormula } from "@refinery/workspace";
 
 /** An input that has been checked, with the costly part still to do. */
 interface Recipe {

@@ -1,23 +1,12 @@
 import { contiguous, DTYPES, elementCount, isComplex, type Tensor } from "@refinery/tensor";
+import type { PlotChoice } from "@refinery/workspace";
 import { labelOf } from "../store/document.ts";
 import type { ColorMap } from "./colors.ts";
-import type { Figure, Grid, Series, Style } from "./figure.ts";
+import type { Figure, Grid, Series } from "./figure.ts";
 
-export type ViewKind = Figure["kind"] | "table";
-export type Part = "magnitude" | "phase" | "real" | "imaginary";
-
-/** The user's choices for one tensor. What is absent, or no longer fits, follows from its shape. */
-export interface PlotChoice extends Style {
-  readonly kind?: ViewKind | undefined;
-  readonly part?: Part | undefined;
-  /** The axes in view, in the order that `roles` names them. */
-  readonly axes?: readonly number[] | undefined;
-  /** Per axis, the index at which it is sliced when it is not in view. */
-  readonly at?: readonly number[] | undefined;
-  /** For lines: the tensor along the horizontal axis, and others to draw beside this one. */
-  readonly x?: string | undefined;
-  readonly overlays?: readonly { readonly name: string; readonly style?: Series["style"] }[];
-}
+export type { PlotChoice };
+export type ViewKind = NonNullable<PlotChoice["kind"]>;
+export type Part = NonNullable<PlotChoice["part"]>;
 
 export interface View {
   readonly kind: ViewKind;

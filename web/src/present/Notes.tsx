@@ -113,7 +113,7 @@ function render(token: MarkedToken | Formula, depth: number): ReactNode {
         link(token.href, `[image: ${token.text || token.href}]`)
       );
     case "text":
-      return token.tokens ? inner(token.tokens) : decoded(token.text);
+      return "tokens" in token && token.tokens ? inner(token.tokens) : decoded(token.text);
     case "escape":
       return token.text;
     case "space":

@@ -1,3 +1,5 @@
+export { formatBytes } from "@refinery/tensor";
+
 /** Rounded, for reading at a glance. */
 export function formatNumber(value: number | bigint, digits = 6): string {
   if (typeof value === "bigint" || !Number.isFinite(value)) return String(value);
@@ -5,13 +7,6 @@ export function formatNumber(value: number | bigint, digits = 6): string {
   const rounded = Number(value.toPrecision(digits));
   const size = Math.abs(rounded);
   return size >= 1e6 || size < 1e-4 ? rounded.toExponential().replace("+", "") : String(rounded);
-}
-
-export function formatBytesOLD(bytes: number | bigint): string {
-  const units = ["B", "kB", "MB", "GB", "TB", "PB", "EB"];
-  const rounded = Number(Number(bytes).toPrecision(3));
-  const power = Math.min(Math.floor(Math.log10(Math.max(rounded, 1)) / 3), units.length - 1);
-  return `${formatNumber(rounded / 1000 ** power, 3)} ${units[power]}`;
 }
 
 export function formatDuration(ms: number): string {

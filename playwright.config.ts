@@ -1,0 +1,21 @@
+import { defineConfig } from "@playwright/test";
+
+// The tests use the built page and command: `npm test browser` builds them first.
+export default defineConfig({
+  testDir: "web/e2e",
+  // Generous, since they only bound a failure. No test measures time.
+  timeout: 180_000,
+  expect: { timeout: 45_000 },
+  workers: 1,
+  forbidOnly: Boolean(process.env.CI),
+  reporter: "list",
+  use: {
+    viewport: { width: 1440, height: 900 },
+    actionTimeout: 45_000,
+    screenshot: "only-on-failure",
+    launchOptions: {
+      executablePath: process.env.REFINERY_CHROMIUM,
+      args: ["--disable-background-networking", "--disable-component-update", "--no-first-run"],
+    },
+  },
+});

@@ -1,7 +1,14 @@
 import { type Command, Option } from "commander";
 import { withEngine } from "./engines.ts";
 import { addNativeCommands } from "./native-commands.ts";
-import { outputOption, positiveNumber, wholeNumber, withInputs, withModel } from "./options.ts";
+import {
+  byteCount,
+  outputOption,
+  positiveNumber,
+  wholeNumber,
+  withInputs,
+  withModel,
+} from "./options.ts";
 import { withPackFlags } from "./pack-options.ts";
 
 const platform = (what: string) =>
@@ -13,6 +20,7 @@ export function addCommands(program: Command): void {
 
   withInputs(withModel(command("inspect", "show dimensions, constraints, signature and cost")))
     .addOption(platform("whose size limits to warn of; the export's own by default"))
+    .option("--memory <size>", "show the largest sizes that fit in this much, as 16GB", byteCount)
     .option("--json", "answer in JSON")
     .action(async (file, options) =>
       (await import("./commands/inspect.ts")).inspect(file, options),
@@ -45,6 +53,11 @@ export function addCommands(program: Command): void {
   withPackFlags(
     withEngine(withInputs(withModel(command("pack", "run a model and write a bundle to share")))),
   ).action(async (file, options) => (await import("./commands/pack.ts")).pack(file, options));
+
+  command("diff", "compare two modules by structure; exits with 1 if they differ")
+    .argument("<a>")
+    .argument("<b>")
+    .action(async (a, b) => (await import("./commands/diff.ts")).diff(a, b));
 
   addNativeCommands(program);
 }

@@ -31,6 +31,17 @@ export function positiveNumber(text: string): number {
   return value;
 }
 
+/** Takes `16GB`, `1.5 GiB` and `4e9`. */
+export function byteCount(text: string): number {
+  const [, amount, prefix = "", binary] =
+    /^\s*([\d.]+(?:e\d+)?)\s*(?:([kmgt])(i)?)?b?\s*$/i.exec(text) ?? [];
+  const bytes =
+    Number(amount) *
+    (binary ? 1024 : 1000) ** (prefix ? "kmgt".indexOf(prefix.toLowerCase()) + 1 : 0);
+  if (bytes > 0) return bytes;
+  throw new InvalidArgumentError("Write it as 16GB, 512MiB or a number of bytes.");
+}
+
 export function collect(text: string, earlier: readonly string[] = []): string[] {
   return [...earlier, text];
 }

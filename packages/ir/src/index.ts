@@ -31,3 +31,5 @@ export { printAttribute, printType } from "./formats/text/attribute-printer.ts";
 export { parseAttribute, parseModule, parseType } from "./formats/text/parser.ts";
 export { printModule } from "./formats/text/printer.ts";
 export { refine, type Refined, type RefineOptions } from "./passes/refine.ts";
+export * from "./cost/cost.ts";
+export { diffModules, type DiffRow } from "./diff/diff.ts";

@@ -11,6 +11,7 @@ import {
   substitute,
 } from "@refinery/ir";
 import { DTYPES, formatBytes } from "@refinery/tensor";
+import { costReport, printCost } from "../cost.ts";
 import { givenInputs } from "../inputs.ts";
 import { open } from "../open.ts";
 import type { InputOptions, ModelOptions } from "../options.ts";
@@ -21,6 +22,7 @@ import { printTable } from "../table.ts";
 interface Options extends ModelOptions, InputOptions {
   readonly platform?: Platform;
   readonly json?: boolean;
+  readonly memory?: number;
 }
 
 function spell(dim: Dim, sizes: Sizes): string {
@@ -88,8 +90,13 @@ export async function inspect(file: string, options: Options): Promise<void> {
         ? []
         : sizeLimits(analysis, sizes, options.platform);
     report(model, limits);
-    if (options.json)
-      process.stdout.write(`${JSON.stringify(asJson(analysis, sizes, limits), null, 2)}\n`);
-    else printReport(analysis, sizes);
+    const cost = costReport(opened, sizes, options.memory);
+    if (options.json) {
+      const answer = { ...asJson(analysis, sizes, limits), cost: cost ?? null };
+      process.stdout.write(`${JSON.stringify(answer, null, 2)}\n`);
+      return;
+    }
+    printReport(analysis, sizes);
+    if (cost) printCost(cost);
   });
 }

@@ -21,7 +21,8 @@ export function parse(text: string): Module {
 export function refined(source: string | Module, inputs: readonly Tensor[] = [], entry?: string) {
   const analysis = analyze(typeof source === "string" ? parse(source) : source, { entry });
   throwOnErrors(analysis.diagnostics);
-  const sizes = inputs.length > 0 ? sizesFromInputs(analysis, inputs) : defaultSizes(analysis);
+  const sizes =
+    inputs.length > 0 ? sizesFromInputs(analysis, inputs).sizes : defaultSizes(analysis);
   return refine(analysis, sizes, { platform: "cpu", allowDynamic: true }).module;
 }
 

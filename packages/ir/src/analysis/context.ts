@@ -253,7 +253,12 @@ export abstract class Context {
   /** Checks a value against the type that is declared for it, and takes in what that adds. */
   conform(shape: Shape, type: Type, role: string): Shape {
     if (shape.kind === "tensor" && type.kind === "tensor" && isPlainly(shape, type)) return shape;
-    if (type.kind === "opaque") return shape;
+    if (type.kind === "opaque") {
+      const isTensor = shape.kind === "tensor" && type.text.startsWith("tensor<");
+      return isTensor
+        ? this.fail(`${role} is ${this.show(shape)}, but is declared as ${type.text}`)
+        : shape;
+    }
     if (shape.kind === "other" && shape.type.kind !== "token")
       return shapeOfType(type, () => this.open("runtime"));
     const mismatch = (): never =>

@@ -202,7 +202,10 @@ export class Inference extends Context {
       const declared = (): Shape[] =>
         func.resultTypes.map((type) => shapeOfType(type, () => this.open("runtime")));
       this.restore(last, []);
-      const results = returned && this.attempt(() => this.returned(func, last, returned));
+      // Upstream leaves a function's `stablehlo.return` unchecked.
+      const isLoose = last.name === "stablehlo.return" && func.resultTypes.length === 0;
+      const results =
+        returned && !isLoose ? this.attempt(() => this.returned(func, last, returned)) : undefined;
       instance.results = (results ?? declared()).map((shape) => this.portable(shape));
     } finally {
       this.stack.pop();

@@ -39,7 +39,7 @@ function groupSize(c: Context, kind: "even" | "uneven" | "partial"): number | un
     ids.every((id) => id >= 0 && (kind === "partial" || id < ids.length)),
     "'replica_groups' must number the processes from 0, with no gap",
   );
-  return ids.length > 0 ? groups.type.shape[1] : undefined;
+  return groups.type.shape[1] || undefined;
 }
 
 /** Leaves out the last operand when it says which process is the root of each. */

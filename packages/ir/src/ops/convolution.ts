@@ -1,6 +1,7 @@
 import type { TensorShape } from "../analysis/analysis.ts";
 import type { Context } from "../analysis/context.ts";
-import { asFields, asInt, asInts } from "../core/attributes.ts";
+import { asFields, asInt, asInts, attr } from "../core/attributes.ts";
+import type { Op } from "../core/module.ts";
 import {
   add,
   floordiv,
@@ -24,6 +25,13 @@ const LAYOUTS = [
   ["kernel", "input_feature", "output_feature"],
   ["output", "batch", "feature"],
 ] as const;
+
+/** Some exports of 2023 repeat one stride more often than their dynamic convolution has axes. */
+function trimmedStrides(op: Op, count: number): readonly number[] | undefined {
+  const values = asInts(op.attributes.window_strides) ?? [];
+  const isRepeated = values.length > count && values.every((value) => value === values[0]);
+  return op.name === "stablehlo.dynamic_conv" && isRepeated ? values.slice(0, count) : undefined;
+}
 
 function convolution(c: Context, padding: (spatialRank: number) => readonly Dim[]): TensorShape {
   const [{ shape: lhs }, { shape: rhs }] = c.tensors(0, 2);
@@ -72,7 +80,7 @@ function convolution(c: Context, padding: (spatialRank: number) => readonly Dim[
     "window_strides",
     "lhs_dilation",
     "rhs_dilation",
-  ].map((name) => c.perAxis(name, count, 1));
+  ].map((name, i) => (i === 0 && trimmedStrides(c.op, count)) || c.perAxis(name, count, 1));
   const counts = windowCounts(
     c,
     extents,
@@ -152,11 +160,13 @@ export const CONVOLUTIONS: readonly OpDef[] = [
       }),
     refine(r) {
       const padding = r.known(2);
+      const strides = padding && trimmedStrides(r.op, padding.length / 2);
       return (
         padding &&
         r.b.add("stablehlo.convolution", r.op.operands.slice(0, 2), r.types, {
           ...r.op.attributes,
           padding: paddingAttribute(padding),
+          ...(strides && { window_strides: attr.ints(strides) }),
         })
       );
     },

@@ -4,6 +4,8 @@ import { fits, guarded, holdsSizes, withContents } from "../analysis/contents.ts
 import type { Context } from "../analysis/context.ts";
 import { shapeOfType } from "../analysis/shapes.ts";
 import { asInts } from "../core/attributes.ts";
+import { fail } from "../core/diagnostic.ts";
+import type { Op } from "../core/module.ts";
 import type { Element } from "../core/types.ts";
 import { add, floordiv, max, multiply, product, subtract, sum } from "../dims/arithmetic.ts";
 import type { Dim } from "../dims/dim.ts";
@@ -182,6 +184,18 @@ function reducedContents(c: Context, result: TensorShape): TensorShape {
     : withContents(result, [total]);
 }
 
+/** Upstream still reads an old form whose body combines whole slices, which nothing runs. */
+function reducesSlices({ operands, regions: [body] }: Op): boolean {
+  const { type } = operands[operands.length - 1];
+  const isSlice = type.kind === "tensor" && type.shape.length > 0;
+  return (
+    isSlice &&
+    body.arguments.every(
+      (value) => value.type.kind === "tensor" && value.type.shape.length === type.shape.length,
+    )
+  );
+}
+
 const windowSize = ({ op }: Costing): Dim => product(asInts(op.attributes.window_dimensions) ?? []);
 
 export const REDUCTIONS: readonly OpDef[] = [
@@ -192,6 +206,10 @@ export const REDUCTIONS: readonly OpDef[] = [
     regions: 1,
     syntax: [reduceForm],
     infer(c) {
+      if (reducesSlices(c.op))
+        return c
+          .tensors(0, c.op.results.length)
+          .map((input) => tensor(input, omit(input.shape, c.ints("dimensions"))));
       const { inputs, shape } = inputsWithInits(c, c.operands.length / 2);
       const kept = omit(shape, c.distinctAxes(c.ints("dimensions"), shape.length, "'dimensions'"));
       const results = accumulators(c, inputs).map((element) => tensor(element, kept));
@@ -199,6 +217,14 @@ export const REDUCTIONS: readonly OpDef[] = [
         ? [reducedContents(c, results[0])]
         : results;
     },
+    refine: ({ op }) =>
+      reducesSlices(op)
+        ? fail(
+            "unsupported",
+            "A reduction's initial value must be a scalar for it to run.",
+            op.span,
+          )
+        : undefined,
     repeats: ({ operands, results }) => subtract(product(operands[0]), product(results[0])),
   },
   {

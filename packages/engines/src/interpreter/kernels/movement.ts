@@ -142,7 +142,11 @@ export function windowAt(operand: Tensor, indices: readonly Tensor[], shape: Siz
 
 export const constant: Kernel = ({ attributes: { value }, span }) => {
   if (value?.kind !== "dense") {
-    fail("missing-data", "This constant's data was elided: it is not in the file. Supply the weights, or export with them.", span);
+    fail(
+      "missing-data",
+      "This constant's data was elided: it is not in the file. Supply the weights, or export with them.",
+      span,
+    );
   }
   const tensor = denseTensor(value);
   return () => tensor;

@@ -4,6 +4,7 @@ import { OPS } from "../../ops/registry.ts";
 const BARE = new Map([
   ["return", "func.return"],
   ["call", "func.call"],
+  ["call_indirect", "func.call_indirect"],
   ["func", "func.func"],
   ["module", "builtin.module"],
   ["mhlo.topk", "chlo.top_k"],

@@ -118,10 +118,10 @@ export class TypeParser extends Scanner {
     if (encoding === undefined) return { kind: "tensor", ...element, shape };
     const listed = BOUNDS.exec(encoding);
     if (!listed) return { kind: "tensor", ...element, shape, encoding };
-    const bounds = (listed[1] ?? listed[2]).match(/-?\d+|\?/g)?.map((bound) => {
+    const bounds = ((listed[1] ?? listed[2]).match(/-?\d+|\?/g) ?? []).map((bound) => {
       return bound === "?" || bound[0] === "-" ? null : Number(bound);
     });
-    if (bounds?.length !== shape.length || bounds.some((b, i) => b !== null && shape[i] !== null)) {
+    if (bounds.length !== shape.length || bounds.some((b, i) => b !== null && shape[i] !== null)) {
       this.fail("Bounds take one entry per axis, and a number only where the size is '?'.", start);
     }
     return { kind: "tensor", ...element, shape, bounds };

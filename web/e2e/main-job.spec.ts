@@ -2,13 +2,41 @@ import { readFileSync } from "node:fs";
 import { fromValues, writeNpy, writeNpz } from "@refinery/tensor";
 import { EXAMPLES } from "../src/gallery/examples.ts";
 import { COUNT, SCALE } from "./models.ts";
-import { arraysIn, button, chooseEngine, choosing, downloaded, editorReady, expect, field, file, line, menu, notices, openFiles, paste, plot, resultArrays, results, scalar, select, settled, tab, test, type, visit, withModel } from "./support.ts";
+import {
+  arraysIn,
+  button,
+  chooseEngine,
+  choosing,
+  downloaded,
+  editorReady,
+  expect,
+  field,
+  file,
+  line,
+  menu,
+  notices,
+  openFiles,
+  paste,
+  plot,
+  resultArrays,
+  results,
+  scalar,
+  select,
+  settled,
+  tab,
+  test,
+  type,
+  visit,
+  withModel,
+} from "./support.ts";
 
 const text = (path) => readFileSync(`fixtures/${path}`, "utf8");
 
 function expectClose(actual, path, rtol = 1e-10) {
   const expected = Object.values(arraysIn(readFileSync(`fixtures/${path}`)));
-  expect(Object.values(actual).map((values) => values.length)).toEqual(expected.map((values) => values.length));
+  expect(Object.values(actual).map((values) => values.length)).toEqual(
+    expected.map((values) => values.length),
+  );
   Object.values(actual).forEach((values, i) => {
     const scale = Math.max(...expected[i].map(Math.abs));
     const errors = values.map((value, j) => Math.abs(value - expected[i][j]));
@@ -20,7 +48,12 @@ test("a pasted export is sized, and runs through the bridge", async ({ page, bri
   await withModel(page, bridge, text("models/lennard_jones/model.mlir"));
   expect(page.url()).not.toContain("token");
   await type(page, "n", 100);
-  await expect(page.locator(".hint").filter({ hasText: /f64\[n,\s3\]\s=\s100×3/ }).first()).toBeVisible();
+  await expect(
+    page
+      .locator(".hint")
+      .filter({ hasText: /f64\[n,\s3\]\s=\s100×3/ })
+      .first(),
+  ).toBeVisible();
   await tab(page, "Shapes");
   await expect(page.getByRole("row", { name: /f64\[n, n, 3\]/ })).toContainText("100×100×3");
   await page.getByRole("slider", { name: "n slider" }).press("ArrowRight");
@@ -69,7 +102,10 @@ test("the first plot is drawn before Monaco arrives", async ({ page, site }) => 
 for (const name of ["model.mlirbc", "model.jaxexport"]) {
   test(`${name} opens with its arrays, and gives XLA's results`, async ({ page, site }) => {
     await visit(page, site);
-    await openFiles(page, [name, "case1.inputs.npz"].map((each) => `fixtures/models/heat2d/${each}`));
+    await openFiles(
+      page,
+      [name, "case1.inputs.npz"].map((each) => `fixtures/models/heat2d/${each}`),
+    );
     await expect(button(page, /h = 23 · w = 17/)).toBeVisible();
     await settled(page);
     expectClose(await resultArrays(page), "models/heat2d/case1.outputs.npz");
@@ -107,7 +143,9 @@ test("hover gives a shape, and F12 the definition", async ({ page, site }) => {
   const use = line(page, "return").getByText("%scaled");
   await expect(page.locator(".hint").first()).toBeVisible();
   await use.hover({ position: { x: 30, y: 8 } });
-  await expect(page.locator(".monaco-hover:visible")).toContainText("%scaled: f64[d0] = 64 · 512 B");
+  await expect(page.locator(".monaco-hover:visible")).toContainText(
+    "%scaled: f64[d0] = 64 · 512 B",
+  );
   await use.click({ position: { x: 30, y: 8 } });
   await page.keyboard.press("F12");
   await expect(page.locator(".active-line-number")).toHaveText("3");
@@ -122,7 +160,11 @@ test("data sets the sizes, and reversed axes are offered a transpose", async ({ 
 
   await paste(page, text("models/lennard_jones/model.mlir"));
   await expect(field(page, "box")).toBeVisible();
-  const columns = fromValues("f64", [3, 5], Array.from({ length: 15 }, (_, i) => i));
+  const columns = fromValues(
+    "f64",
+    [3, 5],
+    Array.from({ length: 15 }, (_, i) => i),
+  );
   await openFiles(page, file("positions.npy", writeNpy(columns)));
   await expect(notices(page)).toContainText(/positions.*\[3, 5\]/);
   await button(page, "Transpose and load").click();
@@ -141,12 +183,16 @@ test("awkward inputs open, or are named for what they are", async ({ page, site 
   await expect(select(page, "Source of b")).toBeVisible();
 
   await paste(page, text("cases/paste-markdown-fence/input.mlir"));
-  await expect(notices(page)).toContainText(/fence/i);
+  await expect(notices(page)).toContainText("Lines 1 to 10, before the module, are now comments.");
   await settled(page);
 
   await paste(page, text("cases/elided-weights/input.mlir"));
   const weights = fromValues("f32", [24, 16], new Float32Array(24 * 16));
-  await choosing(page, () => button(page, "Load weights…").first().click(), file("w.npz", writeNpz([["w", weights]])));
+  await choosing(
+    page,
+    () => button(page, "Load weights…").first().click(),
+    file("w.npz", writeNpz([["w", weights]])),
+  );
   await settled(page);
   await expect(page.getByLabel("Statistics")).toContainText("max0");
 });

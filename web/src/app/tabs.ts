@@ -8,11 +8,15 @@ import type { Tab } from "../ui/Tabs.tsx";
 export const SOURCE_TABS: readonly Tab[] = [
   { id: "source", label: "Source", View: SourceTab, keep: true },
   { id: "refined", label: "Refined", View: lazy(() => import("../editor/Refined.tsx")) },
+  { id: "diff", label: "Diff", View: lazy(() => import("../diff/Diff.tsx")) },
+  { id: "graph", label: "Graph", View: lazy(() => import("../graph/Graph.tsx")) },
 ];
 
 /** Views of what it computes, on the right. */
 export const RESULT_TABS: readonly Tab[] = [
   { id: "results", label: "Results", View: Results },
   { id: "shapes", label: "Shapes", View: lazy(() => import("../shapes/Shapes.tsx")) },
+  { id: "cost", label: "Cost", View: lazy(() => import("../cost/Cost.tsx")) },
+  { id: "debug", label: "Debug", View: lazy(() => import("../debug/Debug.tsx")) },
   { id: "sweep", label: "Sweep", View: lazy(() => import("../live/Sweep.tsx")) },
 ];

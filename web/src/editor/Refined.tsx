@@ -16,7 +16,7 @@ export default function Refined(): ReactNode {
   const sizes = Object.entries(value?.sizes ?? {}).map(([name, size]) => `${name} = ${size}`);
   return (
     <div className="pane">
-      <div className="toolbar refined-bar">
+      <div className="toolbar ruled refined-bar">
         <span className="muted clip spacer">
           {value
             ? `Static, for ${[platform, ...sizes].join(", ")}`

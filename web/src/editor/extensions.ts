@@ -1,4 +1,5 @@
 // To add to the source editor (a gutter, an action, decorations), add a line.
+import { showDebugger } from "../debug/editor.ts";
 import { showHints } from "./hints.ts";
 import type { Editor } from "./monaco.ts";
 import { answerQuestions } from "./navigation.ts";
@@ -13,4 +14,5 @@ export const EXTENSIONS: readonly Extension[] = [
   takePastes,
   showHints,
   answerQuestions,
+  showDebugger,
 ];

@@ -10,7 +10,9 @@ export function answerQuestions(editor: Editor): () => void {
       async provideHover(model, { lineNumber, column }) {
         if (model !== editor.getModel()) return undefined;
         flushTyping();
-        const found = await analyst.call("editor", "hover", lineNumber, column);
+        const found =
+          (await analyst.call("editor", "hover", lineNumber, column)) ??
+          (await analyst.call("iree", "hover", lineNumber, column));
         // Indented lines are a code block that no name in the module can close.
         const code = found?.lines.join("\n").replace(/^/gm, "    ");
         return found && { range: found.range, contents: [{ value: code ?? "" }] };

@@ -52,7 +52,8 @@ export function followStore(editor: Editor): () => void {
       if (model.isDisposed()) return;
       editor.layout();
       const line = revealed.startLineNumber;
-      if (revealed.quietly) return editor.setScrollTop(editor.getTopForLineNumber(line));
+      if (revealed.quietly && !revealed.select)
+        return editor.setScrollTop(editor.getTopForLineNumber(line));
       editor.setSelection(
         revealed.endLineNumber > line ? monaco.Range.collapseToStart(revealed) : revealed,
       );
@@ -60,7 +61,7 @@ export function followStore(editor: Editor): () => void {
         lineNumber: line,
         column: revealed.startColumn,
       });
-      editor.focus();
+      if (!revealed.quietly) editor.focus();
     });
   }
 
@@ -86,7 +87,15 @@ export function followStore(editor: Editor): () => void {
     const next = state.document.source.text;
     const fresh = state.opened !== before.opened;
     if (fresh || next !== text) replace(next, !fresh);
+    // A hidden editor cannot scroll, so it does so when its tab comes back.
+    const back = state.sourceTab === "source" && before.sourceTab !== "source";
     if (state.revealed !== before.revealed) show(state);
+    else if (
+      back &&
+      state.revealed?.select &&
+      state.cursor?.line === state.revealed.startLineNumber
+    )
+      show(state);
   });
   return () => {
     flushTyping();

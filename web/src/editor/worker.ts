@@ -6,43 +6,15 @@ import {
   formatDim,
   formatShape,
   type Func,
-  type Location,
-  type Op,
   printType,
-  type Region,
   type Shape,
-  type Span,
   type Value,
 } from "@refinery/ir";
 import { extentsOf, mentions } from "../shapes/extents.ts";
 import type { TextRange } from "../store/problem.ts";
 import { formatBytes, formatExtents } from "../ui/format.ts";
 import type { Session } from "../worker/session.ts";
-
-function overlaps(a: Span | undefined, b: Span): boolean {
-  return a !== undefined && a.start <= b.end && b.start <= a.end;
-}
-
-/** Visits the functions, ops and defined values that touch a stretch of the text. */
-function visitWithin(
-  session: Session,
-  span: Span,
-  visit: { op?(op: Op): void; value?(value: Value, op: Op | undefined): void },
-): void {
-  const define = (values: readonly Value[], op?: Op) => {
-    for (const value of values) if (overlaps(value.span, span)) visit.value?.(value, op);
-  };
-  const search = (region: Region): void => {
-    define(region.arguments);
-    for (const op of region.ops) {
-      if (overlaps(op.span, span)) visit.op?.(op);
-      // An op's span may or may not take in its results' names and its regions.
-      define(op.results, op);
-      op.regions.forEach(search);
-    }
-  };
-  for (const func of session.model.module.functions) search(func.body);
-}
+import { lineSpan, nameAt, origin, resolve, visitWithin } from "./names.ts";
 
 function describe(session: Session, shape: Shape): string {
   if (shape.kind === "other") return printType(shape.type);
@@ -139,47 +111,9 @@ export function hints(
   }));
 }
 
-/** The `%value` or `@function` under the cursor. */
-function nameAt(session: Session, line: number, column: number) {
-  const { lines } = session;
-  const start = lines.offset({ line, column: 1 });
-  const text = lines.lineText(line);
-  for (const { 0: name, index } of text.matchAll(/%[\w$.-]+(#\d+)?|@([\w$.]+|"[^"]*")/g)) {
-    if (index < column && column <= index + name.length + 1) {
-      return { name, span: { start: start + index, end: start + index + name.length } };
-    }
-  }
-  return undefined;
-}
-
-/** The values that a name defines or uses, and the ops that define them. */
-function resolve(session: Session, name: string, span: Span): { value: Value; op?: Op }[] {
-  const defined: { value: Value; op?: Op }[] = [];
-  let used: Value | undefined;
-  visitWithin(session, span, {
-    value: (value, op) => void defined.push({ value, op }),
-    op(op) {
-      const written = [name.slice(1), `${name.slice(1)}#0`, name.slice(1).replace(/#0$/, "")];
-      used = op.operands.find((value) => written.includes(value.name ?? "")) ?? used;
-    },
-  });
-  if (defined.length > 0 || !used?.span) return defined;
-  visitWithin(session, used.span, {
-    value: (value, op) => void (value === used && defined.push({ value, op })),
-  });
-  return defined;
-}
-
 function functionNamed(session: Session, name: string): Func | undefined {
   const bare = name.slice(1).replaceAll('"', "");
   return session.model.module.functions.find((func) => func.name === bare);
-}
-
-function origin(location: Location | undefined): string | undefined {
-  if (location?.kind === "file") return `${location.file}:${location.line}`;
-  if (location?.kind === "name") return origin(location.child);
-  if (location?.kind === "callsite") return origin(location.callee) ?? origin(location.caller);
-  return location?.kind === "fused" ? location.parts.map(origin).find(Boolean) : undefined;
 }
 
 const MAX_HOVER_LINES = 24;
@@ -223,4 +157,29 @@ export function definition(session: Session, line: number, column: number): Text
   }
   const span = resolve(session, found.name, found.span)[0]?.value.span;
   return span && session.range(span);
+}
+
+/** A value of the module, in terms that outlast a change of sizes. */
+export interface Named {
+  readonly name: string;
+  /** The offset of its definition. */
+  readonly start: number;
+  readonly range: TextRange;
+}
+
+/** The value under the cursor, else the first that the line defines. */
+export function valueAt(session: Session, line: number, column: number): Named | undefined {
+  const found = nameAt(session, line, column);
+  const values = found?.name.startsWith("%") ? resolve(session, found.name, found.span) : [];
+  const { start, end } = lineSpan(session, line);
+  if (values.length === 0) {
+    visitWithin(
+      session,
+      { start: start + 1, end: end - 1 },
+      { value: (value) => void values.push({ value }) },
+    );
+  }
+  const value = values.at(0)?.value;
+  if (!value?.span) return undefined;
+  return { name: value.name ?? "", start: value.span.start, range: session.range(value.span) };
 }

@@ -2,6 +2,8 @@ import "./engine.css";
 import type { RuntimeName } from "@refinery/runtime-bridge/client";
 import { ChevronDown } from "lucide-react";
 import { type ReactNode, useId } from "react";
+import { IreeOptions, withIreeOptions } from "../iree/IreeOptions.tsx";
+import { Kernels } from "../kernels/Kernels.tsx";
 import { useStore } from "../store/store.ts";
 import { Field } from "../ui/Field.tsx";
 import { formatBytes } from "../ui/format.ts";
@@ -21,7 +23,7 @@ import { type BridgeState, connectTo, installRuntime, startRuntime, useBridge } 
 import { deviceChoices, runtimeLabel } from "./choices.ts";
 
 const keyOf = (choice: EngineChoice) => `${choice.name} ${isBridge(choice) ? choice.device : ""}`;
-const choose = (engine: EngineChoice) => useStore.setState({ engine });
+const choose = (engine: EngineChoice) => useStore.setState({ engine: withIreeOptions(engine) });
 
 function Option({ choice, detail }: { choice: EngineChoice; detail: string }): ReactNode {
   const checked = useStore((state) => keyOf(state.engine) === keyOf(choice));
@@ -144,6 +146,7 @@ function Choices(): ReactNode {
       {(Object.keys(status?.installed ?? {}) as RuntimeName[]).map((name) => (
         <Runtime key={name} name={name} bridge={bridge} />
       ))}
+      {address && status?.installed.iree && <IreeOptions address={address} />}
       {!address && (
         <p className="muted">
           To use your GPU, run <code>refinery serve --allow-origin {location.origin}</code> and
@@ -189,6 +192,7 @@ export function EnginePicker(): ReactNode {
         }
       >
         <Choices />
+        <Kernels />
       </Popover>
     </div>
   );

@@ -1,5 +1,10 @@
 import type { Device, RuntimeName } from "@refinery/runtime-bridge/client";
-import type { BridgeChoice } from "../worker/engines.ts";
+import {
+  type BridgeChoice,
+  BROWSER_ENGINES,
+  type BrowserEngine,
+  type EngineChoice,
+} from "../worker/engines.ts";
 import type { BridgeState } from "./bridge.ts";
 
 export const runtimeLabel = (name: string): string => name.toUpperCase();
@@ -36,4 +41,13 @@ export function deviceChoices(
       choice(group, `${group.length} × ${nameOf(group[0])}`),
     ];
   });
+}
+
+/** The browser's engines, and each device of the runtimes that have started. */
+export function everyChoice(bridge: BridgeState): EngineChoice[] {
+  const local = Object.keys(BROWSER_ENGINES).map((name) => ({ name: name as BrowserEngine }));
+  const remote = Object.entries(bridge.runtimes).flatMap(([name, state]) =>
+    state.kind === "ready" ? deviceChoices(bridge, name as RuntimeName, state.info.devices) : [],
+  );
+  return [...local, ...remote.filter(({ device }) => !device.includes(","))];
 }

@@ -31,7 +31,7 @@ export function Notices(): ReactNode {
         </div>
       ))}
       {task && (
-        <div className="notice notice-task">
+        <div className="notice notice-task late">
           <progress aria-label={task} />
           <p>{task}…</p>
         </div>

@@ -1,6 +1,7 @@
 import "./problems.css";
 import { CircleAlert, Info, TriangleAlert } from "lucide-react";
 import type { ReactNode } from "react";
+import { loadKernels } from "../kernels/load.ts";
 import { chooseFiles } from "../open/choose.ts";
 import { loadWeights } from "../open/open.ts";
 import type { Problem } from "../store/problem.ts";
@@ -28,6 +29,9 @@ function Item({
         {fix && <button onClick={() => setSizes(fix.dimensions)}>{fix.label}</button>}
         {code.includes("elided") && (
           <button onClick={() => chooseFiles(loadWeights)}>Load weights…</button>
+        )}
+        {message.includes("--plugin FILE.ts") && (
+          <button onClick={() => chooseFiles(loadKernels)}>Load a kernel…</button>
         )}
         {range && (
           <button

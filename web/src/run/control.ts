@@ -122,8 +122,13 @@ export function flushBeforeRun(flush: () => void): () => void {
   return () => beforeRun.delete(flush);
 }
 
-function byHand(): void {
+/** Puts what is half typed into the store. */
+export function flushEdits(): void {
   for (const flush of beforeRun) flush();
+}
+
+function byHand(): void {
+  flushEdits();
   const { opened, engine } = useStore.getState();
   if (isBridge(engine)) trusted = opened;
 }

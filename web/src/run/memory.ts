@@ -8,9 +8,14 @@ import {
 } from "@refinery/ir";
 import { extentsOf } from "../shapes/extents.ts";
 import { formatBytes, formatCount } from "../ui/format.ts";
+import { isBridge } from "../worker/engines.ts";
+import type { Session } from "../worker/session.ts";
 
 /** Browsers give a tab little more, and end it without a word when it asks for too much. */
 export const TAB_BYTES = 2e9;
+
+const USE_BRIDGE = "For more, run it through the bridge: start `refinery serve` and pick a device.";
+export const USE_COMMAND = "For more, use `refinery run`, which writes the results to a file.";
 
 export function portBytes(ports: readonly Port[], sizes: Sizes): number {
   return ports.reduce(
@@ -65,4 +70,11 @@ export function checkMemory(
       fix: smaller && { label: `Set ${setting}`, dimensions: smaller },
     },
   ]);
+}
+
+/** The arguments and results pass through the tab, whatever the engine. */
+export function checkPorts({ analysis, sizes, job }: Session): void {
+  const ports = [...analysis.arguments, ...analysis.results];
+  const advice = isBridge(job.engine) ? USE_COMMAND : USE_BRIDGE;
+  checkMemory(analysis, sizes, (at) => portBytes(ports, at), advice);
 }

@@ -1,23 +1,17 @@
 import { type Engine, type Executable, isResident, type Resident } from "@refinery/engines";
 import { type Diagnostic, type Module, type Sizes, throwOnErrors } from "@refinery/ir";
 import type { BridgeEngine, BridgeExecutable, Insight } from "@refinery/runtime-bridge/client";
-import {
-  contiguous,
-  copy,
-  elementCount,
-  InputError,
-  type Tensor,
-  writeNpz,
-} from "@refinery/tensor";
+import { elementCount, InputError, type Tensor, writeNpz } from "@refinery/tensor";
 import { inputTensor } from "../inputs/tensors.ts";
 import { gridOf } from "../plots/view.ts";
 import { mentions } from "../shapes/extents.ts";
 import { type Feedback, inputKey } from "../store/document.ts";
 import type { Problem } from "../store/problem.ts";
 import { sameItems } from "../worker/cache.ts";
+import { compact } from "../worker/compact.ts";
 import { engineLabel, isBridge } from "../worker/engines.ts";
 import type { Job, Session } from "../worker/session.ts";
-import { checkMemory, portBytes } from "./memory.ts";
+import { checkMemory, checkPorts, portBytes, USE_COMMAND } from "./memory.ts";
 
 export interface Output {
   /** By result name. While playing, a large result that nobody is looking at is left out. */
@@ -44,19 +38,11 @@ interface Prepared {
 
 let prepared: Prepared | undefined;
 
-const USE_BRIDGE = "For more, run it through the bridge: start `refinery serve` and pick a device.";
-const USE_COMMAND = "For more, use `refinery run`, which writes the results to a file.";
-
 async function prepare(session: Session): Promise<Prepared> {
-  const { analysis, sizes, job } = session;
   session.onProgress({ stage: "Refining" });
   session.check();
-  const remote = isBridge(job.engine);
-  const ports = [...analysis.arguments, ...analysis.results];
-  checkMemory(analysis, sizes, (at) => portBytes(ports, at), remote ? USE_COMMAND : USE_BRIDGE);
-  // Only the interpreter takes sizes as they come.
-  const dynamic = analysis.dataDependent.length > 0 && !remote;
-  const engine = await session.engine(dynamic ? { name: "interpreter" } : job.engine);
+  checkPorts(session);
+  const engine = await session.engine();
   const { module, notes } = session.refined(engine.platform);
   if (prepared?.engine === engine && prepared.module === module) return prepared;
   prepared?.executable.dispose();
@@ -89,12 +75,6 @@ let state: { keys: unknown[]; step: number; results: readonly (Tensor | Resident
 function forget(): void {
   for (const result of state?.results ?? []) if (isResident(result)) result.dispose();
   state = undefined;
-}
-
-/** Sending a view would send all of the buffer behind it. */
-function compact(tensor: Tensor): Tensor {
-  const dense = contiguous(tensor);
-  return dense.data.byteLength === dense.data.buffer.byteLength ? dense : copy(dense);
 }
 
 /** The last step's scalars and the named results; every result when none is named. */

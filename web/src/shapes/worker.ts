@@ -15,6 +15,7 @@ import {
   walk,
 } from "@refinery/ir";
 import { checkInputs } from "../inputs/tensors.ts";
+import { gpuAttributes } from "../iree/attributes.ts";
 import type { Problem, TextRange } from "../store/problem.ts";
 import { Cache } from "../worker/cache.ts";
 import { platformOf } from "../worker/engines.ts";
@@ -42,13 +43,17 @@ export interface Sizing {
 
 const MAX_PROBLEMS = 200;
 
-export function summarize(session: Session): Summary {
+export async function summarize(session: Session): Promise<Summary> {
   const { model, analysis } = session;
   const { dimensions, constraints, results } = analysis;
   const elided = missingWeights(model).map(({ name, type }) => ({ name, type: printType(type) }));
   let opCount = 0;
   for (const { body } of model.module.functions) walk(body, () => opCount++);
-  const all = [...model.diagnostics, ...analysis.diagnostics];
+  const all = [
+    ...model.diagnostics,
+    ...analysis.diagnostics,
+    ...(await gpuAttributes(session)).diagnostics,
+  ];
   const worstFirst = [...errorsOf(all), ...all.filter(({ severity }) => severity !== "error")];
   return {
     dimensions,

@@ -14,6 +14,7 @@ export function sameJob(a: State, b: State): boolean {
     a.document.sizes === b.document.sizes &&
     a.document.inputs === b.document.inputs &&
     a.engine === b.engine &&
+    a.kernels === b.kernels &&
     a.opened === b.opened
   );
 }

@@ -1,9 +1,17 @@
 import type { Sizes } from "@refinery/ir";
 import { create } from "zustand";
+import type { LoadedKernels } from "../kernels/load.ts";
 import type { PlotChoice } from "../plots/view.ts";
 import type { Sizing, Summary } from "../shapes/worker.ts";
 import type { EngineChoice } from "../worker/engines.ts";
-import { type Document, type InputChoice, newDocument, textSource, without } from "./document.ts";
+import {
+  type Document,
+  type InputChoice,
+  newDocument,
+  type Source,
+  textSource,
+  without,
+} from "./document.ts";
 import { isCancelled, type Problem, problemsOf, type TextRange } from "./problem.ts";
 
 /** Something to tell the user that is not about the module as it stands. */
@@ -17,8 +25,12 @@ export interface State {
   readonly document: Document;
   /** How many documents have been opened. Edits leave it alone. */
   readonly opened: number;
+  /** The module as it was before any edit. */
+  readonly openedSource: Source | undefined;
   /** Not in the document, so that a link cannot choose the reader's GPU. */
   readonly engine: EngineChoice;
+  /** The user's own kernel files. Code, so never in the document or in storage. */
+  readonly kernels: readonly LoadedKernels[];
   /** Derived in the analysis worker, a moment after the document changes. */
   readonly summary: Summary | undefined;
   readonly sizing: Sizing | undefined;
@@ -34,14 +46,18 @@ export interface State {
   readonly half: "source" | "model";
   /** The editor's cursor. */
   readonly cursor: { readonly line: number; readonly column: number } | undefined;
-  /** What the editor is asked to show. `quietly` scrolls there and leaves the focus alone. */
-  readonly revealed: (TextRange & { readonly quietly?: boolean }) | undefined;
+  /** What the editor is asked to show. `quietly` leaves the focus alone, and the cursor too unless `select`. */
+  readonly revealed:
+    | (TextRange & { readonly quietly?: boolean; readonly select?: boolean })
+    | undefined;
 }
 
 export const useStore = create<State>(() => ({
   document: newDocument(textSource("", "")),
   opened: 0,
+  openedSource: undefined,
   engine: { name: "wasm" },
+  kernels: [],
   summary: undefined,
   sizing: undefined,
   notices: [],
@@ -59,6 +75,7 @@ export function openDocument(document: Document, notices: readonly Notice[] = []
     document,
     notices,
     opened: opened + 1,
+    openedSource: document.source,
     summary: undefined,
     sizing: undefined,
     selectedDimension: undefined,

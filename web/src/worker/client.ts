@@ -50,9 +50,9 @@ export class WorkerClient {
     name: Name,
     ...args: Arguments<Features[Feature][Name]>
   ): Promise<Result<Features[Feature][Name]>> {
-    const { document, engine } = useStore.getState();
+    const { document, engine, kernels } = useStore.getState();
     const { source, entry, rename, sizes, inputs } = document;
-    const job: Job = { source, entry, rename, sizes, inputs, engine };
+    const job: Job = { source, entry, rename, sizes, inputs, engine, kernels };
     const ticket = Symbol();
     const cancelled = new Promise<never>((_, reject) => this.running.set(ticket, reject));
     try {

@@ -13,12 +13,12 @@ const remote = new Cache<{ engine?: Engine }>();
 
 async function bridgeEngine(choice: BridgeChoice, session: Session): Promise<Engine> {
   const { connectBridge, planSharding } = await import("@refinery/runtime-bridge/client");
-  const { name: runtime, address, device, shard } = choice;
+  const { name: runtime, address, device, shard, iree } = choice;
   const count = device.split(",").length;
   const sharding =
     shard === undefined ? undefined : planSharding(session.analysis, session.sizes, shard, count);
   const slot = remote.get([JSON.stringify([choice, sharding])], () => ({}));
-  slot.engine ??= await connectBridge(address).engine({ runtime, device, sharding });
+  slot.engine ??= await connectBridge(address).engine({ runtime, device, sharding, iree });
   return slot.engine;
 }
 

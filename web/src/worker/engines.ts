@@ -1,5 +1,5 @@
 import type { Engine } from "@refinery/engines";
-import type { RuntimeName } from "@refinery/runtime-bridge/client";
+import type { IreeOptions, RuntimeName } from "@refinery/runtime-bridge/client";
 
 /** create-engine.ts says how to make each. */
 export const BROWSER_ENGINES = {
@@ -29,6 +29,7 @@ export interface BridgeChoice {
   readonly instance: string;
   /** The dimension to split over the devices. */
   readonly shard?: string | undefined;
+  readonly iree?: IreeOptions | undefined;
 }
 
 export type EngineChoice = { readonly name: BrowserEngine } | BridgeChoice;

@@ -8,6 +8,12 @@ export const FEATURES = {
   engine: () => import("../engine/worker.ts"),
   editor: () => import("../editor/worker.ts"),
   open: () => import("../open/worker.ts"),
+  cost: () => import("../cost/worker.ts"),
+  diff: () => import("../diff/worker.ts"),
+  iree: () => import("../iree/worker.ts"),
+  debug: () => import("../debug/worker.ts"),
+  graph: () => import("../graph/worker.ts"),
+  kernels: () => import("../kernels/worker.ts"),
   run: () => import("../run/worker.ts"),
 };
 

@@ -15,15 +15,17 @@ import {
 } from "@refinery/ir";
 import type { Tensor } from "@refinery/tensor";
 import { inputTensor } from "../inputs/tensors.ts";
+import type { KernelFile } from "../kernels/isolate.ts";
 import { type Document, own } from "../store/document.ts";
 import type { Problem, TextRange } from "../store/problem.ts";
 import { Cache } from "./cache.ts";
 import { createEngine } from "./create-engine.ts";
-import type { EngineChoice } from "./engines.ts";
+import { type EngineChoice, isBridge } from "./engines.ts";
 
 /** The choices that results depend on. */
 export interface Job extends Pick<Document, "source" | "entry" | "rename" | "sizes" | "inputs"> {
   readonly engine: EngineChoice;
+  readonly kernels: readonly KernelFile[];
 }
 
 /** Large enough to make a plot, small enough for a quadratic model to answer at once. */
@@ -114,8 +116,18 @@ export class Session implements TaskOptions {
   }
 
   /** The chosen engine unless another is named. Shared between calls, so do not dispose of it. */
-  engine(choice = this.job.engine): Promise<Engine> {
-    return createEngine(choice, this);
+  async engine(choice = this.engineChoice): Promise<Engine> {
+    const engine = await createEngine(choice, this);
+    if (isBridge(choice) || this.job.kernels.length === 0) return engine;
+    return (await import("../kernels/isolate.ts")).withKernelFiles(engine, this);
+  }
+
+  /** The user's, except that in the browser only the interpreter takes sizes as they come. */
+  get engineChoice(): EngineChoice {
+    const { engine } = this.job;
+    return this.analysis.dataDependent.length > 0 && !isBridge(engine)
+      ? { name: "interpreter" }
+      : engine;
   }
 
   range({ start, end }: Span): TextRange {

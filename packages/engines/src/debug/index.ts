@@ -3,3 +3,4 @@ export { findNonFinite, type NonFiniteReport, type Origin } from "./non-finite.t
 export { openProbe, type Probe, type Reading, type Runner } from "./probes.ts";
 export { type Site, sitesOf } from "./sites.ts";
 export { type Breakpoint, type Motion, type Place, Stepper } from "./stepper.ts";
+export { survey, type Tally } from "./survey.ts";

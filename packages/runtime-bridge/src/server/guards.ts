@@ -49,7 +49,8 @@ export function pageHeaders(allowed: readonly string[]): Record<string, string> 
   const policy = [
     "default-src 'none'",
     "script-src 'self' 'wasm-unsafe-eval'",
-    "worker-src 'self' blob:",
+    // A TypeScript kernel gets a data: worker, which has no origin and so no storage.
+    "worker-src 'self' blob: data:",
     // Monaco writes its theme into style elements.
     "style-src 'self' 'unsafe-inline'",
     "img-src 'self' data: blob:",

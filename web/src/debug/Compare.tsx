@@ -1,0 +1,156 @@
+import { type ReactNode, useState } from "react";
+import { useBridge } from "../engine/bridge.ts";
+import { everyChoice } from "../engine/choices.ts";
+import { useStore } from "../store/store.ts";
+import { Field } from "../ui/Field.tsx";
+import { formatNumber, parseNumber } from "../ui/format.ts";
+import { LineLink } from "../ui/LineLink.tsx";
+import { Select } from "../ui/Select.tsx";
+import { engineLabel } from "../worker/engines.ts";
+import type { Gap, Side } from "./hunts.ts";
+import { type DebugState, inspector, investigate, useDebug } from "./state.ts";
+
+type Labels = readonly [string, string];
+
+function Gaps({
+  title,
+  gaps,
+  labels,
+}: {
+  title: string;
+  gaps: readonly Gap[];
+  labels: Labels;
+}): ReactNode {
+  return (
+    <table className="list" aria-label={`Error of each ${title.toLowerCase()}`}>
+      <thead>
+        <tr>
+          <th>{title}</th>
+          <th className="number">Largest error</th>
+          <th className="number" title="Over the largest magnitude in the reference">
+            Relative
+          </th>
+          <th>Verdict</th>
+          <th>{labels[0]}</th>
+          <th>{labels[1]}</th>
+        </tr>
+      </thead>
+      <tbody>
+        {gaps.map(({ name, absolute, relative, tolerance, parted, worst }, i) => (
+          <tr key={i}>
+            <td className="mono">{name}</td>
+            <td className="number">{formatNumber(absolute, 2)}</td>
+            <td className="number">{formatNumber(relative, 2)}</td>
+            <td className={parted ? "error" : undefined}>
+              {absolute === 0
+                ? "equal"
+                : `${parted ? "over" : "within"} ${formatNumber(tolerance, 2)}`}
+            </td>
+            <td className="mono">{worst?.[0]}</td>
+            <td className="mono">{worst?.[1]}</td>
+          </tr>
+        ))}
+      </tbody>
+    </table>
+  );
+}
+
+function Outcome({ results, parting, labels }: NonNullable<DebugState["compared"]>): ReactNode {
+  const agree = results.every(({ parted }) => !parted);
+  return (
+    <div className="fill scroll" tabIndex={0} role="group" aria-label="Comparison">
+      <p className="debug-report" role="status">
+        {labels[0]} and {labels[1]} {agree ? "agree on every result." : "differ."}{" "}
+        {!agree &&
+          !parting &&
+          "No op differs once its result is looked at, so the cause is how a compiler fuses them."}
+        {parting && (
+          <>
+            They first part at <code>{parting.op}</code> on <LineLink range={parting.range} />
+            {parting.origin && ` (${parting.origin})`}
+            {parting.loops.map(
+              ({ line, iteration }) => `, in iteration ${iteration} of the loop on line ${line}`,
+            )}
+            .
+          </>
+        )}
+      </p>
+      <Gaps title="Result" gaps={results} labels={labels} />
+      {parting && <h2>That op's result, then its operands</h2>}
+      {parting && <Gaps title="Value" gaps={parting.values} labels={labels} />}
+    </div>
+  );
+}
+
+export function Compare(): ReactNode {
+  const engine = useStore((state) => state.engine);
+  const compared = useDebug((state) => state.compared);
+  const busy = useDebug((state) => state.tasks > 0);
+  const [label, setLabel] = useState<string>();
+  const [tolerance, setTolerance] = useState<number>();
+  const others = everyChoice(useBridge()).filter(
+    (choice) => engineLabel(choice) !== engineLabel(engine),
+  );
+  const other = others.find((choice) => engineLabel(choice) === label) ?? others[0];
+
+  function compare(sides: readonly [Side, Side]) {
+    if (busy) return;
+    const [a, b] = sides.map((side) => side.precision ?? engineLabel(side.engine));
+    investigate(async () => {
+      useDebug.setState({ compared: undefined });
+      return {
+        compared: {
+          ...(await inspector.call("debug", "compare", sides, tolerance)),
+          labels: [a, b],
+        },
+      };
+    });
+  }
+  function typeTolerance(text: string): string | void {
+    const value = parseNumber(text);
+    if (text.trim() && (value === undefined || value < 0))
+      return "Type a relative error, such as 1e-6.";
+    setTolerance(value);
+  }
+  return (
+    <div className="fill pane">
+      <div className="toolbar debug-compare">
+        <button onClick={() => compare([{ engine }, { engine: other }])}>Compare engines</button>
+        <Select
+          label="Engine to compare with"
+          value={engineLabel(other)}
+          options={others.map(engineLabel)}
+          onChange={setLabel}
+        />
+        <button
+          onClick={() =>
+            compare([
+              { engine, precision: "f32" },
+              { engine, precision: "f64" },
+            ])
+          }
+        >
+          Is f32 enough?
+        </button>
+        <span className="spacer" />
+        <label className="row muted">
+          Tolerance
+          <Field
+            label="Tolerance"
+            placeholder="usual"
+            value={String(tolerance ?? "")}
+            onCommit={typeTolerance}
+          />
+        </label>
+      </div>
+      {compared ? (
+        <Outcome {...compared} />
+      ) : (
+        <p className="empty">
+          Runs the model on {engineLabel(engine)} and on another engine, or in f32 and in f64, and
+          finds the first op at which they part.
+        </p>
+      )}
+    </div>
+  );
+}

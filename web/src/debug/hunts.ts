@@ -1,0 +1,129 @@
+// Searches over a whole run: for the first NaN, for where two runs part, and for the slow ops.
+import { compareRuns, findNonFinite, type Pair, survey } from "@refinery/engines/debug";
+import { isLoop, type Precision } from "@refinery/ir";
+import { describeElement, formatTensorType, type Tensor } from "@refinery/tensor";
+import { labelOf } from "../store/document.ts";
+import { sameItems } from "../worker/cache.ts";
+import { compact } from "../worker/compact.ts";
+import type { EngineChoice } from "../worker/engines.ts";
+import type { Session } from "../worker/session.ts";
+import { type Brief, briefOf, type Level, levelsOf, nameOf, type Spot, spotOf } from "./places.ts";
+import { interpreterOptions, jobOf, probingEngine } from "./runs.ts";
+import { lineOf } from "./watch.ts";
+
+export interface Culprit {
+  /** From the entry to the op. Empty when an input holds the element. */
+  readonly stack: readonly Level[];
+  /** For `Motion.toStep`. */
+  readonly step: number;
+  readonly name: string;
+  readonly tensor: Tensor;
+  /** Such as `nan at [1]`. */
+  readonly element: string;
+  /** At that element where they have its shape. */
+  readonly operands: readonly Brief[];
+  readonly spoilt: readonly string[];
+}
+
+export interface Hunt {
+  readonly culprit: Culprit | undefined;
+  readonly masked: readonly Spot[];
+}
+
+const MAX_LISTED = 20;
+
+export async function findNaN(session: Session, nanOnly: boolean): Promise<Hunt> {
+  const { analysis, signal, onProgress } = session;
+  const { module, inputs } = jobOf(session);
+  const options = { ...(await interpreterOptions(session)), signal, onProgress, nanOnly };
+  const { origin, masked: ops } = await findNonFinite(module, inputs, options);
+  const masked = [...ops.keys()].slice(0, MAX_LISTED).map((op) => spotOf(session, op));
+  if (!origin) return { culprit: undefined, masked };
+  const { stack, step, role, index, value, tensor, element } = origin;
+  const operands = origin.operands.slice(0, MAX_LISTED).map((operand, i): Brief => {
+    const name = nameOf(stack.at(-1)!.op.operands[i]);
+    if (!sameItems(operand.shape, tensor.shape)) return briefOf(name, operand);
+    return { name, type: formatTensorType(operand), text: describeElement(operand, element) };
+  });
+  const culprit = {
+    stack: levelsOf(session, stack),
+    step,
+    name: role === "input" ? analysis.arguments[index].name : nameOf(value),
+    tensor: compact(tensor),
+    element: describeElement(tensor, element),
+    operands,
+    spoilt: origin.spoilt.map((result) => labelOf(analysis.results[result].name)),
+  };
+  return { culprit, masked };
+}
+
+export interface Side {
+  readonly engine: EngineChoice;
+  readonly precision?: Precision | undefined;
+}
+
+export interface Gap extends Pick<Pair, "absolute" | "relative" | "tolerance" | "parted"> {
+  readonly name: string;
+  /** The worst element, as each side has it. */
+  readonly worst: readonly [string, string] | undefined;
+}
+
+export interface Compared {
+  readonly results: readonly Gap[];
+  readonly parting:
+    | (Spot & {
+        readonly loops: readonly { line: number | undefined; iteration: number }[];
+        readonly values: readonly Gap[];
+      })
+    | undefined;
+}
+
+function gapOf(pair: Pair, name = nameOf(pair.value)): Gap {
+  const { absolute, relative, tolerance, parted, element, actual, reference } = pair;
+  const worst =
+    element < 0
+      ? undefined
+      : ([describeElement(actual, element), describeElement(reference, element)] as const);
+  return { name, absolute, relative, tolerance, parted, worst };
+}
+
+export async function compare(
+  session: Session,
+  sides: readonly [actual: Side, reference: Side],
+  tolerance: number | undefined,
+): Promise<Compared> {
+  const { analysis, signal, onProgress } = session;
+  const { module, inputs } = jobOf(session);
+  const runner = async ({ engine, precision }: Side) => ({
+    engine: await probingEngine(session, engine),
+    precision,
+  });
+  const [actual, reference] = [await runner(sides[0]), await runner(sides[1])];
+  const options = { signal, onProgress, tolerance };
+  const { results, parting } = await compareRuns(actual, reference, module, inputs, options);
+  return {
+    results: results.map((pair, i) => gapOf(pair, labelOf(analysis.results[i].name))),
+    parting: parting && {
+      ...spotOf(session, parting.op),
+      loops: parting.path
+        .filter(isLoop)
+        .map((loop, i) => ({ line: lineOf(session, loop), iteration: parting.iterations[i] })),
+      values: [parting.result, ...parting.operands.slice(0, MAX_LISTED)].map((pair) => gapOf(pair)),
+    },
+  };
+}
+
+/** By the offset of each op in the text: its milliseconds, or how often it gave a NaN or infinity. */
+export async function measure(
+  session: Session,
+  what: "ms" | "nonFinite",
+): Promise<Map<number, number>> {
+  const { signal, onProgress } = session;
+  const { module, inputs } = jobOf(session);
+  const options = { ...(await interpreterOptions(session)), signal, onProgress };
+  const sums = new Map<number, number>();
+  for (const [{ span }, tally] of await survey(module, inputs, options)) {
+    if (span) sums.set(span.start, (sums.get(span.start) ?? 0) + tally[what]);
+  }
+  return sums;
+}

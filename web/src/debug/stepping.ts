@@ -1,0 +1,67 @@
+import { type Motion, Stepper } from "@refinery/engines/debug";
+import { InputError, type Tensor } from "@refinery/tensor";
+import { lineSpan } from "../editor/names.ts";
+import { labelOf } from "../store/document.ts";
+import type { Session } from "../worker/session.ts";
+import { type Brief, briefOf, type Level, levelsOf, nameOf } from "./places.ts";
+import { interpreterOptions, jobOf } from "./runs.ts";
+
+export interface LineBreak {
+  readonly line: number;
+  /** From 0. Every iteration when absent. */
+  readonly iteration?: number | undefined;
+}
+
+/** A run that is held before an op, or has ended. */
+export interface Halt {
+  /** From the entry inwards. Empty once the run has ended. */
+  readonly stack: readonly Level[];
+  readonly level: number;
+  /** Those in scope at `level`, newest first; the results once the run has ended. */
+  readonly values: readonly Brief[];
+}
+
+const MAX_VALUES = 100;
+
+let stepper: Stepper | undefined;
+
+function current(): Stepper {
+  if (!stepper) throw new InputError("The run has been stopped. Start it again.");
+  return stepper;
+}
+
+function valuesAt(level: number) {
+  return current().values(level).slice(-MAX_VALUES).reverse();
+}
+
+export function halt(session: Session, level = current().stack.length - 1): Halt {
+  const { stack, results } = current();
+  const values =
+    results?.map((tensor, i) => briefOf(labelOf(session.analysis.results[i].name), tensor)) ??
+    valuesAt(level).map((value) => briefOf(nameOf(value), current().peek(value, level)!));
+  return { stack: levelsOf(session, stack), level, values };
+}
+
+export async function move(
+  session: Session,
+  motion: Motion,
+  breaks: readonly LineBreak[],
+  restart: boolean,
+): Promise<Halt> {
+  if (restart) {
+    stepper = undefined;
+    const { module, inputs } = jobOf(session);
+    stepper = new Stepper(module, inputs, await interpreterOptions(session));
+  }
+  const breakpoints = breaks.map(({ line, iteration }) => ({
+    span: lineSpan(session, line),
+    iteration,
+  }));
+  await current().move(motion, breakpoints, session);
+  return halt(session);
+}
+
+/** One of a halt's values. */
+export function held(_: Session, level: number, index: number): Tensor | undefined {
+  return current().results?.[index] ?? current().read(valuesAt(level)[index], level);
+}

@@ -1,0 +1,3 @@
+export { compare, findNaN, measure } from "./hunts.ts";
+export { halt, held, move } from "./stepping.ts";
+export { watch } from "./watch.ts";

@@ -1,0 +1,22 @@
+import { useStore, working } from "../store/store.ts";
+import { analyst } from "../worker/client.ts";
+import type { KernelFile } from "./isolate.ts";
+
+const MAX_BYTES = 16e6;
+
+export interface LoadedKernels extends KernelFile {
+  readonly targets: readonly string[];
+}
+
+/** Only a file chooser leads here: a kernel is code, so no drop, paste, link or bundle loads one. */
+export async function loadKernels(files: readonly File[]): Promise<void> {
+  for (const given of files) {
+    const { name, size } = given;
+    if (size > MAX_BYTES) throw new Error(`${name} is over the limit of 16 MB for a kernel file.`);
+    const file = { name, source: await given.text() };
+    const targets = await working(`Loading ${name}`, analyst.call("kernels", "targets", file));
+    useStore.setState(({ kernels }) => ({
+      kernels: [...kernels.filter((other) => other.name !== name), { ...file, targets }],
+    }));
+  }
+}

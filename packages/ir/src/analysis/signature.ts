@@ -15,6 +15,9 @@ import type { Solver } from "./solver.ts";
 /** An integer argument longer than this is data, not a shape. */
 const MAX_SHAPE_ARGUMENT = 8;
 
+/** What `lift` and `batch` write on an argument: a formula for each axis, as `["3*n", "2"]`. */
+export const SHAPE_ATTRIBUTE = "refinery.shape";
+
 export function isPlatformIndex(func: Func, index: number): boolean {
   return asString(func.argumentAttributes[index]?.["jax.global_constant"]) === "_platform_index";
 }
@@ -26,6 +29,8 @@ function hintIndex(func: Func, index: number): number {
 
 /** The exporter's formula for each axis, where it gives one. */
 function statedSizes(func: Func, index: number, hints: Hints): readonly (string | undefined)[] {
+  const own = asList(func.argumentAttributes[index]?.[SHAPE_ATTRIBUTE]);
+  if (own) return own.map(asString);
   const sizes: string[] = [];
   for (const entry of asString(func.argumentAttributes[index]?.["onnx.dim_params"])?.split(",") ??
     []) {

@@ -86,10 +86,10 @@ function solveExactly(
   return holds && x.every((entry) => entry !== 0 && Number.isSafeInteger(entry)) ? x : undefined;
 }
 
-/** The divisors in `dim` by which every export leaves the same remainder, though others can occur. */
-export function untestedDivisors(dim: Dim, samples: readonly Sizes[]): number[] {
+/** The divisions in `dim` that leave the same remainder in every export, though others can occur. */
+export function untestedDivisors(dim: Dim, samples: readonly Sizes[]): [Dim, number][] {
   return termsOf(dim).flatMap(({ factors }) =>
-    factors.flatMap((atom) => {
+    factors.flatMap((atom): [Dim, number][] => {
       if (atom.kind === "variable") return [];
       const inner = [atom.left, atom.right].flatMap((side) => untestedDivisors(side, samples));
       if ((atom.kind !== "floordiv" && atom.kind !== "mod") || typeof atom.right !== "number")
@@ -101,7 +101,7 @@ export function untestedDivisors(dim: Dim, samples: readonly Sizes[]): number[] 
       );
       const isUntested =
         seen.size === 1 && nearby.some((sizes) => !seen.has(evaluate(rest, sizes)));
-      return isUntested ? [atom.right, ...inner] : inner;
+      return isUntested ? [[atom.left, atom.right], ...inner] : inner;
     }),
   );
 }

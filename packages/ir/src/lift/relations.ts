@@ -11,6 +11,7 @@ import {
 } from "../core/module.ts";
 import { libraryCallShapes } from "../custom-calls/index.ts";
 import { min, subtract, sum } from "../dims/arithmetic.ts";
+import { omit, pick } from "../ops/definition.ts";
 import type { Template } from "./align.ts";
 import { relateReshape } from "./reshapes.ts";
 import type { Place, Slot, Solver } from "./slots.ts";
@@ -20,6 +21,10 @@ import { relatePad, relateSlice, relateWindow, relateWindowSize } from "./window
 export interface Slots {
   readonly shapes: ReadonlyMap<Value, readonly Slot[]>;
   readonly attributes: ReadonlyMap<Op, Readonly<Record<string, readonly Slot[]>>>;
+  /** Of the entry function. */
+  readonly arguments: readonly (readonly Slot[])[];
+  /** Every slot, in the order of the text, with an op's attributes before its results. */
+  readonly ordered: readonly Slot[];
 }
 
 type Shape = readonly Slot[];
@@ -41,9 +46,6 @@ export interface Site {
 }
 
 const ints = (attributes: Attributes | undefined, name: string) => asInts(attributes?.[name]) ?? [];
-const without = <T>(items: readonly T[], axes: readonly number[]) =>
-  items.filter((_, i) => !axes.includes(i));
-const pick = <T>(items: readonly T[], axes: readonly number[]) => axes.map((axis) => items[axis]);
 
 function joinShapes(
   solver: Solver,
@@ -68,9 +70,9 @@ function relateIndexing(
 ): Shape {
   const [window, dropped, ownBatch, indexBatch] = names.map((name) => ints(fields, name));
   const indexVector = asInt(fields.index_vector_dim) ?? 0;
-  joinShapes(solver, without(indices, [indexVector]), without(indexed, window));
+  joinShapes(solver, omit(indices, [indexVector]), omit(indexed, window));
   joinShapes(solver, pick(operand, ownBatch), pick(indices, indexBatch));
-  return without(operand, [...dropped, ...ownBatch]);
+  return omit(operand, [...dropped, ...ownBatch]);
 }
 
 function relateDot(
@@ -85,8 +87,8 @@ function relateDot(
   ].map((name) => ints(fields, `${name}_dimensions`));
   joinShapes(solver, pick(lhs, [...lhsBatch, ...lhsSum]), pick(rhs, [...rhsBatch, ...rhsSum]));
   const free = [
-    ...without(lhs, [...lhsBatch, ...lhsSum]),
-    ...without(rhs, [...rhsBatch, ...rhsSum]),
+    ...omit(lhs, [...lhsBatch, ...lhsSum]),
+    ...omit(rhs, [...rhsBatch, ...rhsSum]),
   ];
   joinShapes(solver, [...pick(lhs, lhsBatch), ...free], result);
 }
@@ -189,8 +191,6 @@ const RULES: Readonly<Record<string, (site: Site) => void>> = {
     const axes = ints(op.attributes, "broadcast_dimensions");
     operand.forEach((slot, i) => slot.is(1) || solver.join(slot, result[axes[i]]));
   },
-  broadcast: ({ solver, operands: [operand], results: [result] }) =>
-    joinShapes(solver, operand.toReversed(), result.toReversed()),
   transpose: ({ op, solver, operands: [operand], results: [result] }) =>
     joinShapes(solver, pick(operand, ints(op.attributes, "permutation")), result),
   reshape: ({ solver, operands: [operand], results: [result] }) =>
@@ -198,11 +198,11 @@ const RULES: Readonly<Record<string, (site: Site) => void>> = {
   concatenate({ op, solver, operands, results: [result] }) {
     const axis = asInt(op.attributes.dimension) ?? 0;
     for (const operand of operands)
-      joinShapes(solver, without(result, [axis]), without(operand, [axis]));
+      joinShapes(solver, omit(result, [axis]), omit(operand, [axis]));
     const parts = operands.map((operand) => operand[axis]);
     solver.define(result[axis], parts, (...dims) => sum(dims));
     for (const [i, part] of parts.length <= 16 ? parts.entries() : []) {
-      solver.derive(part, [result[axis], ...without(parts, [i])], (whole, ...rest) =>
+      solver.derive(part, [result[axis], ...omit(parts, [i])], (whole, ...rest) =>
         subtract(whole, sum(rest)),
       );
     }
@@ -212,7 +212,7 @@ const RULES: Readonly<Record<string, (site: Site) => void>> = {
   reduce({ op, solver, operands, results }) {
     results.forEach((result, i) => {
       joinShapes(solver, operands[0], operands[i]);
-      joinShapes(solver, without(operands[0], ints(op.attributes, "dimensions")), result);
+      joinShapes(solver, omit(operands[0], ints(op.attributes, "dimensions")), result);
     });
   },
   reduce_window: relateReduceWindow,
@@ -259,7 +259,7 @@ const RULES: Readonly<Record<string, (site: Site) => void>> = {
     ];
     relateIndexing(site, [...operands, result], fields, names);
     const sizes = site.attribute("slice_sizes", "size", "bound");
-    const kept = without(sizes, [...ints(fields, names[1]), ...ints(fields, names[2])]);
+    const kept = omit(sizes, [...ints(fields, names[1]), ...ints(fields, names[2])]);
     joinShapes(solver, kept, pick(result, ints(fields, names[0])));
     for (const size of kept) relateWindowSize(solver, op, operands[0][sizes.indexOf(size)], size);
   },
@@ -428,10 +428,15 @@ export function relate(template: Template, solver: Solver): Slots {
     });
   }
 
-  for (const value of template.functions[0].body.arguments) shapeOf(value, undefined);
+  const args = template.functions[0].body.arguments.map((value) => shapeOf(value, undefined));
+  const ordered = new Set(args.flat());
   for (const { body } of template.functions) {
     for (const value of body.arguments) shapeOf(value, body.ops[0]);
-    walk(body, relateOp);
+    walk(body, (op) => {
+      relateOp(op);
+      const own = op.results.map((value) => shapeOf(value, op));
+      for (const slot of [...Object.values(attributes.get(op) ?? {}), ...own].flat()) ordered.add(slot);
+    });
   }
-  return { shapes, attributes };
+  return { shapes, attributes, arguments: args, ordered: [...new Set([...ordered, ...solver.slots])] };
 }

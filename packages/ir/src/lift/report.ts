@@ -21,6 +21,8 @@ export interface Edit {
   readonly formula: string;
   readonly basis: Basis;
   readonly reason: string;
+  /** It merely follows from the others, so a short report counts it and no more. */
+  readonly isRoutine?: boolean | undefined;
 }
 
 /** A number of a lone export that may or may not hide the size. */
@@ -32,6 +34,7 @@ export interface Question {
   readonly value: string;
   /** A formula or `keep`; undefined for a table with no pattern. */
   readonly suggestion: string | undefined;
+  readonly answer: string | undefined;
 }
 
 /** The answer that leaves a number as it is. */

@@ -2,7 +2,7 @@ import type { Op } from "../core/module.ts";
 import { same } from "../dims/arithmetic.ts";
 import type { Dim, Sizes } from "../dims/dim.ts";
 import { evaluate } from "../dims/evaluate.ts";
-import type { Requirement } from "../passes/signature.ts";
+import type { Requirement } from "../sized/form.ts";
 import { type Basis, weakest } from "./report.ts";
 
 /** Where a number stands in the module. */
@@ -85,12 +85,21 @@ export interface Need extends Requirement {
   readonly op: Op | undefined;
 }
 
+/** An axis that an op steps over, with bounds or padding that the exporter may have rounded. */
+export interface Strided {
+  readonly op: Op | undefined;
+  readonly extent: Slot;
+  readonly stride: number;
+}
+
 /** Carries formulas from slot to slot along what the ops require of their shapes. */
 export class Solver {
   readonly slots: Slot[] = [];
   readonly needs: Need[] = [];
+  readonly strided: Strided[] = [];
   /** In the order in which they became possible. Only a lift from one export takes them. */
   readonly guesses: { readonly slot: Slot; readonly guess: Guess }[] = [];
+  onSettled: ((formula: Dim) => void) | undefined;
   private readonly samples: readonly Sizes[];
   private readonly rules: Rule[] = [];
   private readonly ready: Rule[] = [];
@@ -159,6 +168,7 @@ export class Solver {
 
   settle(slot: Slot, formula: Dim, basis: Basis, reason: string): void {
     slot.root.settled = { formula, basis, reason, by: slot };
+    this.onSettled?.(formula);
     for (const watcher of slot.root.watchers) watcher();
   }
 

@@ -11,7 +11,7 @@ import { weakest } from "./report.ts";
 export type ScalarFit = (values: readonly number[], tolerance: number) => Fit<Formula> | undefined;
 
 /** One real table per export, row-major. */
-interface Table {
+export interface Table {
   readonly shape: readonly number[];
   readonly at: (flat: number) => number;
 }

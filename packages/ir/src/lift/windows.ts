@@ -45,6 +45,9 @@ export function relateSlice(site: Site): void {
     );
     const [length] = extent.values;
     solver.join(extent, limit);
+    const [step] = stride.values;
+    if (!limit.equals(extent) && (limit.values[0] - start.values[0] - 1) % step === 0)
+      solver.strided.push({ op, extent, stride: step });
     if (stride.is(1) && start.is(0)) solver.join(limit, size);
     solver.define(size, [start, limit, stride], (from, to, step) =>
       ceildiv(subtract(to, from), step),
@@ -124,6 +127,10 @@ export function relateWindow(
   { extent, window, stride, padding, dilations, result }: Window,
 ): void {
   const slots = [window, stride].filter((part) => typeof part !== "number");
+  if (padding.some((end) => !end.is(0))) {
+    const step = typeof stride === "number" ? stride : stride.values[0];
+    solver.strided.push({ op: result.place.op, extent, stride: step });
+  }
   const read = (part: Slot | number) => (typeof part === "number" ? part : part.formula);
   const dilated = (size: Dim, by: number) => add(multiply(subtract(size, 1), by), 1);
   const slack = (length: Dim, ends: readonly Dim[]) =>

@@ -2,7 +2,7 @@ import { fromValues } from "@refinery/tensor";
 import { attr } from "../core/attributes.ts";
 import type { Builder } from "../core/builder.ts";
 import type { Value } from "../core/module.ts";
-import { type Extent, type TensorType, tensorType } from "../core/types.ts";
+import { type TensorType, tensorType } from "../core/types.ts";
 
 // The size arithmetic of dynamic StableHLO, in the forms that upstream's refinement folds.
 
@@ -20,10 +20,6 @@ export function sizeValue(b: Builder, size: Size): Value {
   return typeof size === "number" ? b.splat("i64", [], size) : size;
 }
 
-export function extentsOf(sizes: readonly Size[]): Extent[] {
-  return sizes.map((size) => (typeof size === "number" ? size : null));
-}
-
 export function convert(b: Builder, value: Value, dtype: TensorType["dtype"]): Value {
   const type = tensorOf(value);
   return type.dtype === dtype ? value : b.op("convert", [value], tensorType(dtype, type.shape));
@@ -35,10 +31,6 @@ export function axisSize(b: Builder, value: Value, axis: number): Size {
     tensorOf(value).shape[axis] ??
     convert(b, b.op("get_dimension_size", [value], tensorType("i32", []), attributes), "i64")
   );
-}
-
-export function sizesOf(b: Builder, value: Value): Size[] {
-  return tensorOf(value).shape.map((_, axis) => axisSize(b, value, axis));
 }
 
 /** Joins scalars, or vectors, of one element type into a vector. */
@@ -65,25 +57,4 @@ export function compare(b: Builder, direction: string, left: Value, right: Value
   return b.op("compare", [left, right], tensorType("i1", tensorOf(left).shape), {
     comparison_direction: attr.enum("stablehlo.comparison_direction", direction),
   });
-}
-
-/** `broadcast_in_dim`, or its dynamic form when a size is not a number. */
-export function broadcast(
-  b: Builder,
-  value: Value,
-  sizes: readonly Size[],
-  axes: readonly number[],
-): Value {
-  const type = { ...tensorOf(value), shape: extentsOf(sizes), bounds: undefined };
-  const attributes = { broadcast_dimensions: attr.ints(axes) };
-  if (!type.shape.includes(null)) return b.op("broadcast_in_dim", [value], type, attributes);
-  return b.op("dynamic_broadcast_in_dim", [value, sizeVector(b, sizes)], type, attributes);
-}
-
-export function reshape(b: Builder, value: Value, sizes: readonly Size[]): Value {
-  const type = { ...tensorOf(value), shape: extentsOf(sizes), bounds: undefined };
-  const isFixed = ![...type.shape, ...tensorOf(value).shape].includes(null);
-  return isFixed
-    ? b.op("reshape", [value], type)
-    : b.op("dynamic_reshape", [value, sizeVector(b, sizes)], type);
 }

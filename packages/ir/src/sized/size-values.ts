@@ -1,20 +1,20 @@
 import { attr } from "../core/attributes.ts";
 import type { Builder } from "../core/builder.ts";
 import type { Value } from "../core/module.ts";
-import { keyOf } from "../dims/arithmetic.ts";
+import { keyOf, termsOf, variable } from "../dims/arithmetic.ts";
 import type { Atom, Dim, Term } from "../dims/dim.ts";
 import { formatDim } from "../dims/spelling.ts";
-import { compare, SIZE_TYPE, sizeValue, sizeVector } from "./size-ops.ts";
+import { compare, convert, SIZE_TYPE, sizeValue, sizeVector } from "../passes/size-ops.ts";
 
 /** Computes Dims at the top of a function, each once, under names that say what they are. */
 export class SizeValues {
   readonly b: Builder;
   private readonly known = new Map<string, Value>();
-  private readonly variable: (name: string) => Value;
+  private readonly read: (name: string) => Value;
 
-  constructor(b: Builder, variable: (name: string) => Value) {
+  constructor(b: Builder, read: (name: string) => Value) {
     this.b = b;
-    this.variable = variable;
+    this.read = read;
   }
 
   scalar(dim: Dim): Value {
@@ -27,6 +27,10 @@ export class SizeValues {
     });
   }
 
+  dimension(name: string): Value {
+    return this.scalar(variable(name));
+  }
+
   vector(dims: readonly Dim[]): Value {
     return this.once(`[${dims.map(keyOf).join()}]`, `sizes.${dims.map(spell).join(".")}`, () =>
       sizeVector(
@@ -37,7 +41,7 @@ export class SizeValues {
   }
 
   /** Stops refinement, here and upstream, unless `left` and `right` compare as said. */
-  assert(left: Value, direction: "EQ" | "GE", right: Value, message: string): void {
+  assert(left: Value, direction: "EQ" | "GE" | "NE", right: Value, message: string): void {
     this.b.add(
       "stablehlo.custom_call",
       [compare(this.b, direction, left, right), left, right],
@@ -73,14 +77,22 @@ export class SizeValues {
   }
 
   private atom(atom: Atom): Value {
-    if (atom.kind === "variable") return this.variable(atom.name);
+    if (atom.kind === "variable") return this.read(atom.name);
     const [left, right] = [this.scalar(atom.left), this.scalar(atom.right)];
     if (atom.kind === "min") return this.binary("minimum", left, right);
     if (atom.kind === "max") return this.binary("maximum", left, right);
+    if (atom.kind === "div") return this.binary("divide", left, right);
+    if (atom.kind === "rem") return this.binary("remainder", left, right);
+    if (atom.kind === "ge" || atom.kind === "eq")
+      return convert(this.b, compare(this.b, atom.kind.toUpperCase(), left, right), "i64");
     // StableHLO's division truncates, which is the floor only for a dividend that is not negative.
     const remainder = this.binary("remainder", left, right);
     const isPlain =
-      typeof atom.left !== "number" && atom.left.terms.every((term) => term.coefficient > 0);
+      typeof atom.right === "number" &&
+      atom.right > 0 &&
+      termsOf(atom.left).every(
+        ({ coefficient, factors }) => coefficient > 0 && factors.every(({ kind }) => kind === "variable"),
+      );
     if (isPlain) return atom.kind === "mod" ? remainder : this.binary("divide", left, right);
     const modulus = this.binary("remainder", this.binary("add", remainder, right), right);
     return atom.kind === "mod"

@@ -1,5 +1,6 @@
 import { type Command, Option } from "commander";
 import { withEngine } from "./engines.ts";
+import { addLiftCommands } from "./lift-commands.ts";
 import { addNativeCommands } from "./native-commands.ts";
 import {
   byteCount,
@@ -59,5 +60,6 @@ export function addCommands(program: Command): void {
     .argument("<b>")
     .action(async (a, b) => (await import("./commands/diff.ts")).diff(a, b));
 
+  addLiftCommands(program);
   addNativeCommands(program);
 }

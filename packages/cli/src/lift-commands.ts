@@ -2,27 +2,49 @@ import type { Command } from "commander";
 import { withEngine } from "./engines.ts";
 import { assignments, collect, outputOption, positiveNumber, withModel } from "./options.ts";
 
-const sizeList = (text: string) => text.split(/[,;\s]+/).filter(Boolean).map(positiveNumber);
+const sizeList = (text: string) =>
+  text
+    .split(/[,;\s]+/)
+    .filter(Boolean)
+    .map(positiveNumber);
 
 export function addLiftCommands(program: Command): void {
   const finish = (command: Command) =>
-    withEngine(command.option("--verbose", "list every edit").addOption(outputOption("the .mlir file to write")));
+    withEngine(
+      command
+        .option("--verbose", "list every edit")
+        .addOption(outputOption("the .mlir file to write")),
+    );
 
   finish(
     program
       .command("lift")
       .description("give fixed-size exports a placeholder")
       .argument("<files...>", "exports of one model, each at its own size")
-      .requiredOption("--dim <name=sizes>", "a dimension's size in each file (repeatable)", assignments("n=5,7,11", sizeList))
-      .option("--set <id=formula>", "answer a question, as L12=1/n or L12=keep (repeatable)", assignments("L12=1/n", String))
+      .requiredOption(
+        "--dim <name=sizes>",
+        "a dimension's size in each file (repeatable)",
+        assignments("n=5,7,11", sizeList),
+      )
+      .option(
+        "--set <id=formula>",
+        "answer a question, as L12=1/n or L12=keep (repeatable)",
+        assignments("L12=1/n", String),
+      )
       .option("--accept", "take the suggestion for each question that --set leaves open")
       .option("--entry <function>", "the function to use, if not @main")
       .option("--weights <file>", "arrays for elided constants (repeatable)", collect),
-  ).action(async (files, options) => (await import("./commands/lift.ts")).liftFiles(files, options));
+  ).action(async (files, options) =>
+    (await import("./commands/lift.ts")).liftFiles(files, options),
+  );
 
   finish(
     withModel(program.command("batch").description("add a placeholder batch axis, as vmap does"))
-      .option("--args <list>", "the arguments to map over, by position or name; all by default", collect)
+      .option(
+        "--args <list>",
+        "the arguments to map over, by position or name; all by default",
+        collect,
+      )
       .option("--dim <name>", "the name of the new dimension", "b")
       .option("--trailing", "put the axis last; that is first in Julia's order"),
   ).action(async (file, options) => (await import("./commands/batch.ts")).batchFile(file, options));

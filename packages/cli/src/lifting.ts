@@ -18,8 +18,15 @@ export function tellEdits(source: Source, edits: readonly Edit[], isVerbose = fa
   const shown = edits.filter(({ isRoutine }) => isVerbose || !isRoutine);
   for (const { span, what, values, formula, basis, reason } of shown) {
     const doubt = basis === "fitted" ? ", and no export was spare to confirm it" : "";
-    say(doubt ? "warning" : "note", `${what}: ${values} → ${formula} (${basis}: it ${reason}${doubt})`, placeOf(source, span));
+    say(
+      doubt ? "warning" : "note",
+      `${what}: ${values} → ${formula} (${basis}: it ${reason}${doubt})`,
+      placeOf(source, span),
+    );
   }
   if (shown.length < edits.length)
-    say("note", `${edits.length - shown.length} more edits follow from these. --verbose lists them.`);
+    say(
+      "note",
+      `${edits.length - shown.length} more edits follow from these. --verbose lists them.`,
+    );
 }

@@ -21,13 +21,18 @@ export async function batchFile(file: string, options: BatchFileOptions): Promis
   const { model, analysis } = await open(file, options);
   const names = analysis.arguments.map(({ name }) => name);
   const position = (word: string): number => {
-    const index = names.includes(word) ? names.indexOf(word) : Number(/^(?:arg)?(\d+)$/.exec(word)?.[1]);
+    const index = names.includes(word)
+      ? names.indexOf(word)
+      : Number(/^(?:arg)?(\d+)$/.exec(word)?.[1]);
     if (index < names.length) return index;
     const listed = names.map((name, i) => `${i} (${name})`).join(", ") || "none";
     throw new InputError(`There is no argument ${quoted(word)}. The model has ${listed}.`);
   };
-  const words = options.args?.flatMap((list) => list.split(",").map((word) => word.trim())).filter(Boolean);
-  const args = words?.map(position) ?? analysis.arguments.flatMap(({ contents }, i) => (contents ? [] : [i]));
+  const words = options.args
+    ?.flatMap((list) => list.split(",").map((word) => word.trim()))
+    .filter(Boolean);
+  const args =
+    words?.map(position) ?? analysis.arguments.flatMap(({ contents }, i) => (contents ? [] : [i]));
   const settings = { args, name: options.dim, trailing: options.trailing };
   await reporting(model, async () => {
     const { module, edits } = batch(analysis, settings);

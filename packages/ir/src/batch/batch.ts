@@ -37,12 +37,21 @@ const REASONS: Readonly<Record<Treatment, string>> = {
 
 function checkOptions(analysis: Analysis, { args, name }: BatchOptions): void {
   if (!isDimensionName(name) || analysis.dimensions.some((dimension) => dimension.name === name))
-    throw new InputError(`The batch axis cannot be called ${quoted(name)}. Choose a new name, of letters, digits and underscores.`);
+    throw new InputError(
+      `The batch axis cannot be called ${quoted(name)}. Choose a new name, of letters, digits and underscores.`,
+    );
   const listed = analysis.arguments.map((port, i) => `${i} (${port.name})`).join(", ") || "none";
   if (args.length === 0 || !args.every((i) => analysis.arguments[i]))
-    throw new InputError(`Choose the arguments that differ between samples. The model has ${listed}.`);
+    throw new InputError(
+      `Choose the arguments that differ between samples. The model has ${listed}.`,
+    );
   const sizing = args.map((i) => analysis.arguments[i]).find(({ contents }) => contents);
-  if (sizing) fail("batch-size", `${sizing.name} sets a size, so all samples must share it. Leave it out.`, sizing.span);
+  if (sizing)
+    fail(
+      "batch-size",
+      `${sizing.name} sets a size, so all samples must share it. Leave it out.`,
+      sizing.span,
+    );
 }
 
 /** Maps a model over a new axis of the chosen arguments, as vmap does. Every result gets the axis. */
@@ -57,11 +66,15 @@ export function batch(analysis: Analysis, options: BatchOptions): Batched {
   const given = entry.body.arguments;
   const skipped = given.length - analysis.arguments.length;
   const mask = given.map((_, i) => options.args.includes(i - skipped));
-  const args = given.map((value, i) => (mask[i] ? sizedValue(value.type, withAxis(value.dims), value) : value));
+  const args = given.map((value, i) =>
+    mask[i] ? sizedValue(value.type, withAxis(value.dims), value) : value,
+  );
   const body = new SizedBuilder(entry).region(
     args,
     (b) => {
-      const leading = args.map((value, i) => (mask[i] && trailing ? b.moveAxis(value, value.dims.length - 1, 0) : value));
+      const leading = args.map((value, i) =>
+        mask[i] && trailing ? b.moveAxis(value, value.dims.length - 1, 0) : value,
+      );
       const results = batcher.inline(b, entry, leading, mask);
       return results.map((value) => b.moveAxis(value, 0, trailing ? value.dims.length - 1 : 0));
     },
@@ -69,7 +82,10 @@ export function batch(analysis: Analysis, options: BatchOptions): Batched {
   );
   const module = writeSized({
     ...sized,
-    functions: [withArgumentNames({ ...entry, body }, analysis), ...[...batcher.functions.values()].slice(1)],
+    functions: [
+      withArgumentNames({ ...entry, body }, analysis),
+      ...[...batcher.functions.values()].slice(1),
+    ],
     dimensions: [name, ...sized.dimensions],
     requirements: [{ left: size, relation: ">=", right: 1 }, ...sized.requirements],
   });
@@ -77,13 +93,30 @@ export function batch(analysis: Analysis, options: BatchOptions): Batched {
   const edits = [
     ...analysis.arguments.flatMap(({ name: what, shape, span }, i): Edit[] =>
       options.args.includes(i)
-        ? [{ span, what, values: show(shape), formula: show(withAxis(shape)), basis: "chosen", reason: "is your choice" }]
+        ? [
+            {
+              span,
+              what,
+              values: show(shape),
+              formula: show(withAxis(shape)),
+              basis: "chosen",
+              reason: "is your choice",
+            },
+          ]
         : [],
     ),
     ...Array.from(batcher.treatments, ([op, treatment]): Edit => {
       const dims = op.results[0]?.dims ?? [];
       const what = customCallTarget(op) ?? op.name;
-      return { span: op.span, what, values: show(dims), formula: show([size, ...dims]), basis: "proved", reason: REASONS[treatment], isRoutine: treatment === "rule" };
+      return {
+        span: op.span,
+        what,
+        values: show(dims),
+        formula: show([size, ...dims]),
+        basis: "proved",
+        reason: REASONS[treatment],
+        isRoutine: treatment === "rule",
+      };
     }),
   ];
   return { module, edits: edits.sort((a, b) => (a.span?.start ?? 0) - (b.span?.start ?? 0)) };

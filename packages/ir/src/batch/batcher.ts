@@ -45,7 +45,12 @@ export class Batcher {
   }
 
   /** Adds the function's ops to `b`. The arguments in `mask` have the axis, and so has every result. */
-  inline(b: SizedBuilder, func: SizedFunc, args: readonly SizedValue[], mask: readonly boolean[]): SizedValue[] {
+  inline(
+    b: SizedBuilder,
+    func: SizedFunc,
+    args: readonly SizedValue[],
+    mask: readonly boolean[],
+  ): SizedValue[] {
     const frame = { marked: this.marking.of(func, mask), values: new Map() };
     return this.run(frame, b, func.body, args, () => true);
   }
@@ -57,7 +62,11 @@ export class Batcher {
   private batched(frame: Frame, b: SizedBuilder, value: SizedValue): SizedValue {
     const now = this.value(frame, value);
     if (frame.marked.has(value)) return now;
-    return b.broadcast(now, [this.size, ...value.dims], value.dims.map((_, axis) => axis + 1));
+    return b.broadcast(
+      now,
+      [this.size, ...value.dims],
+      value.dims.map((_, axis) => axis + 1),
+    );
   }
 
   private fresh(frame: Frame, values: readonly SizedValue[]): SizedValue[] {
@@ -79,7 +88,9 @@ export class Batcher {
       op.results.forEach((value, i) => frame.values.set(value, results[i]));
     }
     b.origin = region.ops[region.ops.length - 1];
-    return returned(region).map((value, i) => (needsAxis(i) ? this.batched(frame, b, value) : this.value(frame, value)));
+    return returned(region).map((value, i) =>
+      needsAxis(i) ? this.batched(frame, b, value) : this.value(frame, value),
+    );
   }
 
   /** The op as it is, on the values that `values` puts in place of its own. */
@@ -127,21 +138,33 @@ export class Batcher {
     return results ?? this.oneByOne(frame, b, op);
   }
 
-  private call(frame: Frame, b: SizedBuilder, op: SizedOp, callee: SizedFunc): readonly SizedValue[] {
+  private call(
+    frame: Frame,
+    b: SizedBuilder,
+    op: SizedOp,
+    callee: SizedFunc,
+  ): readonly SizedValue[] {
     const mask = op.operands.map((value) => frame.marked.has(value));
     const key = `${mask.join()} ${callee.name}`;
     let name = this.variants.get(key);
     if (name === undefined) {
       const inner = { marked: this.marking.of(callee, mask), values: new Map() };
       const args = this.fresh(inner, callee.body.arguments);
-      const body = b.region(args, (own) => this.run(inner, own, callee.body, args, () => false), "func.return");
+      const body = b.region(
+        args,
+        (own) => this.run(inner, own, callee.body, args, () => false),
+        "func.return",
+      );
       name = `${callee.name}_batched`;
-      for (let copy = this.functions.size; this.functions.has(name); copy++) name = `${callee.name}_batched_${copy}`;
+      for (let copy = this.functions.size; this.functions.has(name); copy++)
+        name = `${callee.name}_batched_${copy}`;
       this.variants.set(key, name);
       this.functions.set(name, { ...callee, name, body });
     }
     const operands = op.operands.map((value) => this.value(frame, value));
-    return b.add(op.name, operands, this.fresh(frame, op.results), { attributes: { callee: attr.symbol(name) } });
+    return b.add(op.name, operands, this.fresh(frame, op.results), {
+      attributes: { callee: attr.symbol(name) },
+    });
   }
 
   /** With a condition per sample, it runs while any goes on, and the others keep their state. */
@@ -152,19 +175,29 @@ export class Batcher {
     if (isMasked && this.mayNotEnd(body)) return this.oneByOne(frame, b, op);
     if (isMasked) this.treatments.set(op, "masked loop");
     const hasAxis = (i: number) => frame.marked.has(op.results[i]);
-    const operands = op.operands.map((value, i) => (hasAxis(i) ? this.batched(frame, b, value) : this.value(frame, value)));
+    const operands = op.operands.map((value, i) =>
+      hasAxis(i) ? this.batched(frame, b, value) : this.value(frame, value),
+    );
     const [tested, carried] = op.regions.map((region) => this.fresh(frame, region.arguments));
-    const goesOn = (inner: SizedBuilder, state: readonly SizedValue[]) => this.run(frame, inner, cond, state, () => false)[0];
+    const goesOn = (inner: SizedBuilder, state: readonly SizedValue[]) =>
+      this.run(frame, inner, cond, state, () => false)[0];
     const regions = [
-      b.region(tested, (inner) => [isMasked ? any(inner, goesOn(inner, tested)) : goesOn(inner, tested)]),
+      b.region(tested, (inner) => [
+        isMasked ? any(inner, goesOn(inner, tested)) : goesOn(inner, tested),
+      ]),
       b.region(carried, (inner) => {
         const active = isMasked ? goesOn(inner, carried) : undefined;
         return this.run(frame, inner, body, carried, hasAxis).map((next, i) =>
-          active && next !== carried[i] ? inner.select(inner.broadcast(active, next.dims), next, carried[i]) : next,
+          active && next !== carried[i]
+            ? inner.select(inner.broadcast(active, next.dims), next, carried[i])
+            : next,
         );
       }),
     ];
-    return b.add(op.name, operands, this.fresh(frame, op.results), { attributes: op.attributes, regions });
+    return b.add(op.name, operands, this.fresh(frame, op.results), {
+      attributes: op.attributes,
+      regions,
+    });
   }
 
   /** With a choice per sample, every branch runs and each sample takes its own. */
@@ -172,8 +205,13 @@ export class Batcher {
     const hasAxis = (i: number) => frame.marked.has(op.results[i]);
     const choice = this.value(frame, op.operands[0]);
     if (!frame.marked.has(op.operands[0])) {
-      const regions = op.regions.map((region) => b.region([], (inner) => this.run(frame, inner, region, [], hasAxis)));
-      return b.add(op.name, [choice], this.fresh(frame, op.results), { attributes: op.attributes, regions });
+      const regions = op.regions.map((region) =>
+        b.region([], (inner) => this.run(frame, inner, region, [], hasAxis)),
+      );
+      return b.add(op.name, [choice], this.fresh(frame, op.results), {
+        attributes: op.attributes,
+        regions,
+      });
     }
     // The branch may be what guards a loop from a sample on which it never ends.
     if (op.regions.some((region) => this.mayNotEnd(region))) return this.oneByOne(frame, b, op);
@@ -182,7 +220,10 @@ export class Batcher {
     b.origin = op;
     // An index out of range takes the last branch.
     return outcomes.reduceRight((otherwise, own, k) => {
-      const isTaken = op.name === "stablehlo.if" ? choice : b.compare("EQ", choice, b.broadcast(b.scalar("i32", k), choice.dims));
+      const isTaken =
+        op.name === "stablehlo.if"
+          ? choice
+          : b.compare("EQ", choice, b.broadcast(b.scalar("i32", k), choice.dims));
       return own.map((value, i) => b.select(b.broadcast(isTaken, value.dims), value, otherwise[i]));
     });
   }
@@ -206,10 +247,14 @@ export class Batcher {
     this.treatments.set(op, "loop");
     const inputs = [...new Set([...op.operands, ...captures(op)])];
     const outputs = op.results.filter((value) => frame.marked.has(value));
-    const empty = outputs.map((value) => b.broadcast(b.scalar(value.type.dtype, 0), [this.size, ...value.dims]));
+    const empty = outputs.map((value) =>
+      b.broadcast(b.scalar(value.type.dtype, 0), [this.size, ...value.dims]),
+    );
     const state = [b.scalar("i64", 0), ...empty];
     const [tested, carried, results] = [0, 1, 2].map(() => state.map(copyOf));
-    const cond = b.region(tested, (inner) => [inner.compare("LT", tested[0], inner.sizes([this.size], []))]);
+    const cond = b.region(tested, (inner) => [
+      inner.compare("LT", tested[0], inner.sizes([this.size], [])),
+    ]);
     const body = b.region(carried, (inner) => {
       const [k, ...filled] = carried;
       const zero = inner.scalar("i64", 0);
@@ -218,7 +263,10 @@ export class Batcher {
         const all = this.value(frame, value);
         if (!frame.marked.has(value)) return all;
         const slice_sizes = [1, ...value.dims];
-        return inner.reshape(inner.op("dynamic_slice", [all, ...at(value)], slice_sizes, {}, { slice_sizes }), value.dims);
+        return inner.reshape(
+          inner.op("dynamic_slice", [all, ...at(value)], slice_sizes, {}, { slice_sizes }),
+          value.dims,
+        );
       };
       const values = new Map(inputs.map((value) => [value, sample(value)]));
       inner.ops.push(this.copy(values, op));
@@ -231,7 +279,9 @@ export class Batcher {
     b.add("stablehlo.while", state, results, { regions: [cond, body] });
     // Only a loop has results without the axis: what it carries through unchanged.
     return op.results.map((value, i) =>
-      frame.marked.has(value) ? results[1 + outputs.indexOf(value)] : this.value(frame, op.operands[i]),
+      frame.marked.has(value)
+        ? results[1 + outputs.indexOf(value)]
+        : this.value(frame, op.operands[i]),
     );
   }
 }

@@ -1,4 +1,11 @@
-import { asFields, asInt, asInts, attr, type Attribute, type Attributes } from "../core/attributes.ts";
+import {
+  asFields,
+  asInt,
+  asInts,
+  attr,
+  type Attribute,
+  type Attributes,
+} from "../core/attributes.ts";
 import { subtract } from "../dims/arithmetic.ts";
 import { axes } from "../ops/definition.ts";
 import { type SizedValue, sizedValue } from "../sized/form.ts";
@@ -6,7 +13,13 @@ import { type Batching, later, type Rule, withFirst } from "./site.ts";
 
 // Shared indices make the batch a part of the window; indices of their own make it a batching axis.
 
-const GATHER = ["offset_dims", "collapsed_slice_dims", "operand_batching_dims", "start_indices_batching_dims", "start_index_map"];
+const GATHER = [
+  "offset_dims",
+  "collapsed_slice_dims",
+  "operand_batching_dims",
+  "start_indices_batching_dims",
+  "start_index_map",
+];
 const SCATTER = [
   "update_window_dims",
   "inserted_window_dims",
@@ -15,9 +28,16 @@ const SCATTER = [
   "scatter_dims_to_operand_dims",
 ];
 
-function numbers(given: Attribute | undefined, names: readonly string[], hasOperand: boolean, hasIndices: boolean): Attributes {
+function numbers(
+  given: Attribute | undefined,
+  names: readonly string[],
+  hasOperand: boolean,
+  hasIndices: boolean,
+): Attributes {
   const own = asFields(given) ?? {};
-  const [window, dropped, operandBatch, indexBatch, map] = names.map((name) => asInts(own[name]) ?? []);
+  const [window, dropped, operandBatch, indexBatch, map] = names.map(
+    (name) => asInts(own[name]) ?? [],
+  );
   const ofOperand = hasOperand ? later : attr.ints;
   const isPaired = hasOperand && hasIndices;
   const lists = [
@@ -40,7 +60,10 @@ export const batchGather: Rule = (s) => {
   const first = hasOperand ? [hasIndices ? 1 : size] : [];
   return s.emit(
     op.operands.map(s.value),
-    { dimension_numbers: attr.struct("stablehlo.gather", fields), indices_are_sorted: attr.bool(false) },
+    {
+      dimension_numbers: attr.struct("stablehlo.gather", fields),
+      indices_are_sorted: attr.bool(false),
+    },
     { slice_sizes: [...first, ...op.sizes.slice_sizes] },
   );
 };
@@ -51,7 +74,10 @@ export const batchScatter: Rule = (s) => {
   const fields = numbers(attributes.scatter_dimension_numbers, SCATTER, true, s.isBatched(indices));
   return s.emit(
     operands.map((value, i) => (i === results.length ? s.value(value) : s.batched(value))),
-    { scatter_dimension_numbers: attr.struct("stablehlo.scatter", fields), indices_are_sorted: attr.bool(false) },
+    {
+      scatter_dimension_numbers: attr.struct("stablehlo.scatter", fields),
+      indices_are_sorted: attr.bool(false),
+    },
   );
 };
 
@@ -74,11 +100,23 @@ export const batchDynamicSlice: Rule = (s) => {
   const [operand, ...starts] = op.operands;
   const { slice_sizes } = op.sizes;
   if (!starts.some(s.isBatched))
-    return s.emit([s.value(operand), ...sharedStarts(s, starts)], {}, { slice_sizes: [size, ...slice_sizes] });
+    return s.emit(
+      [s.value(operand), ...sharedStarts(s, starts)],
+      {},
+      { slice_sizes: [size, ...slice_sizes] },
+    );
   const fields = numbers(wholeWindow(GATHER, starts.length), GATHER, s.isBatched(operand), true);
   const attributes = { dimension_numbers: attr.struct("stablehlo.gather", fields) };
   const sizes = { slice_sizes: s.isBatched(operand) ? [1, ...slice_sizes] : slice_sizes };
-  return [b.op("gather", [s.value(operand), startTable(s, starts)], [size, ...slice_sizes], attributes, sizes)];
+  return [
+    b.op(
+      "gather",
+      [s.value(operand), startTable(s, starts)],
+      [size, ...slice_sizes],
+      attributes,
+      sizes,
+    ),
+  ];
 };
 
 export const batchDynamicUpdate: Rule = (s) => {
@@ -89,11 +127,21 @@ export const batchDynamicUpdate: Rule = (s) => {
   // A scatter drops what an update would move back inside.
   const table = b.convert(startTable(s, starts), "i64");
   const last = operand.dims.map((dim, axis) => subtract(dim, update.dims[axis]));
-  const [low, high] = [last.map(() => 0), last].map((bound) => b.broadcast(b.sizes(bound, [last.length]), table.dims, [1]));
+  const [low, high] = [last.map(() => 0), last].map((bound) =>
+    b.broadcast(b.sizes(bound, [last.length]), table.dims, [1]),
+  );
   const args = [0, 1].map(() => sizedValue(operand.type, []));
   const fields = numbers(wholeWindow(SCATTER, starts.length), SCATTER, true, true);
-  return b.add("stablehlo.scatter", [target, b.op("clamp", [low, table, high]), source], [sizedValue(target.type, target.dims)], {
-    attributes: { scatter_dimension_numbers: attr.struct("stablehlo.scatter", fields), unique_indices: attr.bool(true) },
-    regions: [b.region(args, () => [args[1]])],
-  });
+  return b.add(
+    "stablehlo.scatter",
+    [target, b.op("clamp", [low, table, high]), source],
+    [sizedValue(target.type, target.dims)],
+    {
+      attributes: {
+        scatter_dimension_numbers: attr.struct("stablehlo.scatter", fields),
+        unique_indices: attr.bool(true),
+      },
+      regions: [b.region(args, () => [args[1]])],
+    },
+  );
 };

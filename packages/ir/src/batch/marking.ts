@@ -1,10 +1,18 @@
 import { calleeOf } from "../core/module.ts";
-import { returned, type SizedFunc, type SizedOp, type SizedRegion, type SizedValue, walkSized } from "../sized/form.ts";
+import {
+  returned,
+  type SizedFunc,
+  type SizedOp,
+  type SizedRegion,
+  type SizedValue,
+  walkSized,
+} from "../sized/form.ts";
 
 /** The values that an op's regions take from outside it. */
 export function captures(op: SizedOp): SizedValue[] {
   const [defined, used] = [new Set<SizedValue>(), new Set<SizedValue>()];
-  const enter = ({ regions }: SizedOp) => regions.forEach((region) => region.arguments.forEach((value) => defined.add(value)));
+  const enter = ({ regions }: SizedOp) =>
+    regions.forEach((region) => region.arguments.forEach((value) => defined.add(value)));
   enter(op);
   for (const region of op.regions) {
     walkSized(region, (inner) => {
@@ -35,7 +43,7 @@ export class Marking {
     if (known) return known;
     const marked = new Set(func.body.arguments.filter((_, i) => mask[i]));
     // A loop carries marks backwards, so it takes rounds until none is added.
-    for (let before = -1; before < marked.size; ) {
+    for (let before = -1; before < marked.size;) {
       before = marked.size;
       this.region(func.body, marked);
     }

@@ -39,7 +39,10 @@ function analysed(module: Module, platforms?: readonly string[]): Analysis {
   const errors = errorsOf(analysis.diagnostics);
   if (errors.length === 0) return analysis;
   throw new DiagnosticError(
-    errors.map((error) => ({ ...error, message: `With placeholders this op would be invalid: ${error.message}` })),
+    errors.map((error) => ({
+      ...error,
+      message: `With placeholders this op would be invalid: ${error.message}`,
+    })),
   );
 }
 
@@ -56,7 +59,11 @@ function compare(
     // A sum that cancels is as inexact as the largest numbers beside it.
     const atol = rtol * (Math.max(Math.abs(min), Math.abs(max)) || 0);
     const { equal, message } = compareTensors(actual[i], want, { rtol, atol });
-    if (!equal) fail("lift-check", `The check failed, so nothing is written. ${what}, ${results[i].name} differs: ${message}.`);
+    if (!equal)
+      fail(
+        "lift-check",
+        `The check failed, so nothing is written. ${what}, ${results[i].name} differs: ${message}.`,
+      );
     if (count === 0 || nans + infinities < count) return [];
     const warning = `${what}, ${results[i].name} is not finite on generated inputs, so the check says little about it.`;
     return [{ code: "lift-check", severity: "warning", message: warning }];
@@ -64,7 +71,11 @@ function compare(
 }
 
 /** Refined at the size of each export, `module` must compute what that export does. */
-export async function checkLift(module: Module, sources: readonly LiftSource[], run: Runner): Promise<Diagnostic[]> {
+export async function checkLift(
+  module: Module,
+  sources: readonly LiftSource[],
+  run: Runner,
+): Promise<Diagnostic[]> {
   const lifted = analysed(module);
   const notes: Diagnostic[] = [];
   for (const { name, analysis, sizes } of sources) {
@@ -86,7 +97,9 @@ function varied(tensor: Tensor, k: number): Tensor {
   const values = toValues(tensor).map((value) => {
     if (dtype === "i1") return k % 2;
     if (!isInteger(dtype)) return Number(value) * (1 - k / 8);
-    return isWideInteger(dtype) ? BigInt(value) + BigInt(k) : Number(value) + (DTYPES[dtype].bits < 8 ? 0 : k);
+    return isWideInteger(dtype)
+      ? BigInt(value) + BigInt(k)
+      : Number(value) + (DTYPES[dtype].bits < 8 ? 0 : k);
   });
   return fromValues(dtype, shape, values);
 }
@@ -104,18 +117,32 @@ export async function checkBatch(
   run: Runner,
 ): Promise<Diagnostic[]> {
   const batched = analysed(module, analysis.options.hints?.platforms);
-  const sizes = defaultSizes(analysis, Object.fromEntries(analysis.dimensions.map((dimension, i) => [dimension.name, 5 + i])));
-  const drawn = Array.from({ length: SAMPLES }, (_, k) => completeInputs(analysis, [], sizes, SEED + 1000 * k).inputs);
-  const samples = drawn.map((inputs, k) => inputs.map((own, i) => (args.includes(i) ? varied(own, k) : drawn[0][i])));
+  const sizes = defaultSizes(
+    analysis,
+    Object.fromEntries(analysis.dimensions.map((dimension, i) => [dimension.name, 5 + i])),
+  );
+  const drawn = Array.from(
+    { length: SAMPLES },
+    (_, k) => completeInputs(analysis, [], sizes, SEED + 1000 * k).inputs,
+  );
+  const samples = drawn.map((inputs, k) =>
+    inputs.map((own, i) => (args.includes(i) ? varied(own, k) : drawn[0][i])),
+  );
   const stack = (parts: readonly Tensor[]): Tensor => {
     const axis = trailing ? parts[0].shape.length : 0;
     const all = zeros(parts[0].dtype, parts[0].shape.toSpliced(axis, 0, SAMPLES));
     parts.forEach((part, k) => copyInto(sampleOf(all, axis, k), part));
     return all;
   };
-  const column = (rows: readonly (readonly Tensor[])[], i: number) => stack(rows.map((row) => row[i]));
+  const column = (rows: readonly (readonly Tensor[])[], i: number) =>
+    stack(rows.map((row) => row[i]));
   const inputs = samples[0].map((shared, i) => (args.includes(i) ? column(samples, i) : shared));
   const expected = await run(analysis, sizes, samples);
   const [actual] = await run(batched, { ...sizes, [name]: SAMPLES }, [inputs]);
-  return compare(actual, expected[0].map((_, i) => column(expected, i)), analysis, `Against a loop over ${SAMPLES} samples`);
+  return compare(
+    actual,
+    expected[0].map((_, i) => column(expected, i)),
+    analysis,
+    `Against a loop over ${SAMPLES} samples`,
+  );
 }

@@ -1,4 +1,11 @@
-import { contiguous, DTYPES, elementCount, formatElement, InputError, type Tensor } from "@refinery/tensor";
+import {
+  contiguous,
+  DTYPES,
+  elementCount,
+  formatElement,
+  InputError,
+  type Tensor,
+} from "@refinery/tensor";
 import { type DenseAttribute, denseTensor } from "../core/attributes.ts";
 import { fail } from "../core/diagnostic.ts";
 import type { Op } from "../core/module.ts";
@@ -77,7 +84,9 @@ export class Constants {
   explain(peers: readonly Op[], dims: readonly Dim[], user: Op | undefined): Recipe | undefined {
     const [op] = peers;
     const values = peers.map(({ attributes: { value } }) =>
-      value?.kind === "dense" ? value : fail("lift-weights", "This constant has no data. Supply it with --weights.", op.span),
+      value?.kind === "dense"
+        ? value
+        : fail("lift-weights", "This constant has no data. Supply it with --weights.", op.span),
     );
     const isSingle = peers.length === 1;
     const isSame = !isSingle && values.every((value) => sameBytes(value, values[0]));
@@ -89,17 +98,21 @@ export class Constants {
     const parts = (role: string, what: string, from: readonly Tensor[], at?: number): Part[] =>
       Array.from({ length: lanes }, (_, lane) => {
         const whole = from.map((tensor) => tableOf(tensor, lane, lanes));
-        const tables = at === undefined ? whole : whole.map((table) => ({ shape: [], at: () => table.at(at) }));
+        const tables =
+          at === undefined ? whole : whole.map((table) => ({ shape: [], at: () => table.at(at) }));
         return {
           op,
           tables,
           role: role + (lanes === 2 ? [".real", ".imag"][lane] : ""),
           what: (lanes === 2 ? `the ${["real", "imaginary"][lane]} part of ` : "") + what + use,
-          values: from.map((tensor) => (at === undefined ? preview(tensor) : formatElement(tensor, at))).join(", "),
+          values: from
+            .map((tensor) => (at === undefined ? preview(tensor) : formatElement(tensor, at)))
+            .join(", "),
           tolerance: toleranceOf(dtype),
         };
       });
-    const isKept = (formulas: readonly Formula[]) => formulas.every((part) => typeof part === "number");
+    const isKept = (formulas: readonly Formula[]) =>
+      formulas.every((part) => typeof part === "number");
 
     if (tensors.every(isUniform)) {
       const formulas = parts("", "the constant", tensors, 0).map((part) => this.number(part));
@@ -110,12 +123,18 @@ export class Constants {
     if (isSingle && count > MAX_SUSPECTS && count < Infinity) return undefined;
     const full = values.map(denseTensor);
     const tables = parts("", "the table", full);
-    const fit = (part: Part) => fitTable(part.tables, { dtype, shape: dims }, this.samples, this.scalarFit);
+    const fit = (part: Part) =>
+      fitTable(part.tables, { dtype, shape: dims }, this.samples, this.scalarFit);
     const fits = count > MAX_SUSPECTS ? tables.map(fit) : [undefined];
     if (count > MAX_ELEMENTS || !fits.includes(undefined))
-      return { kind: "table", parts: tables.map((part, lane) => this.table(part, fits[lane], dims)) };
+      return {
+        kind: "table",
+        parts: tables.map((part, lane) => this.table(part, fits[lane], dims)),
+      };
     const elements = Array.from({ length: count }, (_, i) =>
-      parts(`.element${i}`, `element ${i} of the constant`, full, i).map((part) => this.number(part)),
+      parts(`.element${i}`, `element ${i} of the constant`, full, i).map((part) =>
+        this.number(part),
+      ),
     );
     return isKept(elements.flat()) ? undefined : { kind: "elements", elements };
   }
@@ -128,7 +147,14 @@ export class Constants {
   private record({ op, what, values }: Part, { formula, basis }: Fit<Formula>): Formula {
     const reason = basis === "chosen" ? "is your choice" : "is the simplest formula that fits";
     if (typeof formula !== "number")
-      this.edits.push({ span: op.span, what, values, formula: formatFormula(formula), basis, reason });
+      this.edits.push({
+        span: op.span,
+        what,
+        values,
+        formula: formatFormula(formula),
+        basis,
+        reason,
+      });
     return formula;
   }
 
@@ -144,12 +170,19 @@ export class Constants {
       span: op.span,
       what,
       value,
-      suggestion: suggestion === undefined ? undefined : typeof suggestion === "number" ? KEEP : formatFormula(suggestion),
+      suggestion:
+        suggestion === undefined
+          ? undefined
+          : typeof suggestion === "number"
+            ? KEEP
+            : formatFormula(suggestion),
     });
     if (answer === undefined) return fallback;
     if (answer === KEEP && tables[0].shape.length === 0) return fallback;
     if (answer === KEEP)
-      throw new InputError(`${id} cannot be kept, since its shape changes. Give a formula of its position, such as 2*i0 + 1.`);
+      throw new InputError(
+        `${id} cannot be kept, since its shape changes. Give a formula of its position, such as 2*i0 + 1.`,
+      );
     const formula = parseFormula(answer, Object.keys(this.samples[0]));
     if (!tableHolds(formula, tables, this.samples, tolerance))
       throw new InputError(`${id} is ${value} in this export, which ${answer} does not give.`);
@@ -162,7 +195,8 @@ export class Constants {
     if (numbers.length === 1) {
       const suspect = this.reals.suspect(numbers[0], tolerance);
       // The user may know of a size in a constant that looks innocent.
-      if (suspect === undefined && this.interview.given(this.id(part)) === undefined) return numbers[0];
+      if (suspect === undefined && this.interview.given(this.id(part)) === undefined)
+        return numbers[0];
       return this.ask(part, suspect ?? numbers[0], numbers[0]);
     }
     const isExact = tolerance > 0 || numbers.every(Number.isSafeInteger);

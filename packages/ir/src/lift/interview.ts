@@ -17,7 +17,9 @@ export class Interview {
   private readonly used = new Set<string>();
 
   constructor({ answers = {}, acceptSuggestions = false }: Answers) {
-    this.answers = new Map(Object.entries(answers).map(([id, text]) => [id.toLowerCase(), text.trim()]));
+    this.answers = new Map(
+      Object.entries(answers).map(([id, text]) => [id.toLowerCase(), text.trim()]),
+    );
     this.acceptSuggestions = acceptSuggestions;
   }
 

@@ -33,7 +33,9 @@ const MAX_DIMENSIONS = 6;
 function checkSources(sources: readonly LiftSource[]): void {
   const names = Object.keys(sources[0].sizes);
   if (names.length === 0 || names.length > MAX_DIMENSIONS)
-    throw new InputError(`Name from 1 to ${MAX_DIMENSIONS} dimensions, with their size in each export.`);
+    throw new InputError(
+      `Name from 1 to ${MAX_DIMENSIONS} dimensions, with their size in each export.`,
+    );
   const seen = new Map<string, string>();
   for (const name of names) {
     if (!isDimensionName(name) || /^(keep|pi|i\d+)$/.test(name))
@@ -42,32 +44,56 @@ function checkSources(sources: readonly LiftSource[]): void {
     if (!sizes.every((size) => Number.isSafeInteger(size) && size >= 1))
       throw new InputError(`${name} needs a size of 1 or more for each export.`);
     if (sources.length === 1 && sizes[0] === 1)
-      throw new InputError(`An axis of size 1 cannot be followed, since exporters drop and stretch it. Export at a larger ${name}, or add a batch axis.`);
+      throw new InputError(
+        `An axis of size 1 cannot be followed, since exporters drop and stretch it. Export at a larger ${name}, or add a batch axis.`,
+      );
     if (sources.length === 1) continue;
     if (new Set(sizes).size === 1)
-      throw new InputError(`${name} is ${sizes[0]} in every export. Export at another ${name} too, or leave it out.`);
+      throw new InputError(
+        `${name} is ${sizes[0]} in every export. Export at another ${name} too, or leave it out.`,
+      );
     if (seen.has(sizes.join()))
-      throw new InputError(`${seen.get(sizes.join())} and ${name} are equal in every export, so they cannot be told apart. Add an export in which they differ.`);
+      throw new InputError(
+        `${seen.get(sizes.join())} and ${name} are equal in every export, so they cannot be told apart. Add an export in which they differ.`,
+      );
     seen.set(sizes.join(), name);
   }
   const keys = sources.map(({ sizes }) => names.map((name) => sizes[name]).join());
   const twin = keys.findIndex((key, k) => keys.indexOf(key) < k);
   if (twin >= 0)
-    throw new InputError(`${sources[twin].name} has the same sizes as an earlier export. Leave it out.`);
+    throw new InputError(
+      `${sources[twin].name} has the same sizes as an earlier export. Leave it out.`,
+    );
 }
 
 /** The numbers that stand in the text: the arguments' axes, the attributes, and the sizes that an op makes up. */
 function slotEdits(slots: Slots, { arguments: ports }: Analysis): Edit[] {
   const edit = (slot: Slot, what = slot.place.what, span = slot.place.op?.span): Edit[] => {
-    const { formula, basis, reason, by } = slot.solution ?? fail("lift-formula", "A size has no formula.", span);
+    const { formula, basis, reason, by } =
+      slot.solution ?? fail("lift-formula", "A size has no formula.", span);
     if (typeof formula === "number") return [];
     const why = by === slot || basis !== "proved" ? reason : "follows from the shapes around it";
-    return [{ span, what, values: slot.values.join(", "), formula: formatDim(formula), basis, reason: why, isRoutine: slot.place.op !== undefined && (basis === "proved" || reason.startsWith("follows")) }];
+    return [
+      {
+        span,
+        what,
+        values: slot.values.join(", "),
+        formula: formatDim(formula),
+        basis,
+        reason: why,
+        isRoutine:
+          slot.place.op !== undefined && (basis === "proved" || reason.startsWith("follows")),
+      },
+    ];
   };
-  const written = new Set([...slots.attributes.values()].flatMap((lists) => Object.values(lists).flat()));
-  const makesShape = /^stablehlo\.(iota|broadcast_in_dim|reshape|constant|custom_call|rng_bit_generator)$/;
+  const written = new Set(
+    [...slots.attributes.values()].flatMap((lists) => Object.values(lists).flat()),
+  );
+  const makesShape =
+    /^stablehlo\.(iota|broadcast_in_dim|reshape|constant|custom_call|rng_bit_generator)$/;
   const isWritten = (slot: Slot) =>
-    written.has(slot) || (slot.place.role.startsWith("axis") && makesShape.test(slot.place.op?.name ?? ""));
+    written.has(slot) ||
+    (slot.place.role.startsWith("axis") && makesShape.test(slot.place.op?.name ?? ""));
   return [
     ...slots.arguments.flatMap((shape, i) =>
       shape.flatMap((slot, axis) => edit(slot, `axis ${axis} of ${ports[i].name}`, ports[i].span)),
@@ -83,7 +109,11 @@ export function lift(sources: readonly LiftSource[], answers: Answers = {}): Lif
   const [first] = exports;
   const samples = exports.map(({ sizes }) => sizes);
   const template = align(exports);
-  const [solver, fitter, interview] = [new Solver(samples), new IntegerFitter(samples), new Interview(answers)];
+  const [solver, fitter, interview] = [
+    new Solver(samples),
+    new IntegerFitter(samples),
+    new Interview(answers),
+  ];
   const slots = relate(template, solver);
   solver.start();
   const notes = [...first.notes];
@@ -96,7 +126,9 @@ export function lift(sources: readonly LiftSource[], answers: Answers = {}): Lif
   if (isSettled) interview.refuseUnused();
   const needed = requirementsOf(solver, samples);
   const all = [...slotEdits(slots, first.analysis), ...constants.edits];
-  const edits = new Map(all.map((edit) => [JSON.stringify([edit.span, edit.what, edit.formula]), edit]));
+  const edits = new Map(
+    all.map((edit) => [JSON.stringify([edit.span, edit.what, edit.formula]), edit]),
+  );
   return {
     module: isSettled
       ? writeSized({

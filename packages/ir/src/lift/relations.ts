@@ -86,10 +86,7 @@ function relateDot(
     "rhs_contracting",
   ].map((name) => ints(fields, `${name}_dimensions`));
   joinShapes(solver, pick(lhs, [...lhsBatch, ...lhsSum]), pick(rhs, [...rhsBatch, ...rhsSum]));
-  const free = [
-    ...omit(lhs, [...lhsBatch, ...lhsSum]),
-    ...omit(rhs, [...rhsBatch, ...rhsSum]),
-  ];
+  const free = [...omit(lhs, [...lhsBatch, ...lhsSum]), ...omit(rhs, [...rhsBatch, ...rhsSum])];
   joinShapes(solver, [...pick(lhs, lhsBatch), ...free], result);
 }
 
@@ -197,8 +194,7 @@ const RULES: Readonly<Record<string, (site: Site) => void>> = {
     relateReshape(solver, operand, result),
   concatenate({ op, solver, operands, results: [result] }) {
     const axis = asInt(op.attributes.dimension) ?? 0;
-    for (const operand of operands)
-      joinShapes(solver, omit(result, [axis]), omit(operand, [axis]));
+    for (const operand of operands) joinShapes(solver, omit(result, [axis]), omit(operand, [axis]));
     const parts = operands.map((operand) => operand[axis]);
     solver.define(result[axis], parts, (...dims) => sum(dims));
     for (const [i, part] of parts.length <= 16 ? parts.entries() : []) {
@@ -435,8 +431,14 @@ export function relate(template: Template, solver: Solver): Slots {
     walk(body, (op) => {
       relateOp(op);
       const own = op.results.map((value) => shapeOf(value, op));
-      for (const slot of [...Object.values(attributes.get(op) ?? {}), ...own].flat()) ordered.add(slot);
+      for (const slot of [...Object.values(attributes.get(op) ?? {}), ...own].flat())
+        ordered.add(slot);
     });
   }
-  return { shapes, attributes, arguments: args, ordered: [...new Set([...ordered, ...solver.slots])] };
+  return {
+    shapes,
+    attributes,
+    arguments: args,
+    ordered: [...new Set([...ordered, ...solver.slots])],
+  };
 }

@@ -45,7 +45,12 @@ export function requirementsOf(
       const right = evaluate(rest, samples[0]) ?? 0;
       const message = `The exports do not show how this rounds, so the result needs ${formatDim(rest)} == ${right}. ${MORE_EXPORTS} that has another remainder.`;
       if (!notes.some((note) => note.message === message))
-        notes.push({ code: "lift-remainder", severity: "warning", message, span: slot.place.op?.span });
+        notes.push({
+          code: "lift-remainder",
+          severity: "warning",
+          message,
+          span: slot.place.op?.span,
+        });
       needs.push({ left: rest, relation: "==", right });
     }
   }
@@ -56,7 +61,15 @@ export function requirementsOf(
     else others.set(need.relation + keyOf(subtract(need.left, need.right)), need);
   }
   const isImplied = ({ left, relation, right }: Requirement) =>
-    relation === ">=" && lowerBound(subtract(left, right), (name) => [least.get(name) ?? 1, Infinity]) >= 0;
-  const bounds = Array.from(least, ([name, right]): Requirement => ({ left: variable(name), relation: ">=", right }));
-  return { requirements: [...bounds, ...[...others.values()].filter((need) => !isImplied(need))], notes };
+    relation === ">=" &&
+    lowerBound(subtract(left, right), (name) => [least.get(name) ?? 1, Infinity]) >= 0;
+  const bounds = Array.from(least, ([name, right]): Requirement => ({
+    left: variable(name),
+    relation: ">=",
+    right,
+  }));
+  return {
+    requirements: [...bounds, ...[...others.values()].filter((need) => !isImplied(need))],
+    notes,
+  };
 }

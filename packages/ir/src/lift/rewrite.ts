@@ -4,7 +4,13 @@ import { type Op, type Region, type Value, walk } from "../core/module.ts";
 import type { Dim } from "../dims/dim.ts";
 import { tensorOf } from "../passes/lower/emit.ts";
 import { SizedBuilder } from "../sized/builder.ts";
-import { omitAttributes, type SizedFunc, type SizedRegion, type SizedValue, sizedValue } from "../sized/form.ts";
+import {
+  omitAttributes,
+  type SizedFunc,
+  type SizedRegion,
+  type SizedValue,
+  sizedValue,
+} from "../sized/form.ts";
 import type { Template } from "./align.ts";
 import type { Constants, Recipe } from "./constants.ts";
 import { type Formula, partsOf } from "./formula.ts";
@@ -17,7 +23,8 @@ function isIntegral(formula: Formula): boolean {
   return partsOf(formula).every((part) =>
     typeof part === "number"
       ? Number.isSafeInteger(part)
-      : part.kind !== "unary" && (part.kind !== "binary" || (part.op !== "divide" && part.op !== "power")),
+      : part.kind !== "unary" &&
+        (part.kind !== "binary" || (part.op !== "divide" && part.op !== "power")),
   );
 }
 
@@ -27,12 +34,19 @@ function workingType(formula: Formula, dtype: DType): DType {
   return isFloat(dtype) && dtype !== "f64" ? "f32" : "f64";
 }
 
-function compute(b: SizedBuilder, formula: Formula, dtype: DType, dims: readonly Dim[]): SizedValue {
+function compute(
+  b: SizedBuilder,
+  formula: Formula,
+  dtype: DType,
+  dims: readonly Dim[],
+): SizedValue {
   const working = workingType(formula, dtype);
   // What does not depend on the position stays a scalar until it meets something that does.
   const together = (parts: readonly Formula[]) => {
     const values = parts.map(of);
-    return values.some((value) => value.dims.length > 0) ? values.map((value) => b.broadcast(value, dims)) : values;
+    return values.some((value) => value.dims.length > 0)
+      ? values.map((value) => b.broadcast(value, dims))
+      : values;
   };
   const of = (part: Formula): SizedValue => {
     if (typeof part === "number") return b.scalar(working, part);
@@ -104,13 +118,21 @@ export function rewrite(template: Template, slots: Slots, constants: Constants):
       const results = op.results.map(define);
       const operands = op.operands.map((value) => values.get(value) as SizedValue);
       const isConstant = op.name === "stablehlo.constant";
-      const recipe = isConstant ? constants.explain(peers, results[0].dims, users.get(op.results[0])) : undefined;
-      if (operands.length === 0 && results.length === 1 && (isConstant || op.name === "stablehlo.iota")) {
+      const recipe = isConstant
+        ? constants.explain(peers, results[0].dims, users.get(op.results[0]))
+        : undefined;
+      if (
+        operands.length === 0 &&
+        results.length === 1 &&
+        (isConstant || op.name === "stablehlo.iota")
+      ) {
         const key = JSON.stringify([recipe, results[0].dims]);
         const known = copies.get(peers[0]) ?? new Map<string, SizedValue>();
         copies.set(peers[0], known);
         if (!known.has(key)) {
-          const made = recipe ? build(b, op, recipe, results[0]) : b.add(op.name, [], results, { attributes: op.attributes })[0];
+          const made = recipe
+            ? build(b, op, recipe, results[0])
+            : b.add(op.name, [], results, { attributes: op.attributes })[0];
           known.set(key, Object.assign(made, { name: results[0].name }));
         }
         values.set(op.results[0], known.get(key) as SizedValue);
@@ -118,7 +140,10 @@ export function rewrite(template: Template, slots: Slots, constants: Constants):
       }
       const sized = Object.entries(slots.attributes.get(op) ?? {});
       b.add(op.name, operands, results, {
-        attributes: omitAttributes(op.attributes, sized.map(([name]) => name)),
+        attributes: omitAttributes(
+          op.attributes,
+          sized.map(([name]) => name),
+        ),
         sizes: Object.fromEntries(sized.map(([name, list]) => [name, formulas(list)])),
         regions: op.regions.map(rewriteRegion),
       });

@@ -12,7 +12,8 @@ function seed(solver: Solver, axes: readonly Slot[], fitter: IntegerFitter): voi
   for (const name of Object.keys(fitter.samples[0])) {
     const own = axes.filter((slot) => solver.fits(slot, variable(name)));
     for (const slot of own)
-      if (!slot.solution) solver.settle(slot, variable(name), "proved", "is the size that you gave");
+      if (!slot.solution)
+        solver.settle(slot, variable(name), "proved", "is the size that you gave");
     const varying = axes.filter((slot) => !slot.is(slot.values[0]));
     if (own.length > 0 || varying.some((slot) => fitter.fit(slot.values))) continue;
     const seen = [...new Set(varying.map(({ values }) => values.join(",")))];

@@ -94,7 +94,9 @@ class Follower {
       }
       if (!own && open.length === 0) this.seedMultiple(name, size);
       for (const group of open) {
-        const isBeside = own?.some(({ argument }) => group.some((axis) => axis.argument === argument));
+        const isBeside = own?.some(({ argument }) =>
+          group.some((axis) => axis.argument === argument),
+        );
         if (own && isBeside && !isShared) this.keepBeside(own[0], group[0], name);
         else if (!own || !isShared) this.ask(group[0].slot, variable(name));
         if (!own && isOwn(group)) own = group;
@@ -113,10 +115,18 @@ class Follower {
   /** A state vector may hold 3*n numbers, with no argument of size n. */
   private seedMultiple(name: string, size: number): void {
     if (this.axes.some(({ slot }) => slot.solution && variablesOf(slot.formula).has(name))) return;
-    const multiple = this.axes.find(({ slot }) => !slot.solution && slot.values[0] > size && slot.values[0] % size === 0);
-    if (multiple) return this.ask(multiple.slot, parseDim(`${multiple.slot.values[0] / size}*${name}`));
-    const shapes = this.source.analysis.arguments.map((port) => `${port.name} [${port.shape.map(formatDim).join(", ")}]`);
-    fail("lift-sizes", `No argument has an axis of size ${size} for ${name}. The arguments are ${shapes.join(", ")}.`);
+    const multiple = this.axes.find(
+      ({ slot }) => !slot.solution && slot.values[0] > size && slot.values[0] % size === 0,
+    );
+    if (multiple)
+      return this.ask(multiple.slot, parseDim(`${multiple.slot.values[0] / size}*${name}`));
+    const shapes = this.source.analysis.arguments.map(
+      (port) => `${port.name} [${port.shape.map(formatDim).join(", ")}]`,
+    );
+    fail(
+      "lift-sizes",
+      `No argument has an axis of size ${size} for ${name}. The arguments are ${shapes.join(", ")}.`,
+    );
   }
 
   /** Draws every conclusion, taking the sure guesses before it asks about another. */
@@ -130,7 +140,8 @@ class Follower {
       const { slot, guess } = next ?? unsure.shift() ?? {};
       if (!slot || !guess) return;
       if (slot.solution || (next && !guess.sure)) continue;
-      if (guess.sure) solver.settle(slot, guess.formula, "proved", "follows from the shapes around it");
+      if (guess.sure)
+        solver.settle(slot, guess.formula, "proved", "follows from the shapes around it");
       else this.ask(slot, guess.formula);
     }
   }
@@ -146,7 +157,9 @@ export function solveSingle(
   const follower = new Follower(source, solver, slots, interview);
   const keep = (slot: Slot) => solver.settle(slot, slot.values[0], "proved", "");
   follower.seed(source.sizes);
-  const extents = new Set(solver.slots.flatMap((slot) => (slot.place.kind === "extent" ? [slot.root] : [])));
+  const extents = new Set(
+    solver.slots.flatMap((slot) => (slot.place.kind === "extent" ? [slot.root] : [])),
+  );
   for (const slot of solver.slots) {
     const isStep = /^(stride|interior|window)/.test(slot.place.role);
     if (isStep && !slot.solution && !extents.has(slot.root)) keep(slot);

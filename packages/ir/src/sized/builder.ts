@@ -113,7 +113,9 @@ export class SizedBuilder {
   moveAxis(value: SizedValue, from: number, to: number): SizedValue {
     if (from === to) return value;
     const order = omit(axes(value.dims.length), [from]).toSpliced(to, 0, from);
-    return this.op("transpose", [value], pick(value.dims, order), { permutation: attr.ints(order) });
+    return this.op("transpose", [value], pick(value.dims, order), {
+      permutation: attr.ints(order),
+    });
   }
 
   slice(value: SizedValue, starts: readonly Dim[], limits: readonly Dim[]): SizedValue {

@@ -52,7 +52,12 @@ function paddingTable({ b, op, sizes }: Writing): Value {
   return b.op("reshape", [sizes.vector(padding)], tensorType("i64", [padding.length / 2, 2]));
 }
 
-function sizedCall({ b, op }: Writing, target: string, operands: readonly Value[], more: Attributes = {}) {
+function sizedCall(
+  { b, op }: Writing,
+  target: string,
+  operands: readonly Value[],
+  more: Attributes = {},
+) {
   return b.add("stablehlo.custom_call", operands, typesOf(op), {
     call_target_name: attr.string(`stablehlo.${target}`),
     api_version: attr.int(2, "i32"),
@@ -76,7 +81,10 @@ const spellDynamicSlice: Spelling = ({ b, op, operands: [operand, ...starts], si
   if (hasFixedSizes(op)) return undefined;
   const lengths = op.sizes.slice_sizes;
   const last = op.operands[0].dims.map((dim, axis) => subtract(dim, lengths[axis]));
-  const given = join(b, starts.map((start) => convert(b, start, "i64")));
+  const given = join(
+    b,
+    starts.map((start) => convert(b, start, "i64")),
+  );
   const [zeros, ones] = [0, 1].map((number) => sizes.vector(lengths.map(() => number)));
   const start = b.op("clamp", [zeros, given, sizes.vector(last)], given.type);
   const limit = b.op("add", [start, sizes.vector(lengths)], given.type);
@@ -114,8 +122,18 @@ const SPELLINGS = new Map<string, Spelling>([
   ["stablehlo.iota", withShape("stablehlo.dynamic_iota")],
   ["stablehlo.broadcast_in_dim", withShape("stablehlo.dynamic_broadcast_in_dim", true)],
   ["stablehlo.reshape", withShape("stablehlo.dynamic_reshape", true)],
-  ["stablehlo.slice", withSizes("stablehlo.real_dynamic_slice", ["start_indices", "limit_indices", "strides"])],
-  ["stablehlo.pad", withSizes("stablehlo.dynamic_pad", ["edge_padding_low", "edge_padding_high", "interior_padding"])],
+  [
+    "stablehlo.slice",
+    withSizes("stablehlo.real_dynamic_slice", ["start_indices", "limit_indices", "strides"]),
+  ],
+  [
+    "stablehlo.pad",
+    withSizes("stablehlo.dynamic_pad", [
+      "edge_padding_low",
+      "edge_padding_high",
+      "interior_padding",
+    ]),
+  ],
   ["stablehlo.gather", withSizes("stablehlo.dynamic_gather", ["slice_sizes"])],
   ["stablehlo.dynamic_slice", spellDynamicSlice],
   ["stablehlo.reduce_window", spellReduceWindow],
@@ -125,21 +143,34 @@ const SPELLINGS = new Map<string, Spelling>([
     (w) =>
       hasFixedSizes(w.op)
         ? undefined
-        : w.b.add("stablehlo.dynamic_conv", [...w.operands, paddingTable(w)], typesOf(w.op), w.op.attributes),
+        : w.b.add(
+            "stablehlo.dynamic_conv",
+            [...w.operands, paddingTable(w)],
+            typesOf(w.op),
+            w.op.attributes,
+          ),
   ],
   [
     "chlo.top_k",
     (w) =>
       hasFixedSizes(w.op)
         ? undefined
-        : sizedCall(w, "dynamic_top_k", [...w.operands, convert(w.b, w.sizes.scalar(w.op.sizes.k[0]), "i32")]),
+        : sizedCall(w, "dynamic_top_k", [
+            ...w.operands,
+            convert(w.b, w.sizes.scalar(w.op.sizes.k[0]), "i32"),
+          ]),
   ],
   [
     "stablehlo.rng_bit_generator",
     (w) => {
       const { dims } = w.op.results[1];
       if (isFixed(dims)) return undefined;
-      return sizedCall(w, "dynamic_rng_bit_generator", [...w.operands, w.sizes.vector(dims)], w.op.attributes);
+      return sizedCall(
+        w,
+        "dynamic_rng_bit_generator",
+        [...w.operands, w.sizes.vector(dims)],
+        w.op.attributes,
+      );
     },
   ],
 ]);
@@ -157,6 +188,14 @@ export function addDynamicOp(w: Writing): readonly Value[] {
   const { b, op, operands, regions } = w;
   const made = SPELLINGS.get(op.name)?.(w);
   if (made) return made;
-  const fixed = Object.entries(op.sizes).map(([name, dims]) => [name, fixedAttribute(op, name, dims)] as const);
-  return b.add(op.name, operands, typesOf(op), { ...op.attributes, ...Object.fromEntries(fixed) }, regions);
+  const fixed = Object.entries(op.sizes).map(
+    ([name, dims]) => [name, fixedAttribute(op, name, dims)] as const,
+  );
+  return b.add(
+    op.name,
+    operands,
+    typesOf(op),
+    { ...op.attributes, ...Object.fromEntries(fixed) },
+    regions,
+  );
 }

@@ -3,7 +3,10 @@ import { attr } from "../core/attributes.ts";
 import type { SizedFunc } from "./form.ts";
 
 /** Writes the ports' names on an entry function, since a container or a wrapped function may have held them. */
-export function withArgumentNames(func: SizedFunc, ports: Pick<Analysis, "arguments" | "results">): SizedFunc {
+export function withArgumentNames(
+  func: SizedFunc,
+  ports: Pick<Analysis, "arguments" | "results">,
+): SizedFunc {
   const count = func.body.arguments.length;
   const named = (key: string, name: string | undefined) =>
     name === undefined || /^(arg|result)\d+$/.test(name) ? {} : { [key]: attr.string(name) };

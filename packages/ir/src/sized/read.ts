@@ -49,7 +49,8 @@ class Reader {
     const shape = shapes.get(value);
     const dims = shape?.kind === "tensor" ? shape.contents : undefined;
     const known = dims?.map((dim) => substitute(dim, this.bound));
-    const isSettled = (dim: Dim) => [...variablesOf(dim)].every((name) => this.dimensions.has(name));
+    const isSettled = (dim: Dim) =>
+      [...variablesOf(dim)].every((name) => this.dimensions.has(name));
     return known?.every(isSettled) ? known : undefined;
   }
 
@@ -102,7 +103,9 @@ class Reader {
     let made = scope.settled.get(value);
     if (!made) {
       const { dims, type } = this.fresh(frame, value);
-      made = Object.assign(scope.sizes(contents, dims as number[], type.dtype), { name: value.name });
+      made = Object.assign(scope.sizes(contents, dims as number[], type.dtype), {
+        name: value.name,
+      });
       scope.settled.set(value, made);
     }
     return made;
@@ -113,7 +116,10 @@ class Reader {
     const args = region.arguments.filter((_, i) => kept?.[i] ?? true);
     for (const value of args) frame.values.set(value, this.fresh(frame, value));
     for (const op of region.ops) this.op(frame, scope, op);
-    return { arguments: args.map((value) => frame.values.get(value) as SizedValue), ops: scope.ops };
+    return {
+      arguments: args.map((value) => frame.values.get(value) as SizedValue),
+      ops: scope.ops,
+    };
   }
 
   private op(frame: Frame, scope: Scope, op: Op): void {
@@ -130,7 +136,10 @@ class Reader {
       return ops.at(-1)?.operands.forEach((value, i) => values.set(op.results[i], use(value)));
     }
     // The requirements say the same as the assertions and witnesses.
-    if (customCallTarget(op) === "shape_assertion" || /^shape\.(cstr|assuming_all|const_w)/.test(op.name))
+    if (
+      customCallTarget(op) === "shape_assertion" ||
+      /^shape\.(cstr|assuming_all|const_w)/.test(op.name)
+    )
       return;
     const isSettled = op.results.every((value) => this.contents(instance, value));
     if (op.results.length > 0 && isSettled && !definition?.effects) return;
@@ -153,7 +162,11 @@ class Reader {
         use,
         known,
         regions: op.regions.map((region) => this.region(frame, region)),
-        calleeBody: () => this.region({ instance: target as Instance, values: new Map() }, (target as Instance).func.body),
+        calleeBody: () =>
+          this.region(
+            { instance: target as Instance, values: new Map() },
+            (target as Instance).func.body,
+          ),
       });
     }
     op.results.forEach((value, i) => values.set(value, made[i]));

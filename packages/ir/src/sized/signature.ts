@@ -43,10 +43,11 @@ export function locateDimensions(
       ...contents.map((dim, index) => ({ argument, kind: "element" as const, index, dim })),
     ])
     .filter(({ dim }) => typeof dim !== "number");
-  const weight = ({ dim }: SizeSource) => termsOf(dim).reduce((total, term) => total + Math.abs(term.coefficient), 0);
+  const weight = ({ dim }: SizeSource) =>
+    termsOf(dim).reduce((total, term) => total + Math.abs(term.coefficient), 0);
   const simplestFirst = sources.toSorted((a, b) => weight(a) - weight(b));
   const readings = new Map<string, Reading>();
-  for (let before = -1; before < readings.size; ) {
+  for (let before = -1; before < readings.size;) {
     before = readings.size;
     for (const source of simplestFirst) {
       for (const name of names.filter((each) => !readings.has(each))) {
@@ -64,8 +65,13 @@ export function locateDimensions(
       `No argument has an axis of size ${lost}, or of a multiple of it plus a number, so nothing would tell the module its size. Export it with such an argument.`,
     );
   }
-  const exact = new Set([...readings.values()].flatMap(({ source, factor }) => (factor === 1 ? [source] : [])));
-  return { readings: [...readings.values()], others: sources.filter((source) => !exact.has(source)) };
+  const exact = new Set(
+    [...readings.values()].flatMap(({ source, factor }) => (factor === 1 ? [source] : [])),
+  );
+  return {
+    readings: [...readings.values()],
+    others: sources.filter((source) => !exact.has(source)),
+  };
 }
 
 function sourceValue(b: Builder, value: Value, { kind, index }: SizeSource): Value {

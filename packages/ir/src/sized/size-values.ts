@@ -91,7 +91,8 @@ export class SizeValues {
       typeof atom.right === "number" &&
       atom.right > 0 &&
       termsOf(atom.left).every(
-        ({ coefficient, factors }) => coefficient > 0 && factors.every(({ kind }) => kind === "variable"),
+        ({ coefficient, factors }) =>
+          coefficient > 0 && factors.every(({ kind }) => kind === "variable"),
       );
     if (isPlain) return atom.kind === "mod" ? remainder : this.binary("divide", left, right);
     const modulus = this.binary("remainder", this.binary("add", remainder, right), right);

@@ -67,7 +67,11 @@ const reduceWindow: Twin = (r) => {
     needed(r, first + i),
   );
   if (!isFixed(base) || !isFixed(window))
-    return fail("sized-dilation", "A dilation cannot follow a placeholder. Give it a fixed size.", op.span);
+    return fail(
+      "sized-dilation",
+      "A dilation cannot follow a placeholder. Give it a fixed size.",
+      op.span,
+    );
   const { arguments: args, ops } = r.calleeBody();
   const end = { ...ops[ops.length - 1], name: "stablehlo.return" };
   return b.add("stablehlo.reduce_window", op.operands.slice(0, first).map(use), results, {
@@ -95,7 +99,9 @@ const TWINS = new Map<string, Twin>([
   ["Sharding", identity],
   [
     "stablehlo.get_dimension_size",
-    ({ b, op, use }) => [b.sizes([use(op.operands[0]).dims[asInt(op.attributes.dimension) ?? 0]], [], "i32")],
+    ({ b, op, use }) => [
+      b.sizes([use(op.operands[0]).dims[asInt(op.attributes.dimension) ?? 0]], [], "i32"),
+    ],
   ],
 ]);
 
@@ -118,9 +124,19 @@ function viaScalars({ b, op, use, results: [{ type, dims }] }: Reading): SizedVa
     known: () => undefined,
     calleeBody: () => op.regions[0],
   });
-  for (const { name, operands: inputs, attributes, results: [result] } of results ? scalars.ops : []) {
+  for (const {
+    name,
+    operands: inputs,
+    attributes,
+    results: [result],
+  } of results ? scalars.ops : []) {
     const own = sizedValue(staticTensor(result.type), inputs.length > 0 ? dims : []);
-    b.add(name, inputs.map((value) => made.get(value) as SizedValue), [own], { attributes });
+    b.add(
+      name,
+      inputs.map((value) => made.get(value) as SizedValue),
+      [own],
+      { attributes },
+    );
     made.set(result, b.broadcast(own, dims));
   }
   return results?.map((value) => made.get(value) as SizedValue);

@@ -54,10 +54,16 @@ class Writer {
       contents: contents.get(i),
     }));
     const sizes = readSignature(head, args, dimensions, requirements);
-    const made = this.func(func, sizes, args.map(({ value }) => value));
+    const made = this.func(
+      func,
+      sizes,
+      args.map(({ value }) => value),
+    );
     const argumentAttributes = args.map(({ shape }, i) => ({
       ...func.argumentAttributes[i],
-      ...(!isFixed(shape) && { [SHAPE_ATTRIBUTE]: attr.list(shape.map((dim) => attr.string(formatDim(dim)))) }),
+      ...(!isFixed(shape) && {
+        [SHAPE_ATTRIBUTE]: attr.list(shape.map((dim) => attr.string(formatDim(dim)))),
+      }),
     }));
     return { ...made, visibility: "public", argumentAttributes };
   }
@@ -91,13 +97,22 @@ class Writer {
 
   private func(func: SizedFunc, sizes: SizeValues, args: readonly Value[]): Func {
     const { ops } = this.region({ sizes, values: new Map() }, func.body, args);
-    const body = prune({ arguments: args, ops: [...sizes.b.ops, ...ops] }, (op) =>
-      op.name.startsWith("stablehlo.") && op.regions.length === 0 && op.results.length === 1 && op.name !== "stablehlo.custom_call",
+    const body = prune(
+      { arguments: args, ops: [...sizes.b.ops, ...ops] },
+      (op) =>
+        op.name.startsWith("stablehlo.") &&
+        op.regions.length === 0 &&
+        op.results.length === 1 &&
+        op.name !== "stablehlo.custom_call",
     );
     return { ...func, body, resultTypes: returned(func.body).map(({ type }) => type) };
   }
 
-  private region(frame: Frame, region: SizedRegion, args: readonly Value[] = region.arguments.map(plain)): Region {
+  private region(
+    frame: Frame,
+    region: SizedRegion,
+    args: readonly Value[] = region.arguments.map(plain),
+  ): Region {
     const b = new Builder();
     region.arguments.forEach((value, i) => frame.values.set(value, args[i]));
     for (const op of region.ops) {
@@ -123,9 +138,12 @@ class Writer {
       const types = op.results.map(({ type }) => type);
       const leading = callee.dimensions.map((name) => sizes.dimension(name));
       // Upstream refines no composite, so one with a placeholder becomes the call that it stands for.
-      const isOpen = leading.length > 0 || [...op.operands, ...op.results].some(({ dims }) => !isFixed(dims));
+      const isOpen =
+        leading.length > 0 || [...op.operands, ...op.results].some(({ dims }) => !isFixed(dims));
       if (!isOpen) return b.add(op.name, operands, types, op.attributes);
-      return b.add("func.call", [...leading, ...operands], types, { callee: attr.symbol(callee.func.name) });
+      return b.add("func.call", [...leading, ...operands], types, {
+        callee: attr.symbol(callee.func.name),
+      });
     }
     const regions = op.regions.map((region) => this.region(frame, region));
     return addDynamicOp({ b, op, operands, regions, sizes, outline: (body) => this.outline(body) });
@@ -133,7 +151,12 @@ class Writer {
 
   private outline({ arguments: args, ops }: Region): string {
     let name = "";
-    for (let i = this.reducers.length; !name || this.functions.has(name) || this.reducers.some((func) => func.name === name); i++) name = `reducer_${i}`;
+    for (
+      let i = this.reducers.length;
+      !name || this.functions.has(name) || this.reducers.some((func) => func.name === name);
+      i++
+    )
+      name = `reducer_${i}`;
     const end = { ...ops[ops.length - 1], name: "func.return" };
     const none = (): Attributes => ({});
     this.reducers.push({

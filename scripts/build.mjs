@@ -4,7 +4,10 @@ import { build } from "esbuild";
 
 rmSync("dist/cli", { recursive: true, force: true });
 await build({
-  entryPoints: { refinery: "packages/cli/src/main.ts" },
+  entryPoints: {
+    refinery: "packages/cli/src/main.ts",
+    "wasm-helper": "packages/cli/src/wasm-helper.ts",
+  },
   outdir: "dist/cli",
   bundle: true,
   // Each command and engine is a chunk of its own, so that start-up loads only what it uses.

@@ -1,4 +1,5 @@
-import { totalmem } from "node:os";
+import { availableParallelism, totalmem } from "node:os";
+import { Worker } from "node:worker_threads";
 import type { Engine } from "@refinery/engines";
 import type { Analysis, Sizes } from "@refinery/ir";
 import { type Command, Option } from "commander";
@@ -21,6 +22,14 @@ interface Job {
 
 /** Each engine is imported when it is chosen. */
 const ENGINES = {
+  wasm: async () =>
+    (await import("@refinery/engines/wasm")).createWasmEngine({
+      memoryLimit: totalmem(),
+      threads: {
+        count: availableParallelism(),
+        spawn: () => new Worker(new URL("wasm-helper.js", import.meta.url)),
+      },
+    }),
   interpreter: async () =>
     (await import("@refinery/engines/interpreter")).createInterpreter({ memoryLimit: totalmem() }),
   xla: async (options, job) => (await import("./native.ts")).openNativeEngine("xla", options, job),
@@ -30,7 +39,7 @@ const ENGINES = {
 
 export type EngineName = keyof typeof ENGINES;
 
-export const DEFAULT_ENGINE: EngineName = "interpreter";
+export const DEFAULT_ENGINE: EngineName = "wasm";
 export const ENGINE_NAMES = Object.keys(ENGINES) as EngineName[];
 
 /** Runs `work` on the chosen engine and ends the engine afterwards, with any worker process. */
@@ -47,7 +56,7 @@ export async function usingEngine<T>(
     if (!options.plugin?.some(isScript)) return await work(engine);
     if ("devices" in engine) {
       throw new UsageError(
-        `The ${engine.name} engine cannot call TypeScript kernels. Add --engine interpreter.`,
+        `The ${engine.name} engine cannot call TypeScript kernels. Add --engine wasm.`,
       );
     }
     const { withKernels } = await import("@refinery/engines/custom");

@@ -1,5 +1,6 @@
 import type { Diagnostic, Module } from "@refinery/ir";
 import type { DType, Tensor } from "@refinery/tensor";
+import type { CustomKernels } from "./custom/kernel.ts";
 
 /** A tensor that stays with its engine, or on the device, between runs. */
 export interface Resident {
@@ -59,6 +60,8 @@ export interface Engine {
   /** Why it cannot run the module; empty when it can. */
   unsupported(module: Module): readonly Diagnostic[];
   compile(module: Module, options?: TaskOptions): Promise<Executable>;
+  /** The same engine, able to call the user's TypeScript kernels. */
+  withKernels?(kernels: CustomKernels): Engine;
   dispose(): Promise<void>;
 }
 

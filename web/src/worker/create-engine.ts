@@ -4,7 +4,13 @@ import { type BridgeChoice, type BrowserEngine, type EngineChoice, isBridge } fr
 import type { Session } from "./session.ts";
 
 const FACTORIES: Readonly<Record<BrowserEngine, () => Promise<Engine>>> = {
-  wasm: async () => (await import("@refinery/engines/interpreter")).createInterpreter(),
+  wasm: async () =>
+    (await import("@refinery/engines/wasm")).createWasmEngine({
+      threads: {
+        count: crossOriginIsolated ? navigator.hardwareConcurrency : 1,
+        spawn: () => new Worker(new URL("wasm-helper.ts", import.meta.url), { type: "module" }),
+      },
+    }),
   interpreter: async () => (await import("@refinery/engines/interpreter")).createInterpreter(),
 };
 

@@ -14,14 +14,15 @@ function firstCall(module: Module, kernels: CustomKernels): Op | undefined {
 }
 
 /**
- * The engine, except that a module that calls one of `kernels` runs on the interpreter: only it
- * can wait in mid-run for a kernel in another worker.
+ * The engine, with `kernels`. If it cannot wait in mid-run for a kernel in another worker, a module
+ * that calls one runs on the interpreter.
  */
 export function withKernels(
   engine: Engine,
   kernels: CustomKernels,
   options: InterpreterOptions = {},
 ): Engine {
+  if (engine.withKernels) return engine.withKernels(kernels);
   const interpreter = createInterpreter({ ...options, kernels });
   return {
     name: engine.name,

@@ -3,6 +3,7 @@ import { OPCODES } from "./opcodes.ts";
 export type NumberType = "i32" | "i64" | "f32" | "f64";
 export type ValueType = NumberType | "v128";
 
+export const TYPE_CODES = { i32: 0x7f, i64: 0x7e, f32: 0x7d, f64: 0x7c, v128: 0x7b } as const;
 const EMPTY_BLOCK = 0x40;
 const scratch = new DataView(new ArrayBuffer(8));
 
@@ -87,9 +88,9 @@ export class Code {
     return this;
   }
 
-  /** Starts a `block`, `loop` or `if` that yields nothing. */
-  open(name: "block" | "loop" | "if"): this {
-    return this.op(name).byte(EMPTY_BLOCK);
+  /** Starts a `block`, `loop` or `if`. */
+  open(name: "block" | "loop" | "if", result?: ValueType): this {
+    return this.op(name).byte(result ? TYPE_CODES[result] : EMPTY_BLOCK);
   }
 
   end(): this {

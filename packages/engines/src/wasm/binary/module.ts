@@ -1,6 +1,5 @@
-import { Code, type ValueType } from "./code.ts";
+import { Code, TYPE_CODES, type ValueType } from "./code.ts";
 
-const TYPE_CODES = { i32: 0x7f, i64: 0x7e, f32: 0x7d, f64: 0x7c, v128: 0x7b } as const;
 export const PAGE_BYTES = 65536;
 
 interface Signature {

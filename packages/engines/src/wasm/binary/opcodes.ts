@@ -61,6 +61,7 @@ simd("f32x4", 0x67, "ceil floor trunc nearest");
 simd("f64x2", 0x74, "ceil floor - - - - trunc");
 simd("f64x2", 0x94, "nearest");
 simd("i16x8", 0x87, "extend_low_i8x16_s - extend_low_i8x16_u");
+simd("i32x4", 0xa1, "neg");
 simd("i32x4", 0xa7, "extend_low_i16x8_s - extend_low_i16x8_u - shl shr_s shr_u add - - sub");
 simd("i32x4", 0xb5, "mul min_s min_u max_s max_u");
 simd(

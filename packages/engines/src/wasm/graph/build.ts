@@ -42,10 +42,6 @@ export function buildGraph(core: Module): Built {
   return { root: graph.root, inputs };
 }
 
-export function hasEffects(op: Op): boolean {
-  return op.results.length === 0 || asBool(op.attributes.has_side_effect) === true;
-}
-
 class Builder {
   readonly graph = new Graph();
   readonly functions: ReadonlyMap<string, Func>;
@@ -123,9 +119,16 @@ class Builder {
     const values = [...new Set(usedBy(op))];
     const inputs = values.map((value) => scope.get(value)!);
     const outputs = op.results.map(({ type }) => this.graph.held(staticTensor(type)));
-    block.steps.push({ kind: "host", op, values, inputs, outputs });
-    block.effects ||= hasEffects(op);
+    const effects = this.#hasEffects(op);
+    block.steps.push({ kind: "host", op, values, effects, inputs, outputs });
+    block.effects ||= effects;
     return outputs;
+  }
+
+  /** What a call or a region hides is taken to have effects. */
+  #hasEffects(op: Op): boolean {
+    const hides = op.name === "func.call" || op.regions.some((region) => !soleOp(region));
+    return hides || op.results.length === 0 || asBool(op.attributes.has_side_effect) === true;
   }
 
   /** Ops in a region once its calls are inlined; infinite if they recur or nest past the limit. */
@@ -168,9 +171,10 @@ class Builder {
     const limit = counter && scope.get(counter.limit);
     graph.within(body, () => this.region(bodyRegion, args, scope).filter(changes));
     const results = operands.map((node, i) => (changes(node, i) ? graph.held(node) : node));
+    const inputs = operands.filter(changes).map((node) => graph.copy(node));
     graph.block.steps.push({
       kind: "while",
-      inputs: operands.filter(changes),
+      inputs,
       state: args.filter(changes),
       outputs: results.filter(changes),
       cond,
@@ -204,7 +208,8 @@ class Builder {
       graph.within(new Block(graph.block, false), () => this.region(region, [], scope)),
     );
     const outputs = op.results.map(({ type }) => graph.held(staticTensor(type)));
-    graph.block.steps.push({ kind: "case", inputs: [index], outputs, branches });
+    const inputs = [graph.copy(index)] as const;
+    graph.block.steps.push({ kind: "case", inputs, outputs, branches });
     return outputs;
   }
 }

@@ -64,6 +64,14 @@ export class Graph {
     return node;
   }
 
+  /** A node with memory of its own. It costs nothing if `node` is fused into it or ends there. */
+  copy(node: Node, block = this.block): Node {
+    const formula: Formula = { inputs: [node], at: (index, r) => r.read(node, index) };
+    const copy = stored(this.#make(node, block, formula, undefined));
+    block.steps.push({ kind: "node", node: copy });
+    return copy;
+  }
+
   procedure(
     types: readonly NodeType[],
     inputs: readonly Node[],
@@ -72,21 +80,22 @@ export class Graph {
   ): Node[] {
     const block = this.#home([...inputs, ...updates]);
     const outputs = types.map((type) => this.held(type, block));
+    const copies = updates.map((node) => this.copy(node, block));
     block.steps.push({
       kind: "procedure",
       inputs,
       outputs,
-      updates,
+      updates: copies,
       write: (k) => write(k, outputs),
     });
     return outputs;
   }
 
-  /** Fills `block` with what `build` adds, and yields what it returns. */
+  /** Fills `block` with what `build` adds, and yields copies of what it returns. */
   within(block: Block, build: () => readonly Node[]): Block {
     const outer = this.block;
     this.block = block;
-    block.yields = build();
+    block.yields = build().map((node) => this.copy(node));
     this.block = outer;
     outer.effects ||= block.effects;
     return block;

@@ -23,6 +23,8 @@ export interface Formula {
   readonly cost?: number | undefined;
   /** How many elements of each input go into one of its own. */
   readonly reads?: number | undefined;
+  /** Whether it reads each input, scalars apart, just at its own index. */
+  readonly elementwise?: boolean | undefined;
 }
 
 export interface Node {
@@ -47,7 +49,7 @@ export interface Procedure {
   readonly kind: "procedure";
   readonly inputs: readonly Node[];
   readonly outputs: readonly Node[];
-  /** What each output holds at the start. It is overwritten if nothing else needs it. */
+  /** What each output holds at the start: copies, which become the outputs. */
   readonly updates: readonly Node[];
   readonly write: (kernel: Kernel) => void;
 }
@@ -58,12 +60,15 @@ export interface Host {
   readonly op: Op;
   /** What the op and its regions use, one per input. */
   readonly values: readonly Value[];
+  /** Whether it must run even if nothing reads it. */
+  readonly effects: boolean;
   readonly inputs: readonly Node[];
   readonly outputs: readonly Node[];
 }
 
 export interface While {
   readonly kind: "while";
+  /** Copies, which become the state. */
   readonly inputs: readonly Node[];
   readonly state: readonly Node[];
   readonly outputs: readonly Node[];

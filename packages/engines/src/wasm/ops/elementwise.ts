@@ -120,6 +120,7 @@ export function map(
     { dtype, shape },
     {
       inputs,
+      elementwise: true,
       cost: costOf(`${name} ${inputs[0].dtype} ${dtype}`, f, inputs),
       at: (index, r) =>
         f(...inputs.map((input) => r.read(input, input.shape.length > 0 ? index : []))),

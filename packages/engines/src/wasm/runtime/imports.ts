@@ -1,4 +1,5 @@
 import { SPECIAL_BINARY, SPECIAL_UNARY } from "../../special/index.ts";
+import type { Import } from "../binary/module.ts";
 
 type Binary = (x: number, y: number) => number;
 
@@ -25,9 +26,30 @@ export const HOST_FUNCTIONS: Readonly<Record<string, { arity: number; f: Binary 
 
 const math = Object.fromEntries(Object.entries(HOST_FUNCTIONS).map(([name, { f }]) => [name, f]));
 
-export function instantiate(
+export const HOST_IMPORTS: readonly Import[] = Object.entries(HOST_FUNCTIONS).map(
+  ([name, { arity }]) => ({
+    module: "math",
+    name,
+    parameters: arity === 1 ? ["f64"] : ["f64", "f64"],
+    results: ["f64"],
+  }),
+);
+
+/** The function's index in a module. */
+export function hostIndex(name: string): number {
+  return HOST_IMPORTS.findIndex((entry) => entry.name === name);
+}
+
+/** `run`, and the kernels that take a range of trips, by the number of their request. */
+export interface Exports {
+  run(): number;
+  readonly [request: number]: (from: number, to: number) => void;
+}
+
+export async function instantiate(
   module: WebAssembly.Module,
   memory: WebAssembly.Memory,
-): Promise<WebAssembly.Instance> {
-  return WebAssembly.instantiate(module, { host: { memory }, math });
+): Promise<Exports> {
+  const { exports } = await WebAssembly.instantiate(module, { host: { memory }, math });
+  return exports as unknown as Exports;
 }

@@ -1,0 +1,201 @@
+// Expressions for all the lanes of a loop at once.
+import type { Code } from "../binary/code.ts";
+import { linear, strideOf, termsOf } from "../expr/affine.ts";
+import type { Expr, ExprType } from "../expr/expr.ts";
+import { range } from "../graph/node.ts";
+import { loadSplat, loadVectors } from "./access.ts";
+import { hasVectorForm, isShift, NARROWING, vectorInstruction, WIDENING } from "./instructions.ts";
+import { emitFolds } from "./loops.ts";
+import { operate, push, scalar } from "./scalars.ts";
+import { scalarType, type Scope, shapeOf, type Width, widthOf } from "./scope.ts";
+
+type Vectors = readonly number[];
+
+/** The locals that hold the value for every lane. Only a boolean has a choice of `width`. */
+export function vectors(from: Scope, expr: Expr, width = widthOf(expr.type)): Vectors {
+  const scope = from.home(expr);
+  const known = scope.known(expr, width);
+  if (from.varies(expr)) return known ?? scope.remember(expr, width, compute(scope, expr, width));
+  const [local] = known ?? scope.remember(expr, width, [splat(scope, expr, width)]);
+  return range(from.vectorCount(width)).fill(local);
+}
+
+/** Leaves one lane's value on the stack. */
+export function pushLane(scope: Scope, expr: Expr, lane: number): void {
+  if (!scope.varies(expr)) return void push(scope, expr);
+  const stride = expr.type === "i32" ? strideOf(expr, scope.lanes!.loop) : undefined;
+  if (stride === undefined) extractLane(scope.code, expr.type, vectors(scope, expr), lane);
+  else
+    push(scope, expr)
+      .i32(stride * lane)
+      .op("i32.add");
+}
+
+export function extractLane(code: Code, type: ExprType, locals: Vectors, lane: number): void {
+  const per = 128 / widthOf(type);
+  code.get(locals[Math.floor(lane / per)]).with(`${shapeOf(type)}.extract_lane`, lane % per);
+  if (type === "bool") code.i32(1).op("i32.and");
+}
+
+/** One new local per vector, from what `write` leaves on the stack. */
+export function eachVector(scope: Scope, width: Width, write: (i: number) => void): Vectors {
+  return range(scope.vectorCount(width)).map((i) => {
+    write(i);
+    return scope.keep("v128");
+  });
+}
+
+/** Builds vectors from the scalars that `write` leaves on the stack. */
+export function fromLanes(scope: Scope, type: ExprType, write: (lane: number) => void): Vectors {
+  const per = 128 / widthOf(type);
+  return eachVector(scope, widthOf(type), (i) => {
+    for (let lane = 0; lane < Math.min(per, scope.lanes!.count); lane++) {
+      write(i * per + lane);
+      if (lane === 0) scope.code.op(`${shapeOf(type)}.splat`);
+      else scope.code.with(`${shapeOf(type)}.replace_lane`, lane);
+    }
+  });
+}
+
+function splat(scope: Scope, expr: Expr, width: Width): number {
+  const { code } = scope;
+  const { type, value } = expr;
+  if (value !== undefined) {
+    code.vector(scalarType(type), [type === "bool" ? -Number(value) : value]);
+  } else if (type === "bool") {
+    code.i32(0).get(scalar(scope, expr)).op("i32.sub").op("i32x4.splat");
+  } else if (expr.op !== "load" || scope.known(expr, "scalar") || !loadSplat(scope, expr)) {
+    push(scope, expr).op(`${shapeOf(type, width)}.splat`);
+  }
+  return scope.keep("v128");
+}
+
+function widened(scope: Scope, source: Vectors, instruction: string): Vectors {
+  return eachVector(scope, 64, (i) => {
+    scope.code.get(source[i >> 1]);
+    if (i % 2) scope.code.get(source[i >> 1]).shuffle(2, 3, 2, 3);
+    scope.code.op(instruction);
+  });
+}
+
+/** Without an instruction, it takes the low half of each lane. */
+function narrowed(scope: Scope, source: Vectors, instruction?: string): Vectors {
+  return eachVector(scope, 32, (i) => {
+    for (const local of [source[2 * i], source[2 * i + 1] ?? source[2 * i]]) {
+      scope.code.get(local);
+      if (instruction) scope.code.op(instruction);
+    }
+    scope.code.shuffle(...(instruction ? [0, 1, 4, 5] : [0, 2, 4, 6]));
+  });
+}
+
+/** The width in which a boolean comes about, if it has one. */
+function maskWidth({ op, args }: Expr): Width | undefined {
+  if (op === "and" || op === "or" || op === "xor" || op === "select") return undefined;
+  return args.length === 2 ? widthOf(args[0].type) : 32;
+}
+
+function compute(scope: Scope, expr: Expr, width: Width): Vectors {
+  const { code } = scope;
+  const { op, type, args } = expr;
+  const { loop } = scope.lanes!;
+  if (type === "bool" && (maskWidth(expr) ?? width) !== width) {
+    if (width === 32) return narrowed(scope, vectors(scope, expr, 64));
+    const mask = vectors(scope, expr, 32);
+    return eachVector(scope, 64, (i) =>
+      code.get(mask[i >> 1]).op(`i64x2.extend_${i % 2 ? "high" : "low"}_i32x4_s`),
+    );
+  }
+  if (op === "load") return loadVectors(scope, expr);
+  if (op === "folded") return emitFolds(scope, expr);
+  if (op === "index" || op === "affine") return affine(scope, expr);
+  if (op === "rarely") return rarely(scope, expr);
+  if (!hasVectorForm(expr, loop)) return laneByLane(scope, expr);
+
+  if (isShift(op) || op === "quotient") {
+    const source = vectors(scope, args[0]);
+    return eachVector(scope, width, (i) => {
+      code.get(source[i]);
+      if (op === "quotient") code.i32(Math.log2(expr.data as number));
+      else push(scope, args[1]);
+      if (type === "i64") code.op("i32.wrap_i64");
+      code.op(`${shapeOf(type)}.${op === "quotient" ? "shr_u" : op}`);
+    });
+  }
+  const operands = args.map((arg) => vectors(scope, arg, arg.type === "bool" ? width : undefined));
+  const key = `${type} ${op}`;
+  if (op.startsWith("reinterpret")) return operands[0];
+  if (WIDENING[key]) return widened(scope, operands[0], WIDENING[key]);
+  if (NARROWING[key] || op === "wrap_i64") return narrowed(scope, operands[0], NARROWING[key]);
+  const instruction = op === "select" ? "v128.bitselect" : vectorInstruction(expr);
+  if (op === "select") operands.push(operands.shift()!);
+  // Only unsigned comparisons of i64 are left. With the top bits flipped they are signed ones.
+  const top = instruction ? undefined : vectors(scope, args[0].like(1n << 63n))[0];
+  return eachVector(scope, width, (i) => {
+    for (const operand of operands) {
+      code.get(operand[i]);
+      if (top !== undefined) code.get(top).op("v128.xor");
+    }
+    code.op(instruction ?? `i64x2.${op.replace("_u", "_s")}`);
+  });
+}
+
+function laneByLane(scope: Scope, expr: Expr): Vectors {
+  for (const arg of expr.args) vectors(scope, arg);
+  return fromLanes(scope, expr.type, (lane) =>
+    operate(scope.code, expr, (arg) => pushLane(scope, arg, lane)),
+  );
+}
+
+/** The usual values, unless some lane needs the host's function. */
+function rarely(scope: Scope, expr: Expr): Vectors {
+  const { code } = scope;
+  const [test, usual] = expr.args;
+  for (const arg of expr.args) vectors(scope, arg);
+  const [mask, given] = [vectors(scope, test, 64), vectors(scope, usual)];
+  const result = eachVector(scope, 64, (i) => code.get(given[i]));
+  code.get(mask[0]);
+  for (const local of mask.slice(1)) code.get(local).op("v128.or");
+  code.op("v128.any_true").open("if");
+  laneByLane(scope, expr).forEach((local, i) => code.get(local).set(result[i]));
+  code.end();
+  return result;
+}
+
+function affine(scope: Scope, expr: Expr): Vectors {
+  const { code } = scope;
+  const { pool } = expr;
+  const { loop } = scope.lanes!;
+  const { terms, offset } = termsOf(expr);
+  const irregular = terms.filter(([term]) => term !== loop.index && scope.varies(term));
+  const regular = linear(
+    pool,
+    terms.filter((term) => !irregular.includes(term)),
+    offset,
+  );
+  if (regular === expr) {
+    const stride = strideOf(expr, loop)!;
+    push(scope, expr).op("i32x4.splat");
+    const first = scope.keep("v128");
+    const root = scope.home(pool.index(0));
+    return eachVector(scope, 32, (i) => {
+      root.code.vector(
+        "i32",
+        range(4, 4 * i).map((lane) => lane * stride),
+      );
+      code.get(root.keep("v128")).get(first).op("i32x4.add");
+    });
+  }
+  const base = vectors(scope, regular);
+  const parts = irregular.map(([term]) => vectors(scope, term));
+  return eachVector(scope, 32, (i) => {
+    code.get(base[i]);
+    irregular.forEach(([, factor], k) => {
+      const shift = Math.log2(factor);
+      code.get(parts[k][i]);
+      if (Number.isInteger(shift)) code.i32(shift).op("i32x4.shl");
+      else code.get(vectors(scope, pool.index(factor))[0]).op("i32x4.mul");
+      code.op("i32x4.add");
+    });
+  });
+}

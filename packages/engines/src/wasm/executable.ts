@@ -1,0 +1,114 @@
+import { customCallTarget, type Diagnostic } from "@refinery/ir";
+import { contiguous, fromStorage, type Tensor } from "@refinery/tensor";
+import type { CustomKernels } from "../custom/kernel.ts";
+import { type Executable, isResident, type Resident, type TaskOptions } from "../engine.ts";
+import { drive } from "../interpreter/drive.ts";
+import { checkInputs } from "../interpreter/engine.ts";
+import { Program } from "../interpreter/program.ts";
+import type { Compiled } from "./compile.ts";
+import { Instance } from "./runtime/instance.ts";
+import type { Team } from "./runtime/team.ts";
+
+function fallbackNotes({ requests }: Compiled, kernels: CustomKernels): Diagnostic[] {
+  const ops = new Set(requests.flatMap((request) => (request.kind === "host" ? [request.op] : [])));
+  return [...ops].flatMap((op): Diagnostic[] => {
+    const target = customCallTarget(op);
+    // Neither a check nor the user's own kernel could have been compiled.
+    if (op.name.startsWith("check.") || kernels.has(target ?? "")) return [];
+    const type = op.operands[0]?.type;
+    const on = target === undefined && type?.kind === "tensor" ? ` on ${type.dtype}` : "";
+    const message = `${target === undefined ? op.name : `@${target}`}${on} runs on the interpreter. The ops around it are compiled.`;
+    return [{ code: "interpreted-op", severity: "note", message, span: op.span }];
+  });
+}
+
+/** A typed array's `slice` never shares memory, even where the original does. */
+function copied(tensor: Tensor): Tensor {
+  return fromStorage(tensor.dtype, tensor.shape, contiguous(tensor).data.slice());
+}
+
+/** A result that stays in the instance's memory until another run needs the room. */
+class Result implements Resident {
+  readonly resident = true;
+  readonly dtype: Tensor["dtype"];
+  readonly shape: Tensor["shape"];
+  #tensor: Tensor | undefined;
+
+  constructor(view: Tensor) {
+    this.dtype = view.dtype;
+    this.shape = view.shape;
+    this.#tensor = view;
+  }
+
+  moveOut(): void {
+    this.#tensor &&= copied(this.#tensor);
+  }
+
+  async read(): Promise<Tensor> {
+    if (!this.#tensor) throw new Error("this result was disposed");
+    return copied(this.#tensor);
+  }
+
+  dispose(): void {
+    this.#tensor = undefined;
+  }
+}
+
+export function executable(
+  compiled: Compiled,
+  compileMs: number,
+  kernels: CustomKernels,
+  team: Team | undefined,
+): Executable {
+  const program = new Program(compiled.core, kernels);
+  let instance: Instance | undefined;
+  let residents: Result[] = [];
+  let queue: Promise<unknown> = Promise.resolve();
+
+  /** Runs share one memory, so each waits for the one before. */
+  function inTurn<Value>(task: () => Promise<Value>): Promise<Value> {
+    const turn = queue.then(task);
+    queue = turn.catch(() => {});
+    return turn;
+  }
+
+  function vacate(): void {
+    for (const resident of residents) resident.moveOut();
+    residents = [];
+  }
+
+  async function run<Kept>(
+    given: readonly (Tensor | Resident)[],
+    options: TaskOptions | undefined,
+    keep: (views: Tensor[]) => Kept[],
+  ) {
+    const inputs = await Promise.all(
+      given.map(async (input) => (isResident(input) ? input.read() : input)),
+    );
+    checkInputs(program.func("main"), inputs);
+    return inTurn(async () => {
+      vacate();
+      const running = (instance ??= await Instance.create(compiled, program, team));
+      const started = performance.now();
+      const fraction = (): number | undefined => running.progress();
+      const results = keep((await drive(running.run(inputs), { ...options, fraction }))!);
+      return { results, runMs: performance.now() - started, transferMs: 0 };
+    });
+  }
+
+  return {
+    compileMs,
+    peakBytes: compiled.layout.bytes,
+    notes: fallbackNotes(compiled, kernels),
+    run: (inputs, options) => run(inputs, options, (views) => views.map(copied)),
+    runResident: (inputs, options) =>
+      run(inputs, options, (views) => (residents = views.map((view) => new Result(view)))),
+    dispose() {
+      void inTurn(async () => {
+        vacate();
+        if (instance) team?.release(instance);
+        instance = undefined;
+      });
+    },
+  };
+}

@@ -1,0 +1,98 @@
+// The loops of a kernel that may visit its elements in any order.
+import { elementCount } from "@refinery/tensor";
+import { type Index, scaled, seamOf, termsOf, unflatten } from "../expr/affine.ts";
+import { type Expr, type Loop, visit } from "../expr/expr.ts";
+import { positions, type Shape } from "../graph/node.ts";
+import { otherAxes, pick, place } from "../ops/site.ts";
+import type { Kernel } from "./kernel.ts";
+import { eachStatement, rootsOf, type Statement } from "./statement.ts";
+import { unrolledAxes } from "./tile.ts";
+
+export type SweepBody = (index: Index, kernel: Kernel) => void;
+
+/** How many expressions all the copies of a body may have, for a cut in the innermost loop or another. */
+const CUT_BUDGET = { inner: 6000, outer: 1000 };
+/** Cutting a loop this short saves nothing. */
+const MIN_CUT_EXTENT = 8;
+/** Rows shorter than this waste lanes, so contiguous ones are run together. */
+const SHORT_ROW = 64;
+
+/** Each loop runs in stretches, from one of its `cuts` to the next. */
+export function plainSweep(
+  kernel: Kernel,
+  shape: Shape,
+  body: SweepBody,
+  cuts: readonly (readonly number[] | undefined)[] = [],
+): Statement[] {
+  const unrolled = unrolledAxes(shape);
+  const looped = otherAxes(shape.length, unrolled);
+  const inside = positions(pick(shape, unrolled)).map((at) => at.map((i) => kernel.pool.index(i)));
+  function enter(outer: Index): void {
+    if (outer.length === looped.length) {
+      for (const inner of inside)
+        body(place([...outer, ...inner], [...looped, ...unrolled]), kernel);
+      return;
+    }
+    let start = 0;
+    for (const end of [...(cuts[outer.length] ?? []), shape[looped[outer.length]]]) {
+      kernel.loop(end - start, (i) => enter([...outer, scaled(i, 1, start)]));
+      start = end;
+    }
+  }
+  return kernel.draft(() => shape.includes(0) || enter([]));
+}
+
+/** Whether all that varies in a body is a position that moves in step with its stores. */
+function isElementwise(exprs: readonly Expr[], model: Expr): boolean {
+  const steps = (position: Expr): string => {
+    const terms = termsOf(position).terms.filter(([term]) => term.loop);
+    return terms.map(([term, factor]) => `${term.id}*${factor / terms[0][1]}`).join();
+  };
+  return exprs.every(
+    ({ op, args, loop }) =>
+      op !== "fold" && (op !== "load" || !loop || steps(args[0]) === steps(model)),
+  );
+}
+
+function quotients(statements: readonly Statement[]): number {
+  let count = 0;
+  visit(rootsOf(statements), ({ op, loop }) => (count += +(op === "quotient" && !!loop)));
+  return count;
+}
+
+/**
+ * Cuts loops where a pad or concatenation changes its source, so that no stretch tests its bounds.
+ * Short rows of an elementwise body become one loop.
+ */
+export function tunedSweep(kernel: Kernel, shape: Shape, body: SweepBody): Statement[] {
+  const plain = plainSweep(kernel, shape, body);
+  const loops: Loop[] = [];
+  eachStatement(plain, (statement) => statement.kind === "repeat" && loops.push(statement.loop));
+  if (loops.length === 0) return plain;
+  const roots = rootsOf(plain);
+  const exprs: Expr[] = [];
+  visit(roots, (expr) => exprs.push(expr));
+
+  const seams = loops.map(() => new Set<number>());
+  for (const expr of exprs) {
+    const seam = seamOf(expr);
+    if (seam && seam.loop.extent >= MIN_CUT_EXTENT) seams[loops.indexOf(seam.loop)]?.add(seam.trip);
+  }
+  const cuts: number[][] = [];
+  let size = exprs.length;
+  for (let depth = loops.length - 1; depth >= 0; depth--) {
+    const grown = size * (seams[depth].size + 1);
+    const budget = depth === loops.length - 1 ? CUT_BUDGET.inner : CUT_BUDGET.outer;
+    if (grown === size || grown > budget) continue;
+    cuts[depth] = [...seams[depth]].sort((a, b) => a - b);
+    size = grown;
+  }
+  if (cuts.length > 0) return plainSweep(kernel, shape, body, cuts);
+
+  const rows = shape.filter((extent) => extent > 1);
+  if (rows.length < 2 || rows.at(-1)! >= SHORT_ROW || !isElementwise(exprs, roots[0])) return plain;
+  const flat = kernel.draft(() =>
+    kernel.loop(elementCount(shape), (i) => body(unflatten(i, shape), kernel)),
+  );
+  return quotients(flat) === 0 ? flat : plain;
+}

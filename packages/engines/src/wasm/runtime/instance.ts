@@ -1,0 +1,139 @@
+import { fail, type Func } from "@refinery/ir";
+import { contiguous, copy, copyInto, DTYPES, formatBytes, fromStorage, isContiguous, type Tensor } from "@refinery/tensor";
+import type { Work } from "../../interpreter/kernel.ts";
+import { Machine } from "../../interpreter/machine.ts";
+import type { Program } from "../../interpreter/program.ts";
+import type { Compiled } from "../compile.ts";
+import type { SharedKernel } from "../emit/control.ts";
+import type { Host, Node } from "../graph/node.ts";
+import { type Exports, instantiate } from "./imports.ts";
+import type { Team } from "./team.ts";
+
+/** The work that a thread does between two chances to cancel, which is about a millisecond's. */
+const ROUND_WORK = 10_000_000;
+
+/** The op alone, as a function for the interpreter. */
+function wrapped({ op, values }: Host): Func {
+  const end = { name: "func.return", operands: op.results, results: [], attributes: {}, regions: [] };
+  return {
+    name: op.name,
+    visibility: "private",
+    body: { arguments: values, ops: [op, end] },
+    resultTypes: op.results.map(({ type }) => type),
+    argumentAttributes: [],
+    resultAttributes: [],
+    attributes: {},
+  };
+}
+
+function allocate({ memory: { pages, shared }, layout }: Compiled): WebAssembly.Memory {
+  try {
+    return new WebAssembly.Memory({ initial: pages, maximum: pages, shared });
+  } catch (error) {
+    if (!(error instanceof RangeError)) throw error;
+    return fail(
+      "out-of-memory",
+      `This run needs ${formatBytes(layout.bytes)} of memory, which is not free. ` +
+        "Choose smaller sizes, or run it on the xla engine through the bridge.",
+    );
+  }
+}
+
+/** Compiled code with a memory of its own. It does one run at a time. */
+export class Instance {
+  readonly compiled: Compiled;
+  readonly memory: WebAssembly.Memory;
+  readonly exports: Exports;
+  readonly #program: Program;
+  readonly #team: Team | undefined;
+  readonly #words: Uint32Array;
+  readonly #hosted = new Map<Host, Func>();
+  /** How far the kernel in hand has got, if it is a long one. */
+  #kernelFraction: number | undefined;
+
+  static async create(compiled: Compiled, program: Program, team?: Team): Promise<Instance> {
+    const memory = allocate(compiled);
+    const exports = await instantiate(compiled.module, memory);
+    return new Instance(compiled, memory, exports, program, team);
+  }
+
+  private constructor(
+    compiled: Compiled,
+    memory: WebAssembly.Memory,
+    exports: Exports,
+    program: Program,
+    team: Team | undefined,
+  ) {
+    this.compiled = compiled;
+    this.memory = memory;
+    this.exports = exports;
+    this.#program = program;
+    this.#team = compiled.memory.shared ? team : undefined;
+    this.#words = new Uint32Array(memory.buffer);
+    for (const node of compiled.buffers.keys()) if (node.constant) this.#put(node, node.constant);
+  }
+
+  /** The results are views of the memory, which the next run overwrites. */
+  *run(inputs: readonly Tensor[]): Work<Tensor[]> {
+    const { layout, buffers, requests, results } = this.compiled;
+    this.#words.fill(0, layout.wordsAt / 4, layout.bytes / 4);
+    for (const { pointer, address } of buffers.values())
+      if (pointer !== undefined) this.#words[pointer / 4] = address;
+    this.compiled.inputs.forEach((node, i) => this.#put(node, inputs[i]));
+    for (let id; (id = this.exports.run()) !== 0; yield) {
+      const request = requests[id - 1];
+      if (request.kind === "kernel") yield* this.#kernel(id, request);
+      else if (request.kind === "host") yield* this.#host(request);
+    }
+    return results.map((node) => this.#view(node));
+  }
+
+  /** From 0 to 1: of the outermost loop that is running, or else of the kernel. */
+  progress(): number | undefined {
+    const { loops, loopWord } = this.compiled;
+    const position = this.#words[loopWord / 4];
+    if (position === 0) return loops.length === 0 ? this.#kernelFraction : undefined;
+    const bounds = loops[position - 1].step.bounds?.map((node) => Number(this.#view(node).data[0]));
+    const fraction = bounds && Math.min(Math.max(bounds[0] / bounds[1], 0), 1);
+    return fraction === undefined ? undefined : (position - 1 + (fraction || 0)) / loops.length;
+  }
+
+  #view(node: Node): Tensor {
+    const { dtype, shape, size } = node;
+    const { storage, lanes } = DTYPES[dtype];
+    const { pointer, address } = this.compiled.buffers.get(node)!;
+    const start = pointer === undefined ? address : this.#words[pointer / 4];
+    return fromStorage(dtype, shape, new storage(this.memory.buffer, start, size * lanes));
+  }
+
+  #put(node: Node, tensor: Tensor): void {
+    const view = this.#view(node);
+    if (!isContiguous(tensor)) return copyInto(view, tensor);
+    (view.data as Float64Array).set(contiguous(tensor).data as Float64Array);
+  }
+
+  *#kernel(id: number, { trips, lanes, work }: SharedKernel): Work<void> {
+    const threads = this.#team?.size ?? 1;
+    const groups = Math.ceil(trips / lanes);
+    const rounds = Math.ceil(work / (ROUND_WORK * threads));
+    const length = lanes * Math.max(Math.ceil(groups / rounds), threads);
+    for (let from = 0; from < trips; from += length) {
+      if (from > 0) {
+        this.#kernelFraction = this.compiled.requests.length === 2 ? from / trips : undefined;
+        yield;
+      }
+      const to = Math.min(from + length, trips);
+      if (this.#team) this.#team.share(this, id, from, to, lanes);
+      else this.exports[id](from, to);
+    }
+  }
+
+  *#host(host: Host): Work<void> {
+    const func = this.#hosted.get(host) ?? wrapped(host);
+    this.#hosted.set(host, func);
+    // A custom kernel may keep or post its operands, so it must not be given views of the memory.
+    const operands = host.inputs.map((node) => copy(this.#view(node)));
+    const results = yield* new Machine(this.#program).run(func, operands);
+    host.outputs.forEach((node, i) => this.#put(node, results[i]));
+  }
+}

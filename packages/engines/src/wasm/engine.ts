@@ -80,5 +80,9 @@ function engineWith(options: WasmOptions, kernels: CustomKernels, team: Team | u
 /** Compiles modules to fused WebAssembly. An op that it cannot compile runs on the interpreter. */
 export function createWasmEngine(options: WasmOptions = {}): Engine {
   const { threads } = options;
-  return engineWith(options, new Map(), threads && threads.count > 1 ? new Team(threads) : undefined);
+  return engineWith(
+    options,
+    new Map(),
+    threads && threads.count > 1 ? new Team(threads) : undefined,
+  );
 }

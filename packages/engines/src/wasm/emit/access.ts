@@ -76,7 +76,10 @@ export function loadSplat(scope: Scope, { data, args: [position] }: Expr): boole
   return true;
 }
 
-export function loadVectors(scope: Scope, { data, type, args: [position] }: Expr): readonly number[] {
+export function loadVectors(
+  scope: Scope,
+  { data, type, args: [position] }: Expr,
+): readonly number[] {
   const { code } = scope;
   const { dtype } = data as Node;
   const [bytes, sign, width] = [slotBytes(dtype), signOf(dtype), widthOf(type)];

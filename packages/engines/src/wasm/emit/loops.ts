@@ -72,7 +72,11 @@ function copiesBefore(inner: Scope, expr: Expr): Locals {
 
 function startState(inner: Scope, { state, first }: Carry): Locals[] {
   return state.map((expr, i) =>
-    inner.remember(expr, inner.lanes ? widthOf(expr.type) : "scalar", copiesBefore(inner, first[i])),
+    inner.remember(
+      expr,
+      inner.lanes ? widthOf(expr.type) : "scalar",
+      copiesBefore(inner, first[i]),
+    ),
   );
 }
 
@@ -170,7 +174,13 @@ function runFolds(
 }
 
 /** Combines the lanes of a reduction pairwise, and then the trips that were left over. */
-function merge(scope: Scope, { monoid }: Carry, lanes: Locals, count: number, rest?: number): number {
+function merge(
+  scope: Scope,
+  { monoid }: Carry,
+  lanes: Locals,
+  count: number,
+  rest?: number,
+): number {
   const { type, pool } = monoid!.identity;
   const held = (local: number): Expr => {
     const expr = new Expr(pool, "state", type, [], undefined);

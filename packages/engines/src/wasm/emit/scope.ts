@@ -57,7 +57,13 @@ export class Scope {
   }
 
   child(loop: Loop, count: number): Scope {
-    return new Scope(this.target, this.survey, this, loop, count > 1 ? { loop, count } : this.lanes);
+    return new Scope(
+      this.target,
+      this.survey,
+      this,
+      loop,
+      count > 1 ? { loop, count } : this.lanes,
+    );
   }
 
   /** The outermost scope in which `expr` can be computed. */

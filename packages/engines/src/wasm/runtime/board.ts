@@ -40,7 +40,12 @@ export interface Assignment {
  * Runs chunks until none is left: the thread's own first, whose data its cache is likely to hold.
  * A job cannot end while a chunk of it is claimed, so it is read only after a claim.
  */
-export function takeChunks(board: Int32Array, exports: Exports, thread: number, threads: number): void {
+export function takeChunks(
+  board: Int32Array,
+  exports: Exports,
+  thread: number,
+  threads: number,
+): void {
   for (let turn = 0; turn < threads; turn++) {
     const owner = (thread + turn) % threads;
     for (let left; (left = Atomics.sub(board, unclaimed(owner), 1)) > 0;) {

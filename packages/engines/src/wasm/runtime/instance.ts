@@ -1,5 +1,14 @@
 import { fail, type Func } from "@refinery/ir";
-import { contiguous, copy, copyInto, DTYPES, formatBytes, fromStorage, isContiguous, type Tensor } from "@refinery/tensor";
+import {
+  contiguous,
+  copy,
+  copyInto,
+  DTYPES,
+  formatBytes,
+  fromStorage,
+  isContiguous,
+  type Tensor,
+} from "@refinery/tensor";
 import type { Work } from "../../interpreter/kernel.ts";
 import { Machine } from "../../interpreter/machine.ts";
 import type { Program } from "../../interpreter/program.ts";
@@ -14,7 +23,13 @@ const ROUND_WORK = 10_000_000;
 
 /** The op alone, as a function for the interpreter. */
 function wrapped({ op, values }: Host): Func {
-  const end = { name: "func.return", operands: op.results, results: [], attributes: {}, regions: [] };
+  const end = {
+    name: "func.return",
+    operands: op.results,
+    results: [],
+    attributes: {},
+    regions: [],
+  };
   return {
     name: op.name,
     visibility: "private",

@@ -45,7 +45,8 @@ export class Team {
     board[WORD.length] = lanes * Math.ceil(groups / (share * this.size));
     board[WORD.share] = share;
     Atomics.store(board, WORD.pending, share * this.size);
-    for (let thread = 0; thread < this.size; thread++) Atomics.store(board, unclaimed(thread), share);
+    for (let thread = 0; thread < this.size; thread++)
+      Atomics.store(board, unclaimed(thread), share);
     signal(board);
     takeChunks(board, instance.exports, 0, this.size);
     for (let pending; (pending = Atomics.load(board, WORD.pending)) > 0;)

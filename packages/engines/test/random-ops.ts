@@ -34,8 +34,10 @@ function layout(p: RandomProgram, sizes: number[]) {
 /** Dimension numbers that gather and scatter share, with indices that are often out of bounds. */
 function indexing(p: RandomProgram, shape: number[], unique: boolean) {
   const axes = upTo(shape.length);
-  const batching = p.some(p.some(axes));
-  const map = p.shuffled(p.some(without(axes, batching)));
+  const batching = p.some(p.some(axes.slice(1)));
+  const chosen = p.shuffled(p.some(without(axes, batching)));
+  // XLA skips a scatter whose index vectors are empty, though the spec has it update the origin.
+  const map = chosen.length > 0 ? chosen : without(axes, batching).slice(0, 1);
   const collapsed = p.some(without(axes, batching));
   const sizes = shape.map((size, a) =>
     batching.includes(a) || collapsed.includes(a) ? 1 : p.int(1, size),

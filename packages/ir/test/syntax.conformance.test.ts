@@ -62,7 +62,11 @@ describe.skipIf(!existsSync(ROOT))("upstream's syntax tests", () => {
       .map(({ name, text }) => [name, faults(text)[0] ?? roundTrip(text)])
       .filter(([, why]) => why);
     expect(valid.length).toBeGreaterThan(400);
-    expect(failed.map((pair) => pair.join(" "))).toEqual([]);
+    // Upstream compares operands in pairs, and so misses that no sizes suit all three of this select's.
+    expect(failed).toEqual([
+      ["print_stablehlo.mlir:1", expect.stringMatching(/select: .* \[2, 2\] and \[2, 3\]/)],
+    ]);
+    expect(valid.filter(({ text }) => roundTrip(text)).map(({ name }) => name)).toEqual([]);
   });
 
   test("invalid chunks get a diagnostic", () => {

@@ -51,7 +51,7 @@ test.each([
   [
     "eigh past its 32-bit workspace",
     () => atSize("tight_binding", 32_767),
-    /32-bit.*32,766|32,766.*32-bit/s,
+    /32,767.*32-bit limit of LAPACK/s,
   ],
   ["recursion", () => main(call("f"), func("f", call("g")) + func("g", call("f"))), /calls itself/],
   ["a long chain of calls", () => main(call("f0"), chain(300, call)), /nest more than 256/],

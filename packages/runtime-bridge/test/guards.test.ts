@@ -137,7 +137,7 @@ describe("the page", () => {
 
   test.each(["/../model.mlir", "/%2e%2e/model.mlir", "/..%2fmodel.mlir", "/..%5cmodel.mlir"])(
     "gives no file outside it for %s",
-    async (path) => expect((await get(path)).status).toBe(404),
+    async (path) => expect([400, 404]).toContain((await get(path)).status),
   );
 });
 

@@ -276,7 +276,8 @@ export const acos: ComplexUnary = (re, im, out, at) => {
   sqrt(1 - re, -im, held, 0);
   sqrt(1 + re, im, held, 2);
   const imag = Math.asinh(held[2] * held[1] - held[3] * held[0]);
-  put(2 * Math.atan2(held[0], held[2]), imag, out, at);
+  // The cosine of the angle is exact, so only the sine carries the square roots' rounding.
+  put(Math.atan2(held[0] * held[2] - held[1] * held[3], re), imag, out, at);
 };
 
 export const acosh: ComplexUnary = (re, im, out, at) => {

@@ -185,6 +185,11 @@ export const CONTRACTIONS: readonly OpDef[] = [
     ),
     infer(c) {
       const { batch, lhsFree, rhsFree } = contract(c, c.fields("dot_dimension_numbers"));
+      const { block_scaling_config: scaling, sparsity_config: sparsity } = c.op.attributes;
+      c.check(
+        !scaling && !sparsity,
+        "block scaling and sparsity are not supported. Export a plain product",
+      );
       if (c.op.attributes.algorithm) checkAlgorithm(c, c.fields("algorithm"));
       return tensor(c.resultElement(), [...batch, ...lhsFree, ...rhsFree]);
     },

@@ -247,10 +247,9 @@ export const CONTROL: readonly OpDef[] = [
     syntax: [
       attributes,
       {
-        parse: (p) => void (p.eat("(") && p.expect(")")),
-        print: (op) => (op.operands.length === 0 ? "()" : ""),
+        parse: (p, op) => (p.eat("(") ? p.expect(")") : operands.parse(p, op)),
+        print: (op, w) => (op.operands.length === 0 ? "()" : operands.print(op, w)),
       },
-      operands,
       operandTypes((inputs): Type[] => inputs),
     ],
     infer: (c) => c.operands,

@@ -13,6 +13,7 @@ import { enzymeBatch } from "./enzyme.ts";
 import { INDEXING } from "./indexing.ts";
 import { MOVEMENT } from "./movement.ts";
 import { NUMERICS } from "./numerics.ts";
+import { RECENT } from "./recent.ts";
 import { REDUCTIONS } from "./reduction.ts";
 import { SCALAR_ARITHMETIC } from "./scalar-arithmetic.ts";
 import { SHAPE_DIALECTS } from "./shape-dialects.ts";
@@ -28,6 +29,7 @@ export const OPS: ReadonlyMap<string, OpDef> = new Map(
     ...REDUCTIONS,
     ...CONTROL,
     ...NUMERICS,
+    ...RECENT,
     ...COLLECTIVES,
     ...CHLO,
     ...SHAPE_DIALECTS,

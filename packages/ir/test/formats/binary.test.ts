@@ -3,7 +3,22 @@ import { describe, expect, test } from "vitest";
 import { bytesOf, encode, list, meaning, open, openBytes } from "./helpers.ts";
 
 /** Bytecode states these defaults or leaves them out as its version pleases. */
-const withoutDefaults = (text) => text.replaceAll(/, precision = \[DEFAULT, DEFAULT\]/g, "");
+const DEFAULTS =
+  /(, )?(precision = \[DEFAULT, DEFAULT\]|precision_config = \[(#stablehlo<precision DEFAULT>(, )?)+\]|[lr]hs_dilate = \[1, 1\]|reverse = \[false, false\]|\w+_dilations = array<i64: 1, 1>|(indices_are_sorted|unique_indices|is_stable) = false)/g;
+
+/** Shardy's ops are kept as written, so their generic form is brought to their printed one. */
+const withoutDefaults = (text) =>
+  text
+    .replaceAll(DEFAULTS, "")
+    .replaceAll("{, ", "{")
+    .replaceAll(
+      /"sdy.mesh"\(\) \{mesh = #sdy.mesh(.*?), (stablehlo.mesh.*), sym_name = "(\w+)"\} .*/g,
+      "sdy.mesh @$3 = $1 {$2}",
+    )
+    .replaceAll(
+      /"(sdy.sharding_constraint)"\((.*?)\) \{sharding = #sdy.sharding(.*)\} : .* -> /g,
+      "$1 $2 $3 : ",
+    );
 
 const twins = (pattern) => list("formats").filter((name) => pattern.test(name));
 

@@ -141,7 +141,12 @@ export function readProperties(r: EntryReader, { name, registered }: OpName): At
   if (!registered) return asFields(r.attribute()) ?? {};
   const fields: number[] = [];
   while (!r.done) fields.push(r.varint());
-  const layout = LAYOUTS.get(name)?.find((names) => names.length === fields.length);
+  const layouts = LAYOUTS.get(name) ?? [];
+  // MLIR 24 gives symbols one more optional property, which comes last and is usually absent.
+  const isSymbol = name === "builtin.module" || name === "func.func";
+  const count =
+    isSymbol && fields.at(-1) === 0 ? [fields.length, fields.length - 1] : [fields.length];
+  const [layout] = count.flatMap((length) => layouts.filter((names) => names.length === length));
   if (!layout) throw new Unreadable(`the op ${name}`);
   const attributes: Record<string, Attribute> = {};
   layout.forEach((key, i) => {

@@ -134,7 +134,14 @@ export function printStruct(name: string, fields: Attributes): string {
   const entries = (structFields(name) ?? Object.keys(fields)).flatMap((key) => {
     const field = fields[key];
     if (!field) return [];
+    if (
+      field.kind === "array" &&
+      field.values.length === 0 &&
+      name !== "stablehlo.output_operand_alias"
+    )
+      return [];
     if (field.kind === "array") return `${key} = [${field.values.join(", ")}]`;
+    if (field.kind === "int" && field.value === 0n && key === "index_vector_dim") return [];
     if (field.kind === "int") return `${key} = ${field.value}`;
     return `${key} = ${field.kind === "float" ? decimal(field.value) : printAttribute(field)}`;
   });

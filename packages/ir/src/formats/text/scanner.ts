@@ -139,6 +139,11 @@ export class Scanner {
     return this.at('"') ? this.string() : this.identifier("a function's name");
   }
 
+  lookingAt(pattern: RegExp): boolean {
+    pattern.lastIndex = this.start();
+    return pattern.test(this.text);
+  }
+
   match(pattern: RegExp): string | undefined {
     const start = (pattern.lastIndex = this.start());
     if (!pattern.test(this.text)) return undefined;

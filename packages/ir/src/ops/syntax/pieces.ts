@@ -17,8 +17,12 @@ export function uses(op: Op, w: OpWriter): string {
   return op.operands.map((value) => w.use(value)).join(", ");
 }
 
+const DEFINITION = /%[\w$.-]+(?::\d+)?\s*=/y;
+
 export const operands: Piece = {
   parse(p, op) {
+    // An op without operands may be followed by one that names its results.
+    if (p.lookingAt(DEFINITION)) return;
     while (p.at("%")) {
       op.operands.push(p.operand());
       if (!p.eat(",")) break;

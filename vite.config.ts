@@ -1,19 +1,75 @@
+import { fileURLToPath } from "node:url";
 import react from "@vitejs/plugin-react";
-import { defineConfig } from "vite";
+import { defineConfig, mergeConfig, type Plugin, type UserConfig } from "vite";
+import { PAGE_POLICY } from "./packages/runtime-bridge/src/protocol/policy.ts";
 
-export default defineConfig({
+const path = (relative: string) => fileURLToPath(new URL(relative, import.meta.url));
+
+/** A static host sends no headers of ours. */
+const policy: Plugin = {
+  name: "content-security-policy",
+  apply: "build",
+  transformIndexHtml: () => [
+    {
+      tag: "meta",
+      attrs: { "http-equiv": "Content-Security-Policy", content: PAGE_POLICY.join("; ") },
+    },
+  ],
+};
+
+const common: UserConfig = {
   root: "web",
-  publicDir: "../public",
   // Relative, so that the site works under any sub-path.
   base: "./",
-  plugins: [react()],
+  plugins: [react(), policy],
   worker: { format: "es" },
   build: {
     outDir: "../dist/web",
-    emptyOutDir: true,
     target: "es2023",
-    // Monaco is one large chunk, loaded after the first plot.
-    chunkSizeWarningLimit: 4000,
     reportCompressedSize: false,
+    chunkSizeWarningLimit: 4000,
   },
+};
+
+const workbench: UserConfig = { publicDir: "../public", build: { emptyOutDir: true } };
+
+/** A presentation runs on the browser's default engine alone, so it never imports these. */
+const external = /runtime-bridge|engines\/onnx|kernels\/isolate|dimensions\/worker/;
+
+/** The same components on Preact, which keeps the presentation within its 300 kB. */
+const lean: UserConfig = {
+  publicDir: false,
+  resolve: {
+    alias: [
+      { find: /^react-dom\/client$/, replacement: "preact/compat/client" },
+      { find: /^react\/jsx-runtime$/, replacement: "preact/compat/jsx-runtime" },
+      { find: /^react(-dom)?$/, replacement: "preact/compat" },
+      { find: /^\.\/features\.ts$/, replacement: path("web/src/present/features.ts") },
+    ],
+  },
+  worker: { rolldownOptions: { external } },
+  build: { emptyOutDir: false },
+};
+
+const present: UserConfig = { build: { rolldownOptions: { input: path("web/present.html") } } };
+
+/** One script and one style sheet, from which web/src/share/offline.ts makes a page. */
+const offline: UserConfig = {
+  resolve: { alias: [{ find: /^\.\/spawn\.ts$/, replacement: path("web/src/present/spawn.ts") }] },
+  define: { "process.env.NODE_ENV": '"production"' },
+  worker: { format: "iife", rolldownOptions: { output: { codeSplitting: false } } },
+  build: {
+    lib: {
+      entry: "src/present/offline.ts",
+      formats: ["iife"],
+      name: "refinery",
+      fileName: () => "offline.js",
+      cssFileName: "offline",
+    },
+  },
+};
+
+export default defineConfig(({ mode }) => {
+  const parts = { present: [lean, present], offline: [lean, offline] }[mode] ?? [workbench];
+  return parts.reduce((merged, part) => mergeConfig(merged, part), common);
 });

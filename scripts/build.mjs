@@ -30,5 +30,7 @@ cpSync("packages/runtime-bridge/src/worker", "dist/worker", {
 
 if (process.argv[2] !== "cli") {
   console.log("Building the page");
-  await (await import("vite")).build({ logLevel: "warn" });
+  const vite = await import("vite");
+  for (const mode of ["production", "present", "offline"])
+    await vite.build({ mode, logLevel: "warn" });
 }

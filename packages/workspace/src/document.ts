@@ -125,6 +125,8 @@ export interface Document {
   readonly traced?: string | undefined;
   /** When absent, results go back to the arguments that they resemble. */
   readonly feedback?: readonly Feedback[] | undefined;
+  /** The controls that a presentation shows, as `dimension.n` or `input.dt`. All when absent. */
+  readonly sliders?: readonly string[] | undefined;
   readonly reference?: Reference | undefined;
 }
 

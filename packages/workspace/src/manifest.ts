@@ -110,6 +110,7 @@ const manifest = z.object({
   shown: maybe(text),
   traced: maybe(text),
   feedback: maybe(z.array(z.object({ result: text, argument: text }))),
+  sliders: maybe(z.array(text)),
   reference: maybe(
     z.object({
       engine: text,

@@ -67,6 +67,7 @@ export function sample(): Document {
     shown: "next",
     traced: "result1",
     feedback: [{ result: "next", argument: "x" }],
+    sliders: ["dimension.n", "input.dt"],
   };
   const vector = (values) => fromValues("f64", [3], values);
   const scalar = (value) => fromValues("f64", [], [value]);

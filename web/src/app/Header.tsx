@@ -3,6 +3,7 @@ import type { ReactNode } from "react";
 import { EnginePicker } from "../engine/EnginePicker.tsx";
 import { ExamplesMenu } from "../gallery/ExamplesMenu.tsx";
 import { RunButton } from "../run/RunButton.tsx";
+import { RecentButton, ShareButton } from "../share/buttons.tsx";
 import { useStore } from "../store/store.ts";
 import { IconButton } from "../ui/Button.tsx";
 import { setDark, useDark } from "../ui/theme.ts";
@@ -21,6 +22,8 @@ export function Header(): ReactNode {
         <ExamplesMenu />
         <OpenMenu />
         <DownloadMenu />
+        <ShareButton />
+        <RecentButton />
       </nav>
       <p className="header-title">{title}</p>
       <IconButton

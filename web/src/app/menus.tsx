@@ -5,6 +5,7 @@ import { loadArrays, loadWeights, openFiles, openText } from "../open/open.ts";
 import { downloadResults } from "../results/download.ts";
 import { useRun } from "../run/control.ts";
 import { downloadRefined, downloadSource } from "../shapes/download.ts";
+import { save } from "../share/buttons.tsx";
 import { useStore } from "../store/store.ts";
 import { Menu, MenuItem, MenuSeparator } from "../ui/Menu.tsx";
 
@@ -19,10 +20,13 @@ export function OpenMenu(): ReactNode {
   const elided = useStore((state) => state.summary?.elided.length ?? 0);
   return (
     <Menu label="Open">
-      <MenuItem detail="Text, bytecode, jax.export or zip" run={() => chooseFiles(openFiles)}>
+      <MenuItem
+        detail="Text, bytecode, jax.export, zip or bundle"
+        run={() => chooseFiles(openFiles)}
+      >
         Model…
       </MenuItem>
-      <MenuItem detail="Or press Ctrl+V anywhere" run={pasteModel}>
+      <MenuItem detail="A module or a link. Or press Ctrl+V anywhere" run={pasteModel}>
         From the clipboard
       </MenuItem>
       <MenuSeparator />
@@ -60,6 +64,25 @@ export function DownloadMenu(): ReactNode {
         run={() => downloadResults("results")}
       >
         Results
+      </MenuItem>
+      <MenuSeparator />
+      <MenuItem
+        detail="The model with its inputs, notes and results (.refinery)"
+        run={() => save("downloadBundle")}
+      >
+        Bundle
+      </MenuItem>
+      <MenuItem
+        detail="The presentation, to run from disk (.html)"
+        run={() => save("downloadPage")}
+      >
+        Offline page
+      </MenuItem>
+      <MenuItem
+        detail="The refined module, with Python and Julia to run it (.zip)"
+        run={() => save("downloadScripts")}
+      >
+        Scripts
       </MenuItem>
     </Menu>
   );

@@ -3,16 +3,39 @@ import { EXAMPLES } from "../gallery/examples.ts";
 import { openExample } from "../gallery/open.ts";
 import { openFiles } from "../open/open.ts";
 import { run, startRunning, stop, useRun } from "../run/control.ts";
+import { canGoBack, goBack, reopenLast, startSaving } from "../share/autosave.ts";
 import { startDeriving } from "../store/derive.ts";
-import { attempt, useStore } from "../store/store.ts";
+import { problemsOf } from "../store/problem.ts";
+import { attempt, notify, useStore } from "../store/store.ts";
 import { analyst } from "../worker/client.ts";
 
-/** The file given to `refinery serve`, else the example that the address names, else the first. */
+async function openAddress(): Promise<void> {
+  const fragment = location.hash.slice(1);
+  if (fragment) await (await import("../share/links.ts")).openFragment(fragment);
+}
+
+/** The file given to `refinery serve`, else what the address names, the last model, or an example. */
 async function openFirstDocument(): Promise<void> {
-  const file = await servedFile();
-  if (file) return openFiles([file]);
-  const id = new URLSearchParams(location.hash.slice(1)).get("example");
-  await openExample(EXAMPLES.find((example) => example.id === id) ?? EXAMPLES[0]);
+  const served = async () => {
+    const file = await servedFile();
+    if (file) await openFiles([file]);
+  };
+  for (const open of [served, openAddress, reopenLast, () => openExample(EXAMPLES[0])]) {
+    // One that fails says so, and the page still gets a model.
+    const before = useStore.getState().notices;
+    await open().catch((error: unknown) => problemsOf(error).forEach(notify));
+    if (useStore.getState().opened > 0) return before.forEach(notify);
+  }
+}
+
+/** Whether the focus is somewhere with typing of its own to undo. */
+function isUndoable(target: EventTarget | null): boolean {
+  const editor = target instanceof Element && target.closest(".editor");
+  if (editor) return !editor.matches('[data-pristine="true"]');
+  return (
+    target instanceof Element &&
+    target.matches("input:not([type=range], [type=checkbox]), textarea")
+  );
 }
 
 /** In the capture phase, since the editor keeps keys for itself. */
@@ -20,6 +43,8 @@ function onKeyDown(event: KeyboardEvent): void {
   if (!(event.ctrlKey || event.metaKey)) return;
   if (event.key === "Enter") run();
   else if (event.key === "." && useRun.getState().startedAt !== undefined) stop();
+  else if (event.key === "z" && !event.shiftKey && !isUndoable(event.target) && canGoBack())
+    goBack();
   else return;
   event.preventDefault();
   event.stopPropagation();
@@ -30,6 +55,8 @@ export function start(): void {
   startDeriving();
   startRunning();
   startBridge();
+  startSaving();
+  addEventListener("hashchange", () => attempt(openAddress()));
   addEventListener("keydown", onKeyDown, { capture: true });
   useStore.subscribe((state, before) => {
     const { title } = state.document;

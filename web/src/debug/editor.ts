@@ -40,7 +40,9 @@ export function showDebugger(editor: Editor): () => void {
         ? [{ range: state.watched.range, options: { className: "watched-value" } }]
         : []),
     ]);
-    if (line && state.halt !== before?.halt) editor.revealLineInCenterIfOutsideViewport(line);
+    const range = state.halt?.stack[state.halt.level]?.range;
+    if (range && state.halt !== before?.halt)
+      useStore.setState({ revealed: { ...range, quietly: true, select: true } });
   }
   draw(useDebug.getState());
 

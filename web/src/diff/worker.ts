@@ -25,7 +25,8 @@ export interface DiffPage {
 
 const CONTEXT = 2;
 const PAGE_ROWS = 300;
-const MAX_CHARACTERS = 600;
+/** A changed op needs room for the part that changed. */
+const MAX_CHARACTERS = { changed: 1000, other: 160 };
 
 let other: Module | undefined;
 const diffs = new Cache<{ rows: DiffRow[]; shown: number[] }>();
@@ -60,11 +61,11 @@ export function page(session: Session, wanted: number): DiffPage {
   const lines = shown.slice(index * PAGE_ROWS, (index + 1) * PAGE_ROWS).flatMap((at, i) => {
     const { kind, before, after, differences } = rows[at];
     const skipped = at - (shown[index * PAGE_ROWS + i - 1] ?? -1) - 1;
+    const room = MAX_CHARACTERS[kind === "changed" ? kind : "other"];
     const span = (other ? after : (before ?? after))?.span;
     const line = (as: DiffLine["kind"], side: DiffRow["before"], note?: string): DiffLine[] => {
       if (!side) return [];
-      const text =
-        side.text.length > MAX_CHARACTERS ? `${side.text.slice(0, MAX_CHARACTERS)}…` : side.text;
+      const text = side.text.length > room ? `${side.text.slice(0, room)}…` : side.text;
       return [{ kind: as, text, depth: side.depth, range: span && session.range(span), note }];
     };
     const gap: DiffLine[] =

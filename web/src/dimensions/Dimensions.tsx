@@ -4,21 +4,17 @@ import { Ellipsis } from "lucide-react";
 import type { ReactNode } from "react";
 import { ProblemList } from "../problems/ProblemList.tsx";
 import type { Summary } from "../shapes/worker.ts";
-import { own, type SliderRange } from "../store/document.ts";
+import { own } from "../store/document.ts";
 import { edit, setSizes, useStore } from "../store/store.ts";
 import { IconButton } from "../ui/Button.tsx";
 import { Field } from "../ui/Field.tsx";
 import { formatCount, parseCount } from "../ui/format.ts";
 import { Popover } from "../ui/Popover.tsx";
 import { RangeForm } from "../ui/RangeForm.tsx";
-import { including } from "../ui/slider-scale.ts";
 import { Slider } from "../ui/Slider.tsx";
 import { renamed } from "./rename.ts";
-import { constraintsOn, snap } from "./snap.ts";
+import { useDimension } from "./useDimension.ts";
 import { useLimits } from "./useLimits.ts";
-
-/** Past the sizes at which linear algebra overflows 32 bits, so that those marks are in view. */
-const USUAL_MAX = 65_536;
 
 interface RowProps {
   readonly dimension: Dimension;
@@ -26,29 +22,14 @@ interface RowProps {
   readonly limit: SafeSize | undefined;
 }
 
-function Row({ dimension: { name, min, max }, summary, limit }: RowProps): ReactNode {
-  const size = useStore(
-    ({ document, sizing }) => own(document.sizes, name) ?? own(sizing?.sizes ?? {}, name) ?? min,
+function Row({ dimension, summary, limit }: RowProps): ReactNode {
+  const { name } = dimension;
+  const { size, range, constraints, setRange, slide } = useDimension(
+    dimension,
+    summary.constraints,
   );
-  const chosen = useStore(({ document }) => own(document.sizeRanges, name));
   const selected = useStore((state) => state.selectedDimension === name);
-  const least = Math.max(min, 1);
-  const usual = { min: least, max: Math.min(max, Math.max(USUAL_MAX, 16 * least)), log: true };
-  const range = including(chosen ?? usual, Math.max(size, least));
-  const constraints = constraintsOn(summary.constraints, name);
   const rules = constraints.map(({ text }) => pretty(text)).join(", ");
-  const setRange = (next: SliderRange) =>
-    edit(({ sizeRanges }) => ({ sizeRanges: { ...sizeRanges, [name]: next } }));
-
-  function slide(value: number, direction: number) {
-    const { document, sizing } = useStore.getState();
-    const sizes = { ...sizing?.sizes, ...document.sizes };
-    const next = snap(constraints, sizes, name, Math.round(value), direction);
-    // A size typed past the end keeps its place on the track while it is dragged.
-    if (range.max > (chosen ?? usual).max) setRange(range);
-    if (next !== size) setSizes({ [name]: next });
-  }
-
   function type(text: string): string | void {
     const value = parseCount(text);
     if (value === undefined) return "A size is a whole number, such as 1024.";

@@ -1,4 +1,4 @@
-import { type Document, own, without } from "../store/document.ts";
+import { dimensionKey, type Document, own, without } from "../store/document.ts";
 
 function rekey<T>(record: Readonly<Record<string, T>>, from: string, to: string) {
   const value = own(record, from);
@@ -7,6 +7,7 @@ function rekey<T>(record: Readonly<Record<string, T>>, from: string, to: string)
 
 /** Gives a dimension another name, which its size, its slider and the formulas follow. */
 export function renamed(document: Document, from: string, to: string): Partial<Document> {
+  const { labels } = document;
   const original =
     Object.keys(document.rename).find((key) => document.rename[key] === from) ?? from;
   const inputs = Object.entries(document.inputs).map(([name, choice]) => {
@@ -23,5 +24,9 @@ export function renamed(document: Document, from: string, to: string): Partial<D
     sizes: rekey(document.sizes, from, to),
     sizeRanges: rekey(document.sizeRanges, from, to),
     inputs: Object.fromEntries(inputs),
+    sliders: document.sliders?.map((key) => (key === dimensionKey(from) ? dimensionKey(to) : key)),
+    labels: labels?.dimensions
+      ? { ...labels, dimensions: rekey(labels.dimensions, from, to) }
+      : labels,
   };
 }

@@ -1,15 +1,33 @@
-import { type DeviceMemory, type SafeSize, safeSizes } from "@refinery/ir";
+import {
+  type DeviceMemory,
+  type Diagnostic,
+  evaluateCost,
+  type SafeSize,
+  safeSizes,
+  sizeLimits,
+  type Sizes,
+} from "@refinery/ir";
+import { costFor } from "../cost/worker.ts";
 import { portBytes, TAB_BYTES } from "../run/memory.ts";
 import { isBridge, platformOf } from "../worker/engines.ts";
 import type { Session } from "../worker/session.ts";
 
 /** The memory of the chosen engine, and what the model asks of it. */
-export function memoryOf({ analysis, job: { engine } }: Session): DeviceMemory {
+function memoryOf({ analysis, job: { engine } }: Session): DeviceMemory {
   const ports = [...analysis.arguments, ...analysis.results];
-  const neededAt = (sizes: Readonly<Record<string, number>>) => portBytes(ports, sizes);
+  // The wasm engine fuses so much that only its arguments and results are a fair bound.
+  const cost = engine.name === "wasm" ? undefined : costFor(analysis);
+  const neededAt = (sizes: Sizes) =>
+    (cost && evaluateCost(cost, sizes).peak) ?? portBytes(ports, sizes);
   return isBridge(engine)
     ? { device: engine.label, bytes: engine.memoryBytes, neededAt }
     : { device: "a browser tab", bytes: TAB_BYTES, neededAt };
+}
+
+/** What the sizes outgrow on the bridge's device, its memory included. */
+export function deviceWarnings(session: Session): Diagnostic[] {
+  const { analysis, sizes, job } = session;
+  return sizeLimits(analysis, sizes, platformOf(job.engine), memoryOf(session));
 }
 
 /** Where each slider meets its first limit. */

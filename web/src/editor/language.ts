@@ -87,6 +87,12 @@ export function theme(dark: boolean): editor.IStandaloneThemeData {
       "editorLineNumber.activeForeground": pick("#1a1f27", "#e3e7ed"),
       "editorWidget.background": pick("#ffffff", "#1a1e24"),
       "editorWidget.border": pick("#c6ccd5", "#414956"),
+      ...Object.fromEntries(
+        [1, 2, 3].map((depth) => [
+          `editorBracketHighlight.foreground${depth}`,
+          `#${COLORS.attribute[Number(dark)]}`,
+        ]),
+      ),
       "scrollbar.shadow": "#00000000",
     },
   };

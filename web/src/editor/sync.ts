@@ -55,7 +55,9 @@ export function followStore(editor: Editor): () => void {
       if (revealed.quietly && !revealed.select)
         return editor.setScrollTop(editor.getTopForLineNumber(line));
       editor.setSelection(
-        revealed.endLineNumber > line ? monaco.Range.collapseToStart(revealed) : revealed,
+        revealed.quietly || revealed.endLineNumber > line
+          ? monaco.Range.collapseToStart(revealed)
+          : revealed,
       );
       editor.revealPositionInCenterIfOutsideViewport({
         lineNumber: line,
@@ -65,6 +67,10 @@ export function followStore(editor: Editor): () => void {
     });
   }
 
+  // With nothing of its own to undo, Ctrl+Z goes back to the model before.
+  const markPristine = () =>
+    (editor.getContainerDomNode().dataset.pristine = String(!model.canUndo()));
+  editor.onDidChangeModelContent(() => queueMicrotask(() => model.isDisposed() || markPristine()));
   replace(text, false);
   show(useStore.getState());
   editor.onDidChangeModelContent(() => {

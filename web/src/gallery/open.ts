@@ -1,5 +1,5 @@
 import { newDocument, textSource } from "../store/document.ts";
-import { openDocument, useStore } from "../store/store.ts";
+import { beginOpening, openDocument, useStore } from "../store/store.ts";
 import { analyst } from "../worker/client.ts";
 import type { Example } from "./examples.ts";
 
@@ -9,14 +9,16 @@ async function fetchText(name: string): Promise<string> {
   return response.text();
 }
 
-let latest: Example | undefined;
-
 export async function openExample(example: Example): Promise<void> {
   const { id, title, choices } = example;
-  latest = example;
+  const isLatest = beginOpening();
   const [text, notes] = await Promise.all([fetchText(`${id}.mlir`), fetchText(`${id}.md`)]);
-  if (latest !== example) return;
-  openDocument({ ...newDocument(textSource(`${id}.mlir`, text)), title, notes, ...choices });
+  if (!isLatest()) return;
+  openDocument(
+    { ...newDocument(textSource(`${id}.mlir`, text)), title, notes, ...choices },
+    [],
+    id,
+  );
   // An export opens with its size checks. The physics is where the largest array is.
   const { opened } = useStore.getState();
   const [largest] = await analyst.call("shapes", "shapeGroups");

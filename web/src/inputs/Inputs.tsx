@@ -25,14 +25,16 @@ const Row = memo(function Row({ port, index }: { port: Port; index: number }): R
     useShallow(({ sizing }) => sizing?.problems.filter(({ argument }) => argument === name) ?? []),
   );
   const type = formatShape({ ...port, kind: "tensor" }).replace("[]", "");
+  const label = useStore(({ document }) => own(document.labels?.arguments ?? {}, name));
   const invalid = problems.some(({ severity }) => severity === "error");
   return (
     <li className="control">
-      <span className="control-name clip" title={`${name}: ${type}`}>
+      <span className="control-name clip" title={`${name}: ${label?.description ?? type}`}>
         {name}
       </span>
       <span className="control-type clip" title={type}>
         {type}
+        {label?.unit && `, ${label.unit}`}
       </span>
       {contents ? (
         <span className="muted">Set by {contents.map(formatDim).join(", ")}</span>

@@ -1,17 +1,14 @@
 import type { Port } from "@refinery/ir";
-import { isInteger } from "@refinery/tensor";
 import { Ellipsis } from "lucide-react";
 import type { ReactNode } from "react";
 import type { InputChoice } from "../store/document.ts";
 import { setInput } from "../store/store.ts";
 import { IconButton } from "../ui/Button.tsx";
 import { Field } from "../ui/Field.tsx";
-import { parseNumber } from "../ui/format.ts";
 import { Popover } from "../ui/Popover.tsx";
 import { RangeForm } from "../ui/RangeForm.tsx";
-import { including } from "../ui/slider-scale.ts";
 import { Slider } from "../ui/Slider.tsx";
-import { hasSlider, usualRange } from "./range.ts";
+import { hasSlider, sliderOf } from "./range.ts";
 
 interface Props {
   readonly port: Port;
@@ -19,7 +16,8 @@ interface Props {
   readonly invalid: boolean;
 }
 
-export function ScalarInput({ port: { name, dtype }, choice, invalid }: Props): ReactNode {
+export function ScalarInput({ port, choice, invalid }: Props): ReactNode {
+  const { name, dtype } = port;
   if (dtype === "i1") {
     return (
       <span className="control-value">
@@ -32,24 +30,12 @@ export function ScalarInput({ port: { name, dtype }, choice, invalid }: Props): 
       </span>
     );
   }
-  const value = parseNumber(choice.text) ?? 0;
-  const range = including(choice.range ?? usualRange(dtype, value), value);
+  const slider = sliderOf(port, choice);
   const options = `Options for ${name}`;
   return (
     <>
       <span className="control-value">
-        {hasSlider(dtype) && (
-          <Slider
-            label={`${name} slider`}
-            value={value}
-            range={range}
-            whole={isInteger(dtype)}
-            // The range is kept with the value, or the track would move under the pointer.
-            onChange={(next) =>
-              next !== value && setInput(name, { ...choice, text: String(next), range })
-            }
-          />
-        )}
+        {hasSlider(dtype) && <Slider label={`${name} slider`} {...slider} />}
         <Field
           label={name}
           aria-invalid={invalid}
@@ -61,7 +47,7 @@ export function ScalarInput({ port: { name, dtype }, choice, invalid }: Props): 
         <Popover label={options} trigger={<IconButton icon={Ellipsis} label={options} />}>
           <div className="form">
             <RangeForm
-              range={range}
+              range={slider.range}
               onChange={(next) => setInput(name, { ...choice, range: next })}
             />
           </div>

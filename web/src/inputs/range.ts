@@ -1,5 +1,9 @@
+import type { Port } from "@refinery/ir";
 import { type DType, DTYPES, integerRange, isInteger } from "@refinery/tensor";
-import type { SliderRange } from "../store/document.ts";
+import type { InputChoice, SliderRange } from "../store/document.ts";
+import { setInput } from "../store/store.ts";
+import { parseNumber } from "../ui/format.ts";
+import { including } from "../ui/slider-scale.ts";
 
 /** The least of 1, 2, 5, 10, 20, … that is no smaller. */
 function roundUp(value: number): number {
@@ -21,6 +25,17 @@ export function usualRange(dtype: DType, value: number): SliderRange {
   }
   const reach = Math.min(roundUp(3 * size), Number.MAX_VALUE / 2);
   return { min: value < 0 ? -reach : 0, max: reach };
+}
+
+/** What the slider of a scalar input needs. */
+export function sliderOf({ name, dtype }: Port, choice: InputChoice & { kind: "value" }) {
+  const value = parseNumber(choice.text) ?? 0;
+  const range = including(choice.range ?? usualRange(dtype, value), value);
+  // The range is kept with the value, or the track would move under the pointer.
+  const onChange = (next: number) => {
+    if (next !== value) setInput(name, { ...choice, text: String(next), range });
+  };
+  return { value, range, whole: isInteger(dtype), onChange };
 }
 
 export function hasSlider(dtype: DType): boolean {

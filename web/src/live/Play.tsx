@@ -1,54 +1,18 @@
 import "./live.css";
-import { Cable, Pause, Play, RotateCcw, StepForward } from "lucide-react";
+import { Pause, Play, RotateCcw, StepForward } from "lucide-react";
 import { type ReactNode, useMemo } from "react";
 import type { Figure } from "../plots/figure.ts";
 import { Plot } from "../plots/Plot.tsx";
 import { pause, play, run, stepOnce, useRun } from "../run/control.ts";
-import type { Summary } from "../shapes/worker.ts";
-import { type Feedback, labelOf } from "../store/document.ts";
+import { labelOf } from "../store/document.ts";
 import { edit, useStore } from "../store/store.ts";
 import { IconButton } from "../ui/Button.tsx";
 import { formatCount } from "../ui/format.ts";
-import { Popover } from "../ui/Popover.tsx";
 import { Select } from "../ui/Select.tsx";
 import { feedbackOf, sameType } from "./feedback.ts";
 
-function Wiring({ summary, wires }: { summary: Summary; wires: readonly Feedback[] }): ReactNode {
-  function connect(argument: string, result: string) {
-    const others = wires.filter((wire) => wire.argument !== argument);
-    edit(() => ({ feedback: result ? [...others, { result, argument }] : others }));
-  }
-  return (
-    <>
-      <h2>At each step</h2>
-      <div className="form">
-        {summary.arguments.slice(0, 200).map((port) => {
-          const sources = summary.results.filter((result) => sameType(result, port));
-          if (sources.length === 0 || port.contents) return null;
-          return (
-            <label key={port.name}>
-              <span className="mono">{port.name}</span>
-              <Select
-                label={`What feeds ${port.name}`}
-                value={wires.find(({ argument }) => argument === port.name)?.result ?? ""}
-                options={[
-                  ["", "stays as it is"],
-                  ...sources.map(
-                    ({ name }) => [name, `takes the result ${labelOf(name)}`] as const,
-                  ),
-                ]}
-                onChange={(result) => connect(port.name, result)}
-              />
-            </label>
-          );
-        })}
-      </div>
-    </>
-  );
-}
-
 /** Absent unless some result could be an argument of the next run. */
-export function PlayBar(): ReactNode {
+export function PlayBar({ wiring }: { wiring?: ReactNode }): ReactNode {
   const summary = useStore((state) => state.summary);
   const chosen = useStore((state) => state.document.feedback);
   const playing = useRun((state) => state.playing);
@@ -61,6 +25,7 @@ export function PlayBar(): ReactNode {
   );
   if (!summary || !possible) return null;
   const unwired = wires.length === 0;
+  if (unwired && !wiring) return null;
   return (
     <div className="row play-bar" role="group" aria-label="Play mode">
       <button
@@ -73,12 +38,7 @@ export function PlayBar(): ReactNode {
       </button>
       <IconButton icon={StepForward} label="Step" disabled={unwired} onClick={stepOnce} />
       <IconButton icon={RotateCcw} label="Reset" disabled={unwired} onClick={run} />
-      <Popover
-        label="Wiring"
-        trigger={<IconButton icon={Cable} label="Choose which results feed which inputs" />}
-      >
-        <Wiring summary={summary} wires={wires} />
-      </Popover>
+      {wiring}
       {!unwired && <output aria-live="off">step {formatCount(step)}</output>}
     </div>
   );

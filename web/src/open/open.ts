@@ -2,7 +2,15 @@ import type { InputFile } from "@refinery/ir";
 import type { Tensor } from "@refinery/tensor";
 import { type Document, newDocument } from "../store/document.ts";
 import { problemsOf } from "../store/problem.ts";
-import { attempt, edit, notify, openDocument, useStore, working } from "../store/store.ts";
+import {
+  attempt,
+  beginOpening,
+  edit,
+  notify,
+  openDocument,
+  useStore,
+  working,
+} from "../store/store.ts";
 import { analyst } from "../worker/client.ts";
 import type { Assignment, Opened } from "./worker.ts";
 
@@ -43,29 +51,35 @@ async function assign(arrays: ReadonlyMap<string, Tensor>, label: string, argume
 }
 
 function show(opened: Opened): void {
+  if (opened.document) {
+    const { document } = opened;
+    openDocument(document);
+    if (document.reference || document.notes) useStore.setState({ sourceTab: "notes" });
+    return;
+  }
   openDocument(documentFor(opened), opened.notes);
   // The model is open whether or not its arrays fit.
   if (opened.arrays.size > 0) attempt(assign(opened.arrays, opened.source.name));
 }
 
-/** Files read at different speeds, and the one asked for last is the one to show. */
-let latest = 0;
-
 /** Opens a model with any arrays that came along, or gives arrays alone to the open model. */
 export async function openFiles(files: readonly (File | InputFile)[]): Promise<void> {
   if (files.length === 0) return;
-  const mine = ++latest;
+  const isLatest = beginOpening();
   const reading = analyst.call("open", "readFiles", files);
   const opened = await working(`Opening ${files[0].name}`, reading);
   if (!opened) await loadData(files);
-  else if (mine === latest) show(opened);
+  else if (isLatest()) show(opened);
 }
 
 /** Opens a paste. Text that holds no module leaves the open one alone. */
 export async function openText(text: string): Promise<void> {
-  const mine = ++latest;
+  // A colleague's link may name a Refinery that only they can reach.
+  const fragment = /^\s*(?:https?|file):\S*?#((?:document|url)=[^]*)/.exec(text)?.[1];
+  if (fragment) return (await import("../share/links.ts")).openFragment(fragment);
+  const isLatest = beginOpening();
   const opened = await working("Reading the paste", analyst.call("open", "readPaste", text));
-  if (mine === latest) show(opened);
+  if (isLatest()) show(opened);
 }
 
 /** Sets inputs, and the dimensions that follow from their shapes. */

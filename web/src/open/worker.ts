@@ -24,12 +24,15 @@ import {
   type Tensor,
   transpose,
 } from "@refinery/tensor";
-import { type InputChoice, own, type Source } from "../store/document.ts";
+import { readBundle } from "@refinery/workspace";
+import { type Document, type InputChoice, own, type Source } from "../store/document.ts";
 import type { Notice } from "../store/store.ts";
 import { formatBytes } from "../ui/format.ts";
 import type { Session } from "../worker/session.ts";
 
 export interface Opened {
+  /** All of a bundle. */
+  readonly document?: Document | undefined;
   readonly source: Source;
   readonly original: InputFile | undefined;
   readonly arrays: ReadonlyMap<string, Tensor>;
@@ -78,6 +81,9 @@ export async function readFiles(
 ): Promise<Opened | undefined> {
   const files = await Promise.all(given.map(load));
   if (files.every(holdsOnlyArrays)) return undefined;
+  const document = readBundle(files);
+  if (document)
+    return { document, source: document.source, original: undefined, arrays: new Map(), notes: [] };
   const model = readModel(files);
   refuseForeign(model, `${model.name}: `);
   return opened(

@@ -26,7 +26,11 @@ function Item({
       <SeverityIcon severity={severity} />
       <p>{message}</p>
       <span className="row">
-        {fix && <button onClick={() => setSizes(fix.dimensions)}>{fix.label}</button>}
+        {fix && (
+          <button data-fix onClick={() => setSizes(fix.dimensions)}>
+            {fix.label}
+          </button>
+        )}
         {code.includes("elided") && (
           <button onClick={() => chooseFiles(loadWeights)}>Load weights…</button>
         )}

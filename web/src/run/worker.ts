@@ -160,6 +160,12 @@ export async function advance(session: Session, request: StepRequest): Promise<O
   }
 }
 
+/** One plain run, which leaves play mode's state alone. */
+export async function once(session: Session, tensors: readonly Tensor[]) {
+  const { engine, executable } = await prepare(session);
+  return { engine: engine.name, results: (await executable.run(tensors, session)).results };
+}
+
 /** A result with more elements is swept by its mean. */
 const MAX_CURVES = 16;
 

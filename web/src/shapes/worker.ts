@@ -18,7 +18,7 @@ import { checkInputs } from "../inputs/tensors.ts";
 import { gpuAttributes } from "../iree/attributes.ts";
 import type { Problem, TextRange } from "../store/problem.ts";
 import { Cache } from "../worker/cache.ts";
-import { platformOf } from "../worker/engines.ts";
+import { isBridge, platformOf } from "../worker/engines.ts";
 import type { Session } from "../worker/session.ts";
 import { extentsOf } from "./extents.ts";
 
@@ -68,11 +68,13 @@ export async function summarize(session: Session): Promise<Summary> {
   };
 }
 
-export function size(session: Session): Sizing {
+export async function size(session: Session): Promise<Sizing> {
   const { analysis, sizes } = session;
   const refusals = checkSizes(analysis, sizes);
   if (errorsOf(refusals).length > 0) return { sizes, problems: session.locate(refusals) };
-  const limits = sizeLimits(analysis, sizes, platformOf(session.job.engine));
+  const limits = isBridge(session.job.engine)
+    ? (await import("../dimensions/worker.ts")).deviceWarnings(session)
+    : sizeLimits(analysis, sizes);
   return {
     sizes,
     problems: [...session.locate([...refusals, ...limits]), ...checkInputs(session)],

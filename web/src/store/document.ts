@@ -7,6 +7,10 @@ export function textSource(name: string, text: string): Source {
   return { name, text, resources: new Map(), hints: {} };
 }
 
+export function dimensionKey(name: string): string {
+  return `dimension.${name}`;
+}
+
 export function inputKey(argument: string): string {
   return `input.${argument}`;
 }

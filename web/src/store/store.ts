@@ -25,6 +25,8 @@ export interface State {
   readonly document: Document;
   /** How many documents have been opened. Edits leave it alone. */
   readonly opened: number;
+  /** The id of the example, if that is what was opened. */
+  readonly example: string | undefined;
   /** The module as it was before any edit. */
   readonly openedSource: Source | undefined;
   /** Not in the document, so that a link cannot choose the reader's GPU. */
@@ -55,6 +57,7 @@ export interface State {
 export const useStore = create<State>(() => ({
   document: newDocument(textSource("", "")),
   opened: 0,
+  example: undefined,
   openedSource: undefined,
   engine: { name: "wasm" },
   kernels: [],
@@ -70,11 +73,24 @@ export const useStore = create<State>(() => ({
   revealed: undefined,
 }));
 
-export function openDocument(document: Document, notices: readonly Notice[] = []): void {
+let openings = 0;
+
+/** Models arrive at different speeds. The returned test tells if this is still the one to show. */
+export function beginOpening(): () => boolean {
+  const mine = ++openings;
+  return () => mine === openings;
+}
+
+export function openDocument(
+  document: Document,
+  notices: readonly Notice[] = [],
+  example?: string,
+): void {
   useStore.setState(({ opened }) => ({
     document,
     notices,
     opened: opened + 1,
+    example,
     openedSource: document.source,
     summary: undefined,
     sizing: undefined,

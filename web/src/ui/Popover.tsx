@@ -3,13 +3,14 @@ import type { ReactElement, ReactNode } from "react";
 
 interface Props {
   readonly label: string;
+  readonly align?: "start" | "end";
   /** The button that opens it. */
   readonly trigger: ReactElement;
   /** Mounted only while it is open. */
   readonly children: ReactNode;
 }
 
-export function Popover({ label, trigger, children }: Props): ReactNode {
+export function Popover({ label, align = "end", trigger, children }: Props): ReactNode {
   return (
     <Radix.Root>
       <Radix.Trigger asChild>{trigger}</Radix.Trigger>
@@ -17,7 +18,7 @@ export function Popover({ label, trigger, children }: Props): ReactNode {
         <Radix.Content
           className="popover"
           aria-label={label}
-          align="end"
+          align={align}
           sideOffset={4}
           collisionPadding={8}
         >

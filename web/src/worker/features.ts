@@ -11,6 +11,7 @@ export const FEATURES = {
   cost: () => import("../cost/worker.ts"),
   diff: () => import("../diff/worker.ts"),
   iree: () => import("../iree/worker.ts"),
+  share: () => import("../share/worker.ts"),
   debug: () => import("../debug/worker.ts"),
   graph: () => import("../graph/worker.ts"),
   kernels: () => import("../kernels/worker.ts"),

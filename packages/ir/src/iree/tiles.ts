@@ -4,7 +4,8 @@ import { asFields, asInt, asInts, type Attributes } from "../core/attributes.ts"
 import { errorsOf } from "../core/diagnostic.ts";
 import { type Op, type Span, walk } from "../core/module.ts";
 import type { Dim, Sizes } from "../dims/dim.ts";
-import { checkSizes, evaluate } from "../index.ts";
+import { checkSizes } from "../analysis/sizes.ts";
+import { evaluate } from "../dims/evaluate.ts";
 import type { Intrinsic } from "./intrinsics.ts";
 
 /** How far to look on each side for a size that fills: twice the largest tile. */

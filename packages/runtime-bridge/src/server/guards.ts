@@ -3,6 +3,7 @@ import { timingSafeEqual } from "node:crypto";
 import type { IncomingHttpHeaders } from "node:http";
 import { InputError } from "@refinery/tensor";
 import { BridgeError } from "../protocol/error.ts";
+import { PAGE_POLICY } from "../protocol/policy.ts";
 
 /** Any port, since a tunnel's local one differs from ours. */
 const LOOPBACK_HOST = /^(?:localhost|127\.0\.0\.1|\[::1\])(?::\d{1,5})?$/i;
@@ -46,23 +47,7 @@ export function originOf(address: string): string {
 }
 
 export function pageHeaders(allowed: readonly string[]): Record<string, string> {
-  const policy = [
-    "default-src 'none'",
-    "script-src 'self' 'wasm-unsafe-eval'",
-    // A TypeScript kernel gets a data: worker, which has no origin and so no storage.
-    "worker-src 'self' blob: data:",
-    // Monaco writes its theme into style elements.
-    "style-src 'self' 'unsafe-inline'",
-    "img-src 'self' data: blob:",
-    "font-src 'self' data:",
-    "media-src blob:",
-    "manifest-src 'self'",
-    // A link may name a hosted model, and another bridge may be at the end of a tunnel.
-    "connect-src 'self' data: blob: https: http://localhost:* http://127.0.0.1:*",
-    "base-uri 'none'",
-    "form-action 'none'",
-    ["frame-ancestors 'self'", ...allowed].join(" "),
-  ];
+  const policy = [...PAGE_POLICY, ["frame-ancestors 'self'", ...allowed].join(" ")];
   return {
     "content-security-policy": policy.join("; "),
     // These two make the page cross-origin isolated, which lets workers share memory.

@@ -1,0 +1,113 @@
+import "./present.css";
+import type { Dimension } from "@refinery/ir";
+import type { Label } from "@refinery/workspace";
+import type { ComponentProps, ReactNode } from "react";
+import { useDimension } from "../dimensions/useDimension.ts";
+import { sliderOf } from "../inputs/range.ts";
+import { TensorPlot, type ViewProps } from "../plots/TensorPlot.tsx";
+import { Notices } from "../problems/Notices.tsx";
+import { ProblemList } from "../problems/ProblemList.tsx";
+import { Outcome } from "../results/Outcome.tsx";
+import { stop } from "../run/control.ts";
+import { useSlowRun } from "../run/RunButton.tsx";
+import { useStore } from "../store/store.ts";
+import { Slider } from "../ui/Slider.tsx";
+import { Byline } from "./Byline.tsx";
+import { Notes } from "./Notes.tsx";
+import { slidersOf } from "./sliders.ts";
+
+interface Named {
+  readonly name: string;
+  readonly meaning: Label | undefined;
+}
+
+function Control({
+  name,
+  meaning,
+  ...slider
+}: Named & Omit<ComponentProps<typeof Slider>, "label">): ReactNode {
+  return (
+    <li>
+      <span className="row">
+        <code>{name}</code>
+        <span className="muted spacer">{meaning?.description}</span>
+        <output aria-live="off">
+          {slider.value} {meaning?.unit}
+        </output>
+      </span>
+      <Slider label={name} {...slider} />
+    </li>
+  );
+}
+
+function SizeControl({ dimension, ...named }: Named & { dimension: Dimension }): ReactNode {
+  const constraints = useStore((state) => state.summary?.constraints);
+  const { size, range, slide } = useDimension(dimension, constraints ?? []);
+  return <Control {...named} whole value={size} range={range} onChange={slide} />;
+}
+
+function Controls(): ReactNode {
+  const { document, summary, sizing } = useStore();
+  const sliders = slidersOf(document, summary).filter(({ shown }) => shown);
+  return (
+    <>
+      <ul className="lesson-sliders">
+        {sliders.map(({ key, name, label, ...rest }) =>
+          "dimension" in rest ? (
+            <SizeControl key={key} name={name} meaning={label} dimension={rest.dimension} />
+          ) : (
+            <Control key={key} name={name} meaning={label} {...sliderOf(rest.port, rest.choice)} />
+          ),
+        )}
+      </ul>
+      <ProblemList
+        problems={sizing?.problems.filter(({ severity }) => severity === "error") ?? []}
+      />
+    </>
+  );
+}
+
+function View(props: ViewProps): ReactNode {
+  return (
+    <div className="tensor-view">
+      <div className="toolbar">
+        {props.children}
+        <span className="spacer" />
+        {useSlowRun() && <button onClick={stop}>Stop</button>}
+      </div>
+      <TensorPlot {...props} />
+    </div>
+  );
+}
+
+/** Notes, sliders and plots, with no editor. */
+export function Presentation({ workbench }: { workbench: string | undefined }): ReactNode {
+  const title = useStore((state) => state.document.title);
+  const notes = useStore((state) => state.document.notes);
+  const isOpen = useStore((state) => state.opened > 0);
+  return (
+    <main className="lesson">
+      {isOpen && (
+        <>
+          <header>
+            <h1>{title}</h1>
+            <Byline />
+          </header>
+          <div className="pane lesson-stage">
+            <Outcome View={View} />
+          </div>
+          <div className="lesson-side" tabIndex={0} role="group" aria-label="Sliders and notes">
+            <Controls />
+            <Notes text={notes} />
+            {workbench && (
+              <a href={workbench} target="_blank" rel="noreferrer">
+                Open the model in Refinery
+              </a>
+            )}
+          </div>
+        </>
+      )}
+      <Notices />
+    </main>
+  );
+}

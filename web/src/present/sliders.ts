@@ -1,0 +1,23 @@
+import { choiceOf } from "../inputs/choice.ts";
+import { hasSlider } from "../inputs/range.ts";
+import type { Summary } from "../shapes/worker.ts";
+import { dimensionKey, type Document, inputKey, own } from "../store/document.ts";
+
+/** The dimensions and scalar inputs that could have a slider in a presentation. */
+export function slidersOf({ inputs, labels, sliders }: Document, summary: Summary | undefined) {
+  const dimensions = (summary?.dimensions ?? []).map((dimension) => {
+    const { name } = dimension;
+    return { key: dimensionKey(name), name, label: own(labels?.dimensions ?? {}, name), dimension };
+  });
+  const scalars = (summary?.arguments ?? []).flatMap((port, index) => {
+    const { name } = port;
+    const choice = choiceOf(inputs, port, index);
+    if (port.shape.length > 0 || port.contents || !hasSlider(port.dtype) || choice.kind !== "value")
+      return [];
+    return [{ key: inputKey(name), name, label: own(labels?.arguments ?? {}, name), port, choice }];
+  });
+  return [...dimensions, ...scalars].map((each) => ({
+    ...each,
+    shown: sliders?.includes(each.key) ?? true,
+  }));
+}

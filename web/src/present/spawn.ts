@@ -1,0 +1,7 @@
+// Stands for worker/spawn.ts in an offline page, since a page on disk may not start a worker's file.
+// oxlint-disable-next-line import/default -- Vite makes this export
+import InlineWorker from "../worker/main.ts?worker&inline";
+
+export function spawn(): Worker {
+  return new InlineWorker();
+}

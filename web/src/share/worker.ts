@@ -1,0 +1,99 @@
+import { printModule, sizesFromInputs, throwOnErrors } from "@refinery/ir";
+import { compareTensors, InputError } from "@refinery/tensor";
+import {
+  compareToReference,
+  type Document,
+  documentFragment,
+  makeReference,
+  moduleDigest,
+  type Reference,
+  storedRun,
+  type Verdict,
+  writeBundle,
+  writeScripts,
+} from "@refinery/workspace";
+import { version } from "../../../package.json";
+import { checkPorts } from "../run/memory.ts";
+import { once } from "../run/worker.ts";
+import { extentsOf } from "../shapes/extents.ts";
+import { platformOf } from "../worker/engines.ts";
+import type { Session } from "../worker/session.ts";
+import { offlinePage } from "./offline.ts";
+
+export function fragment(_: Session, document: Document): string | undefined {
+  return documentFragment(document);
+}
+
+/** Whether the stored run is still the run that these choices make. */
+function stillHolds(session: Session, document: Document): boolean {
+  const { reference } = document;
+  if (reference?.module !== moduleDigest(document)) return false;
+  const inputs = session.inputs();
+  return (
+    Object.entries(session.sizes).every(([name, size]) => reference.sizes[name] === size) &&
+    inputs.length === reference.inputs.length &&
+    inputs.every(
+      (tensor, i) => compareTensors(tensor, reference.inputs[i].tensor, { rtol: 0, atol: 0 }).equal,
+    )
+  );
+}
+
+/** With the author's stored results while they hold, else with those of a run made now. */
+export async function bundle(session: Session, document: Document): Promise<Blob> {
+  session.check();
+  checkPorts(session);
+  if (stillHolds(session, document)) return draft(session, document);
+  const { analysis, sizes } = session;
+  const inputs = session.inputs();
+  const run = { ...(await once(session, inputs)), release: version, sizes, inputs };
+  return draft(session, { ...document, reference: makeReference(document, analysis, run) });
+}
+
+/** As it stands, with no run. */
+export function draft(_: Session, document: Document): Blob {
+  return new Blob([writeBundle(document)]);
+}
+
+export function page(_: Session, document: Document, script: string, style: string): Blob {
+  return offlinePage({ ...document, original: undefined, reference: undefined }, script, style);
+}
+
+export function scripts(session: Session): Blob {
+  const { analysis, sizes, job } = session;
+  const platform = platformOf(job.engine);
+  const { module } = session.refined(platform);
+  checkPorts(session);
+  const results = analysis.results.map(({ name, dtype, shape }) => ({
+    name,
+    dtype,
+    shape: extentsOf(shape, sizes) ?? [],
+  }));
+  if (analysis.dataDependent.length > 0) {
+    throw new InputError(
+      "Some sizes depend on the data, so JAX cannot run this module. Share a bundle instead.",
+    );
+  }
+  const inputs = session
+    .inputs()
+    .map((tensor, i) => ({ name: analysis.arguments[i].name, tensor }));
+  return new Blob([writeScripts({ text: printModule(module), platform, inputs, results })]);
+}
+
+/** Runs the stored inputs on the chosen engine. */
+export async function check(
+  session: Session,
+  reference: Reference,
+): Promise<{ verdicts: Verdict[]; edited: boolean }> {
+  // The stored sizes are under the names of the time, and the inputs' shapes say the same.
+  const stored = storedRun(reference, session.analysis);
+  const { sizes, diagnostics } = sizesFromInputs(session.analysis, stored.inputs);
+  throwOnErrors(diagnostics);
+  const { results } = await once(
+    session.with({ sizes: { ...stored.sizes, ...sizes } }),
+    stored.inputs,
+  );
+  return {
+    verdicts: compareToReference(reference, results),
+    edited: reference.module !== moduleDigest(session.job),
+  };
+}

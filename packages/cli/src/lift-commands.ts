@@ -31,7 +31,7 @@ export function addLiftCommands(program: Command): void {
         "answer a question, as L12=1/n or L12=keep (repeatable)",
         assignments("L12=1/n", String),
       )
-      .option("--accept", "take the suggestion for each question that --set leaves open")
+      .option("--keep-others", "keep each number in question that --set does not name")
       .option("--entry <function>", "the function to use, if not @main")
       .option("--weights <file>", "arrays for elided constants (repeatable)", collect),
   ).action(async (files, options) =>

@@ -10,7 +10,7 @@ import { report, Reported, reporting, say, UsageError } from "../report.ts";
 export interface LiftOptions extends ModelOptions, EngineOptions {
   readonly dim: Assignments<readonly number[]>;
   readonly set?: Assignments;
-  readonly accept?: boolean;
+  readonly keepOthers?: boolean;
   readonly verbose?: boolean;
   readonly output: string;
 }
@@ -20,7 +20,7 @@ function asError({ id, span, what, value, suggestion }: Question): Diagnostic {
     ...new Set([suggestion ?? "FORMULA", suggestion === KEEP ? "FORMULA" : suggestion && KEEP]),
   ];
   const flags = choices.flatMap((choice) => (choice ? [`--set '${id}=${choice}'`] : []));
-  const message = `Does ${what}, ${value}, depend on the size? Say ${flags.join(" or ")}.`;
+  const message = `Here ${what} is ${value}, which may depend on the size. Say ${flags.join(" or ")}.`;
   return { code: "lift-question", severity: "error", message, span };
 }
 
@@ -45,7 +45,7 @@ export async function liftFiles(files: readonly string[], options: LiftOptions):
   await reporting(model, async () => {
     const { module, edits, questions, notes } = lift(sources, {
       answers: options.set,
-      acceptSuggestions: options.accept,
+      keepOthers: options.keepOthers,
     });
     report(model, notes);
     if (!module) {
@@ -54,7 +54,7 @@ export async function liftFiles(files: readonly string[], options: LiftOptions):
         if (question.answer === undefined) report(model, [asError(question)]);
       say(
         "note",
-        "--accept takes the first choice of each. An export at a second size would settle them all.",
+        "Answer each with --set; --keep-others keeps the rest. An export at a second size would settle them all.",
       );
       throw new Reported();
     }

@@ -94,7 +94,7 @@ export class Constants {
     const tensors = values.map(essence);
     const { dtype } = tensors[0];
     const { lanes } = DTYPES[dtype];
-    const use = isSingle && user ? `, used on line ${this.first.line(user.span)}` : "";
+    const use = isSingle && user ? ` that line ${this.first.line(user.span)} uses` : "";
     const parts = (role: string, what: string, from: readonly Tensor[], at?: number): Part[] =>
       Array.from({ length: lanes }, (_, lane) => {
         const whole = from.map((tensor) => tableOf(tensor, lane, lanes));

@@ -126,7 +126,11 @@ export class RealFitter {
       ({ isPlain, unit }) => !isInteger || (isPlain && unit[0] > 1),
     );
     const exact = options.find(
-      ({ unit, cost }) => cost < 3 && isClose(unit[0], magnitude, tolerance),
+      // A round number is the root or the ratio of something near the size too easily.
+      ({ unit, cost, isPlain }) =>
+        cost < 3 &&
+        (isPlain || cost === 1 || shortest(value, tolerance).digits > 2) &&
+        isClose(unit[0], magnitude, tolerance),
     );
     // A half is in every second formula of physics. It is asked about only where it is 1/n itself.
     if (magnitude === 0.5 && !Object.values(this.integers.samples[0]).includes(2)) return undefined;

@@ -1,26 +1,26 @@
 import { InputError, quoted } from "@refinery/tensor";
-import type { Question } from "./report.ts";
+import { KEEP, type Question } from "./report.ts";
 
 export interface Answers {
   /** A formula or `keep`, by the id of a question. */
   readonly answers?: Readonly<Record<string, string>> | undefined;
-  /** Takes the suggestion wherever there is no answer. */
-  readonly acceptSuggestions?: boolean | undefined;
+  /** Answers `keep` wherever there is no other answer. */
+  readonly keepOthers?: boolean | undefined;
 }
 
 /** Keeps the questions that a lift from one export puts, and looks up their answers. */
 export class Interview {
   readonly questions: Question[] = [];
   private readonly answers: ReadonlyMap<string, string>;
-  private readonly acceptSuggestions: boolean;
+  private readonly keepOthers: boolean;
   private readonly counts = new Map<string, number>();
   private readonly used = new Set<string>();
 
-  constructor({ answers = {}, acceptSuggestions = false }: Answers) {
+  constructor({ answers = {}, keepOthers = false }: Answers) {
     this.answers = new Map(
       Object.entries(answers).map(([id, text]) => [id.toLowerCase(), text.trim()]),
     );
-    this.acceptSuggestions = acceptSuggestions;
+    this.keepOthers = keepOthers;
   }
 
   /** The answer to `id`, or to the longest start of it that has one. */
@@ -39,7 +39,8 @@ export class Interview {
     const count = (this.counts.get(question.id) ?? 0) + 1;
     this.counts.set(question.id, count);
     const id = count > 1 ? `${question.id}.${count}` : question.id;
-    const answer = this.given(id) ?? (this.acceptSuggestions ? question.suggestion : undefined);
+    const answer =
+      this.given(id) ?? (this.keepOthers && question.suggestion !== undefined ? KEEP : undefined);
     this.questions.push({ ...question, id, answer });
     return this.questions[this.questions.length - 1];
   }

@@ -25,6 +25,8 @@ export interface Slots {
   readonly arguments: readonly (readonly Slot[])[];
   /** Every slot, in the order of the text, with an op's attributes before its results. */
   readonly ordered: readonly Slot[];
+  /** Those of values that something computes with. JAX's helpers return some that nothing does. */
+  readonly consumed: readonly Slot[];
 }
 
 type Shape = readonly Slot[];
@@ -426,10 +428,12 @@ export function relate(template: Template, solver: Solver): Slots {
 
   const args = template.functions[0].body.arguments.map((value) => shapeOf(value, undefined));
   const ordered = new Set(args.flat());
+  const consumed = new Set<Value>(yielded(template.functions[0].body));
   for (const { body } of template.functions) {
     for (const value of body.arguments) shapeOf(value, body.ops[0]);
     walk(body, (op) => {
       relateOp(op);
+      if (op.name !== "func.return") for (const value of op.operands) consumed.add(value);
       const own = op.results.map((value) => shapeOf(value, op));
       for (const slot of [...Object.values(attributes.get(op) ?? {}), ...own].flat())
         ordered.add(slot);
@@ -439,6 +443,7 @@ export function relate(template: Template, solver: Solver): Slots {
     shapes,
     attributes,
     arguments: args,
+    consumed: [...consumed].flatMap((value) => shapeOf(value, undefined)),
     ordered: [...new Set([...ordered, ...solver.slots])],
   };
 }

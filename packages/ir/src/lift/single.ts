@@ -165,11 +165,12 @@ export function solveSingle(
     if (isStep && !slot.solution && !extents.has(slot.root)) keep(slot);
   }
   follower.follow();
+  const consumed = new Set(slots.consumed.map((slot) => slot.root));
   const suspects = relatives(Object.keys(source.sizes));
   for (const slot of slots.ordered) {
     if (slot.solution) continue;
     // An argument's axis that nothing reached stays as it is, which limits the model but cannot falsify it.
-    const isFree = slot.place.op && extents.has(slot.root) && slot.values[0] > 1;
+    const isFree = slot.place.op && consumed.has(slot.root) && slot.values[0] > 1;
     const suspect = isFree ? suspects.find((dim) => solver.fits(slot, dim)) : undefined;
     if (suspect === undefined) keep(slot);
     else follower.ask(slot, suspect);

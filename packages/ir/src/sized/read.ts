@@ -10,6 +10,7 @@ import type { Dim, Sizes } from "../dims/dim.ts";
 import { substitute } from "../dims/evaluate.ts";
 import { OPS } from "../ops/registry.ts";
 import { lower } from "../passes/lower.ts";
+import { refine } from "../passes/refine.ts";
 import { withoutPlacement } from "../passes/refine/specializer.ts";
 import { SizedBuilder } from "./builder.ts";
 import {
@@ -198,7 +199,12 @@ export function readSized(given: Analysis, platform?: number): SizedModule {
     const message = `The size of this ${open.name}'s result depends on the data, so no formula gives it. Pad the result to a size that follows from the arguments, and export again.`;
     fail("data-dependent", message, open.span);
   }
-  const analysis = analyze(lower(given.module), given.options);
+  // Refinement knows more dialects than this form does, so a module with no placeholder takes it first.
+  const isStatic =
+    given.dimensions.length === 0 && !(given.entry && isPlatformIndex(given.entry.func, 0));
+  const analysis = isStatic
+    ? analyze(lower(refine(given, {}).module))
+    : analyze(lower(given.module), given.options);
   throwOnErrors(analysis.diagnostics);
   const entry = analysis.entry ?? fail("no-entry", "There is no function to run.");
   const reader = new Reader(analysis, platform === undefined ? {} : { [PLATFORM]: platform });

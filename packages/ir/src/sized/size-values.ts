@@ -4,7 +4,8 @@ import type { Value } from "../core/module.ts";
 import { keyOf, termsOf, variable } from "../dims/arithmetic.ts";
 import type { Atom, Dim, Term } from "../dims/dim.ts";
 import { formatDim } from "../dims/spelling.ts";
-import { compare, convert, SIZE_TYPE, sizeValue, sizeVector } from "../passes/size-ops.ts";
+import { compare, convert, join, SIZE_TYPE, sizeValue, sizeVector } from "../passes/size-ops.ts";
+import { isFixed } from "./form.ts";
 
 /** Computes Dims at the top of a function, each once, under names that say what they are. */
 export class SizeValues {
@@ -33,10 +34,15 @@ export class SizeValues {
 
   vector(dims: readonly Dim[]): Value {
     return this.once(`[${dims.map(keyOf).join()}]`, `sizes.${dims.map(spell).join(".")}`, () =>
-      sizeVector(
-        this.b,
-        dims.map((dim) => (typeof dim === "number" ? dim : this.scalar(dim))),
-      ),
+      isFixed(dims) || dims.length === 1
+        ? sizeVector(
+            this.b,
+            dims.map((dim) => (typeof dim === "number" ? dim : this.scalar(dim))),
+          )
+        : join(
+            this.b,
+            dims.map((dim) => this.vector([dim])),
+          ),
     );
   }
 

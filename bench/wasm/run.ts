@@ -1,0 +1,179 @@
+// Measures the wasm engine against XLA and onnxruntime-web, in Node and Chromium. docs/wasm.md
+// has the method. Usage: tsx bench/wasm/run.ts [SECTION…] [--only REGEX] [--no-browser]
+import { spawn } from "node:child_process";
+import { existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { cpus, tmpdir } from "node:os";
+import { join, resolve } from "node:path";
+import { createInterface } from "node:readline";
+import { parseArgs } from "node:util";
+import { spawnHelper } from "../../packages/engines/test/wasm-threads.ts";
+import { developmentPython } from "../../scripts/tools.ts";
+import { inChromium, type Measured } from "./browser.ts";
+import { Subject } from "./subject.ts";
+
+type Dims = Record<string, number>;
+
+const SHARED = resolve("../shared");
+const ROUNDS = 7;
+const WORKLOADS = ["nbody", "heat2d", "lennard_jones", "lorenz", "ising", "schrodinger"];
+const THREADED: Record<string, Dims> = { nbody: { n: 2048 }, heat2d: { h: 1024, w: 1024 } };
+const LARGE: Record<string, Dims> = {
+  beam_resize: { h: 256, w: 256 },
+  boris_push: { n: 500_000 },
+  bump_hunt: { n: 200_000 },
+  calibration_fit: { n: 100_000 },
+  calorimeter: { k: 1024, w: 2048 },
+  circuit_solve: { n: 400 },
+  flow_modes: { n: 1000, t: 100 },
+  gas_moments: { n: 2000 },
+  gaussian_process: { n: 400, m: 400 },
+  kalman_track: { t: 5000 },
+  kepler: { n: 100_000 },
+  leading_jets: { n: 200_000 },
+  merge_tracks: { n: 300_000, m: 200_000 },
+  mlp: { b: 100_000 },
+  pair_potential: { n: 1_000_000 },
+  particle_in_cell: { n: 1_000_000, g: 1024 },
+  spring_chain: { n: 300 },
+  tight_binding: { n: 200 },
+  truncated_dedx: { b: 10_000, n: 64 },
+};
+
+const { values: flags, positionals } = parseArgs({
+  allowPositionals: true,
+  options: { only: { type: "string", default: "" }, "no-browser": { type: "boolean" } },
+});
+if (!existsSync(join(SHARED, "models"))) {
+  console.log("The wasm benchmark needs the corpus of models in ../shared. Skipped.");
+  process.exit();
+}
+
+const scratch = mkdtempSync(join(tmpdir(), "refinery-bench-"));
+const python = process.env.REFINERY_PYTHON ?? (await developmentPython());
+const xla = spawn(python, ["bench/wasm/xla.py", SHARED, scratch], {
+  stdio: ["pipe", "pipe", "inherit"],
+});
+const answers = createInterface(xla.stdout)[Symbol.asyncIterator]();
+
+async function askXla(request: { model: string; dims?: Dims } | { runs: number }): Promise<number> {
+  xla.stdin.write(`${JSON.stringify(request)}\n`);
+  const { value, done } = await answers.next();
+  if (done) throw new Error("xla.py stopped");
+  return Number(value);
+}
+
+const read = async (name: string): Promise<Uint8Array> =>
+  readFileSync(name.endsWith(".npz") ? join(scratch, name) : inModel(name, "model.mlir"));
+const inModel = (model: string, file: string): string => join(SHARED, "models", model, file);
+
+const subjects = new Map<string, Measured>();
+subjects.set(`Node ${process.versions.node}`, new Subject({ read, spawn: spawnHelper }));
+if (!flags["no-browser"]) {
+  const { subject, version } = await inChromium(read);
+  subjects.set(`Chromium ${version.split(".")[0]}`, subject);
+}
+
+const chosen = (names: string[]): string[] => names.filter((n) => RegExp(flags.only).test(n));
+const row = (...cells: string[]): void => console.log(`| ${cells.join(" | ")} |`);
+const ms = (time: number): string => `${Number(time.toPrecision(3))}`;
+const ratio = (value: number): string => `${value.toFixed(2)}×`;
+const label = (model: string, dims: Dims = {}): string =>
+  [model, ...Object.entries(dims).map((entry) => entry.join("="))].join(" ");
+
+function heading(title: string, ...columns: string[]): void {
+  console.log(`\n${title}\n`);
+  row(...columns, ...subjects.keys());
+  row(...[...columns, ...subjects.keys()].map(() => "---"));
+}
+
+async function each<Value>(task: (subject: Measured) => Promise<Value>): Promise<Value[]> {
+  const results: Value[] = [];
+  for (const subject of subjects.values()) results.push(await task(subject));
+  return results;
+}
+
+/** Takes turns, so that a busy spell of the machine hits all alike, and keeps each one's best. */
+async function bestOfRounds(round: () => Promise<number[]>): Promise<number[]> {
+  let times = await round();
+  for (let i = 1; i < ROUNDS; i++) times = (await round()).map((t, k) => Math.min(t, times[k]));
+  return times;
+}
+
+/** Prints a row, and returns the ratios in it. */
+async function besideXla(model: string, dims?: Dims): Promise<number[]> {
+  await askXla({ model, dims });
+  const [{ interpreted }] = await each((subject) => subject.load(model));
+  const [theirs, ...ours] = await bestOfRounds(async () => [
+    await askXla({ runs: 2 }),
+    ...(await each((subject) => subject.time(2))),
+  ]);
+  const ratios = ours.map((time) => time / theirs);
+  row(label(model, dims), `${interpreted}`, ms(theirs), ...ratios.map(ratio));
+  return ratios;
+}
+
+const SECTIONS: Record<string, () => Promise<void>> = {
+  // First, so that no other section has compiled these modules.
+  async compile() {
+    heading(
+      "Compiling and running once at a small size, as a share of XLA's compiling",
+      "Model",
+      "XLA, ms",
+    );
+    const models = chosen([...WORKLOADS, ...Object.keys(LARGE)].sort());
+    for (const turn of [0, 1]) {
+      for (const model of models) {
+        const { cases } = JSON.parse(readFileSync(inModel(model, "manifest.json"), "utf8"));
+        const theirs = await askXla({ model, dims: cases[turn].dims });
+        const ours = await each(async (subject) => (await subject.load(model)).firstMs / theirs);
+        if (turn > 0) row(model, ms(theirs), ...ours.map(ratio));
+      }
+    }
+  },
+
+  async workloads() {
+    heading("Time per run as a share of XLA's", "Workload", "Interpreted ops", "XLA, ms");
+    const all: number[][] = [];
+    for (const model of chosen(WORKLOADS)) all.push(await besideXla(model));
+    const mean = (k: number): number => all.reduce((p, r) => p * r[k], 1) ** (1 / all.length);
+    if (all.length > 0) row("Geometric mean", "", "", ...all[0].map((_, k) => ratio(mean(k))));
+  },
+
+  async mlp() {
+    heading("Time per run as a share of onnxruntime-web's", "Model");
+    const times = await each((subject) => subject.mlp(2 * ROUNDS));
+    const cells = times.map(([ours, theirs]) => `${ratio(ours / theirs)} of ${ms(theirs)} ms`);
+    row("f32 784-512-512-10, batch 256", ...cells);
+  },
+
+  async threads() {
+    heading("Speed on two threads, as a multiple of that on one", "Model");
+    for (const model of chosen(Object.keys(THREADED))) {
+      await askXla({ model, dims: THREADED[model] });
+      const cells = await each(async (subject) => {
+        await subject.load(model, 2);
+        const [one, two] = await bestOfRounds(async () => [
+          await subject.time(2, 1),
+          await subject.time(2, 2),
+        ]);
+        return `${ratio(one / two)}, from ${ms(one)} ms`;
+      });
+      row(label(model, THREADED[model]), ...cells);
+    }
+  },
+
+  async models() {
+    heading("Time per run as a share of XLA's", "Model", "Interpreted ops", "XLA, ms");
+    for (const model of chosen(Object.keys(LARGE))) await besideXla(model, LARGE[model]);
+  },
+};
+
+try {
+  console.log(`${cpus()[0].model}, ${cpus().length} cores`);
+  for (const name of positionals.length > 0 ? positionals : Object.keys(SECTIONS))
+    await SECTIONS[name]();
+} finally {
+  xla.stdin.end();
+  await each((subject) => subject.close());
+  rmSync(scratch, { recursive: true });
+}

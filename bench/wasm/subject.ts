@@ -1,0 +1,106 @@
+// What is measured, in Node and in a browser's worker alike.
+import type { Engine, Executable } from "@refinery/engines";
+import { createWasmEngine, type WasmOptions } from "@refinery/engines/wasm";
+import { analyze, type Module, parseModule, refine, sizesFromInputs } from "@refinery/ir";
+import { compareTensors, fromStorage, readArrays, statistics, type Tensor } from "@refinery/tensor";
+import * as ort from "onnxruntime-web";
+import { BATCH, onnxMlp, stablehloMlp, values, WIDTHS } from "./mlp.ts";
+
+export interface Surroundings {
+  /** A model's text by the model's name, or a file that xla.py wrote. */
+  read(name: string): Promise<Uint8Array>;
+  readonly spawn: NonNullable<WasmOptions["threads"]>["spawn"];
+}
+
+function refined(text: string, inputs: readonly Tensor[]): Module {
+  const analysis = analyze(parseModule(text).module);
+  const { sizes } = sizesFromInputs(analysis, inputs);
+  return refine(analysis, sizes, { platform: "cpu" }).module;
+}
+
+/** A wrong answer has no time worth reporting. */
+function verify(actual: Tensor, expected: Tensor): void {
+  const rtol = expected.dtype === "f32" ? 1e-4 : 1e-6;
+  const { min, max } = statistics(expected);
+  const atol = rtol * (Math.max(-min, max) || 0);
+  const { message } = compareTensors(actual, expected, { rtol, atol });
+  if (message) throw new Error(`wrong result: ${message}`);
+}
+
+async function best(runs: number, work: () => Promise<unknown>): Promise<number> {
+  let least = Infinity;
+  for (let run = 0; run < runs; run++) {
+    const started = performance.now();
+    await work();
+    least = Math.min(least, performance.now() - started);
+  }
+  return least;
+}
+
+export class Subject {
+  readonly #around: Surroundings;
+  #engines: Engine[] = [];
+  #executables: Executable[] = [];
+  #inputs: Tensor[] = [];
+
+  constructor(around: Surroundings) {
+    this.#around = around;
+  }
+
+  /** Compiles for one thread, and for each further count. Times the first, with its first run. */
+  async load(model: string, threads = 1) {
+    await this.close();
+    const arrays = async (file: string) => [
+      ...readArrays(file, await this.#around.read(file)).values(),
+    ];
+    this.#inputs = await arrays("inputs.npz");
+    const module = refined(new TextDecoder().decode(await this.#around.read(model)), this.#inputs);
+    const times: number[] = [];
+    for (let count = 1; count <= threads; count++) {
+      const engine = createWasmEngine({ threads: { count, spawn: this.#around.spawn } });
+      const started = performance.now();
+      const executable = await engine.compile(module);
+      const { results } = await executable.run(this.#inputs);
+      times.push(performance.now() - started);
+      (await arrays("expected.npz")).forEach((expected, i) => verify(results[i], expected));
+      this.#engines.push(engine);
+      this.#executables.push(executable);
+    }
+    const [{ notes, peakBytes }] = this.#executables;
+    return { firstMs: times[0], interpreted: notes.length, peakBytes: peakBytes! };
+  }
+
+  /** The best of some runs, in milliseconds. Results stay resident, as XLA's do. */
+  time(runs: number, threads = 1): Promise<number> {
+    return best(runs, async () => {
+      const { results } = await this.#executables[threads - 1].runResident(this.#inputs);
+      for (const result of results) result.dispose();
+    });
+  }
+
+  /** The best times of this engine and of onnxruntime-web, each on one thread. */
+  async mlp(rounds: number): Promise<[number, number]> {
+    const shape = [BATCH, WIDTHS[0]];
+    const features = values(BATCH * WIDTHS[0], 1);
+    const inputs = [fromStorage("f32", shape, features)];
+    const executable = await createWasmEngine().compile(refined(stablehloMlp(), inputs));
+    ort.env.wasm.numThreads = 1;
+    const session = await ort.InferenceSession.create(onnxMlp(), { executionProviders: ["wasm"] });
+    const ours = () => executable.run(inputs);
+    const theirs = () => session.run({ x0: new ort.Tensor("float32", features, shape) });
+    const [actual] = (await ours()).results;
+    verify(actual, { ...actual, data: (await theirs()).y.data as Float32Array });
+    const times: [number, number] = [Infinity, Infinity];
+    for (let round = 0; round < rounds; round++) {
+      for (const [i, work] of [ours, theirs].entries())
+        times[i] = Math.min(times[i], await best(3, work));
+    }
+    await session.release();
+    return times;
+  }
+
+  async close(): Promise<void> {
+    for (const executable of this.#executables.splice(0)) executable.dispose();
+    for (const engine of this.#engines.splice(0)) await engine.dispose();
+  }
+}

@@ -47,7 +47,9 @@ export function analyzeAt(
     dataDependent: [],
   };
   try {
-    const followsContents = module.functions.some(({ body }) => hasOpenSizes(body));
+    const followsContents = module.functions.some(
+      (own) => isPlatformIndex(own, 0) || hasOpenSizes(own.body),
+    );
     const main = func?.body.ops.length
       ? followEntry(module, func, options, followsContents, given)
       : undefined;

@@ -15,6 +15,7 @@ import { ANY, applyInJaxTerms, applyWithin, type Ranges } from "../dims/ranges.t
 import { formatDim, isDimensionName } from "../dims/spelling.ts";
 import type { Constraint, Dimension, Shape } from "./analysis.ts";
 import { guarded } from "./contents.ts";
+import { shapeKey } from "./shapes.ts";
 import { type Need, PLATFORM, type Solver, type Variable } from "./solver.ts";
 
 /** Puts the solver's findings in the user's terms, once it is known which unknowns they choose. */
@@ -25,7 +26,7 @@ export class Naming {
   private readonly chosen = new Map<string, Variable>();
   private readonly sizes = new Map<string, Dim>();
   private readonly values = new Map<string, Dim | undefined>();
-  private readonly shapes = new Map<Shape, Shape>();
+  private readonly shapes = new Map<Shape | string, Shape>();
 
   private readonly ranges: Ranges = (name) =>
     this.chosen.get(name)?.range ?? this.solver.variables.get(name)?.range ?? ANY;
@@ -104,8 +105,16 @@ export class Naming {
 
   shape(shape: Shape): Shape {
     if (shape.kind === "other") return shape;
+    // Equal shapes become one object, which later passes use to evaluate each only once.
+    const isPlain = shape.kind === "tensor" && !shape.quantization;
     let result = this.shapes.get(shape);
     if (result) return result;
+    const key = isPlain ? `${shape.dtype} ${shape.contents ? "=" : ""}${shapeKey(shape)}` : shape;
+    result = this.shapes.get(key);
+    if (result) {
+      this.shapes.set(shape, result);
+      return result;
+    }
     if (shape.kind === "tuple")
       result = { kind: "tuple", elements: shape.elements.map((part) => this.shape(part)) };
     else {
@@ -113,7 +122,7 @@ export class Naming {
       const contents = values?.every((dim) => dim !== undefined) ? values : undefined;
       result = { ...shape, shape: shape.shape.map((dim) => this.size(dim)), contents };
     }
-    this.shapes.set(shape, result);
+    this.shapes.set(shape, result).set(key, result);
     return result;
   }
 

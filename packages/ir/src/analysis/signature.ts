@@ -103,11 +103,14 @@ function nameIn(attributes: Attributes = {}): string | undefined {
   return names.map((name) => asString(attributes[name])).find(Boolean) ?? (path || undefined);
 }
 
+/** What XLA calls a parameter that has no name, as in PyTorch/XLA's exports. */
+const GENERATED_NAME = /^(?:(?:p|Arg_|arg)\d+\.\d+)?$/;
+
 function ownName(func: Func, index: number): string | undefined {
   const { location } = func.body.arguments[index];
   return (
     nameIn(func.argumentAttributes[index]) ??
-    (location?.kind === "name" && location.name ? location.name : undefined)
+    (location?.kind === "name" && !GENERATED_NAME.test(location.name) ? location.name : undefined)
   );
 }
 

@@ -39,7 +39,11 @@ describe("a module with its arrays", () => {
       { type_: "input_arg", position: 0, name: "" },
     ];
     const zip = zipSync({
-      "saved/functions/forward.mlir": bytesOf("formats/dropped.mlir"),
+      "saved/functions/forward.mlir": encode(
+        textOf("formats/dropped.mlir")
+          .replaceAll('loc("x")', 'loc("p0.1")')
+          .replaceAll('loc("y")', 'loc("p1.2")'),
+      ),
       "saved/functions/forward.meta": encode(JSON.stringify({ input_locations })),
       "saved/data/fc.bias": writeNpy(fromValues("f64", [3], [1, 2, 3])),
       "saved/data/unused.weight": writeNpy(fromValues("f64", [1], [9])),

@@ -43,8 +43,7 @@ export class Scanner {
     const { text } = this;
     for (;;) {
       const code = text.charCodeAt(this.position);
-      // Web pages and word processors turn spaces into U+00A0.
-      if (code === 32 || (code >= 9 && code <= 13) || code === 0xa0 || code === 0xfeff) {
+      if (code === 32 || (code >= 9 && code <= 13) || code === 0xfeff) {
         this.position++;
       } else if (code === 47 && text.charCodeAt(this.position + 1) === 47) {
         this.position = this.lineEnd(this.position);

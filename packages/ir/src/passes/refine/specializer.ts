@@ -1,6 +1,6 @@
 import { type DType, DTYPES, fromValues, integerRange, isWideInteger } from "@refinery/tensor";
 import type { Instance, Shape } from "../../analysis/analysis.ts";
-import { asList, asString, attr, type Attributes } from "../../core/attributes.ts";
+import { asList, asString, attr, type Attribute, type Attributes } from "../../core/attributes.ts";
 import { Builder } from "../../core/builder.ts";
 import { type Diagnostic, fail } from "../../core/diagnostic.ts";
 import {
@@ -31,6 +31,14 @@ export function withoutPlacement(attributes: Attributes = {}): Attributes {
 }
 
 const storable = (dtype: DType): DType => (dtype === "index" ? "i64" : dtype);
+
+function wrapped(dtype: DType, shape: readonly number[], elements: readonly bigint[]): Attribute {
+  const { kind, bits } = DTYPES[dtype];
+  const stored = elements.map((element) =>
+    kind === "signed" ? BigInt.asIntN(bits, element) : BigInt.asUintN(bits, element),
+  );
+  return attr.dense(fromValues(dtype, shape, isWideInteger(dtype) ? stored : stored.map(Number)));
+}
 
 interface Specialized {
   readonly func: Func;
@@ -64,9 +72,10 @@ export class Specializer {
   private readonly numbers = new Map<string, bigint | undefined>();
   private readonly types = new Map<Shape, Type>();
   private readonly settledValues = new Map<Shape, readonly bigint[] | undefined>();
-  /** Constants made here, with a warning if the value did not fit. */
-  private readonly made = new Map<Op, Diagnostic | undefined>();
-  private readonly used = new Set<Value>();
+  /** Constants made for an op that was then replaced, until another op turns out to use them. */
+  private readonly unused = new Set<Value>();
+  private readonly overflows = new Map<Value, Diagnostic>();
+  private readonly literals = new Map<Shape | undefined, Attributes>();
   private readonly counts = new Map<string, number>();
 
   constructor(sizes: Sizes, reserved: Iterable<string>) {
@@ -183,15 +192,20 @@ export class Specializer {
     const { dtype, shape } = constant.type as StaticTensorType;
     const [least, greatest] = integerRange(dtype);
     const excess = elements.find((element) => element < least || element > greatest);
-    const wrap = least < 0n ? BigInt.asIntN : BigInt.asUintN;
-    const stored = elements.map((element) => wrap(DTYPES[dtype].bits, element));
-    const attributes = {
-      value: attr.dense(
-        fromValues(dtype, shape, isWideInteger(dtype) ? stored : stored.map(Number)),
-      ),
-    };
+    const key = frame.instance.shapes.get(value);
+    const attributes = this.literals.get(key) ?? { value: wrapped(dtype, shape, elements) };
+    this.literals.set(key, attributes);
     const { span, location } = frame.origins.get(value) ?? value;
-    const op: Op = {
+    if (excess !== undefined) {
+      const message = `At these sizes this value is ${excess}, which does not fit ${dtype} and wraps around. Choose smaller sizes, or export with 64-bit integers.`;
+      this.overflows.set(constant, {
+        code: "integer-overflow",
+        severity: "warning",
+        message,
+        span,
+      });
+    }
+    scope.ops.push({
       name: "stablehlo.constant",
       operands: [],
       results: [constant],
@@ -199,15 +213,8 @@ export class Specializer {
       regions: [],
       span,
       location,
-    };
-    const message = `At these sizes this value is ${excess}, which does not fit ${dtype} and wraps around. Choose smaller sizes, or export with 64-bit integers.`;
-    this.made.set(
-      op,
-      excess === undefined
-        ? undefined
-        : { code: "integer-overflow", severity: "warning", message, span },
-    );
-    scope.ops.push(op);
+    });
+    this.unused.add(constant);
     scope.constants.set(value, constant);
     return constant;
   }
@@ -217,11 +224,13 @@ export class Specializer {
     const args = region.arguments.map((value) => this.refined(frame, value));
     region.arguments.forEach((value, i) => frame.values.set(value, args[i]));
     for (const op of region.ops) this.op(frame, scope, op);
-    for (const op of scope.ops) for (const value of op.operands) this.used.add(value);
-    const ops = scope.ops.filter((op) => !this.made.has(op) || this.used.has(op.results[0]));
-    for (const op of ops) {
-      const warning = this.made.get(op);
-      if (warning) this.notes.push(warning);
+    for (const op of scope.ops) for (const value of op.operands) this.unused.delete(value);
+    const ops = scope.ops.filter(
+      (op) => op.name !== "stablehlo.constant" || !this.unused.has(op.results[0]),
+    );
+    for (const constant of scope.constants.values()) {
+      const warning = this.overflows.get(constant);
+      if (warning && !this.unused.has(constant)) this.notes.push(warning);
     }
     return { arguments: args, ops };
   }

@@ -28,13 +28,15 @@ const common: UserConfig = {
     target: "es2023",
     reportCompressedSize: false,
     chunkSizeWarningLimit: 4000,
+    // What one page imports on demand, another needs at once.
+    rolldownOptions: { checks: { ineffectiveDynamicImport: false } },
   },
 };
 
 const workbench: UserConfig = { publicDir: "../public", build: { emptyOutDir: true } };
 
-/** A presentation runs on the browser's default engine alone, so it never imports these. */
-const external = /runtime-bridge|engines\/onnx|kernels\/isolate|dimensions\/worker/;
+/** A presentation has no kernels and no bridge, so it never imports these. */
+const external = /kernels\/isolate|dimensions\/worker/;
 
 /** The same components on Preact, which keeps the presentation within its 300 kB. */
 const lean: UserConfig = {
@@ -44,14 +46,20 @@ const lean: UserConfig = {
       { find: /^react-dom\/client$/, replacement: "preact/compat/client" },
       { find: /^react\/jsx-runtime$/, replacement: "preact/compat/jsx-runtime" },
       { find: /^react(-dom)?$/, replacement: "preact/compat" },
-      { find: /^\.\/features\.ts$/, replacement: path("web/src/present/features.ts") },
+      { find: /^\.\/(features|create-engine)\.ts$/, replacement: path("web/src/present/$1.ts") },
     ],
   },
   worker: { rolldownOptions: { external } },
   build: { emptyOutDir: false },
 };
 
-const present: UserConfig = { build: { rolldownOptions: { input: path("web/present.html") } } };
+const present: UserConfig = {
+  build: {
+    cssCodeSplit: false,
+    modulePreload: false,
+    rolldownOptions: { input: path("web/present.html") },
+  },
+};
 
 /** One script and one style sheet, from which web/src/share/offline.ts makes a page. */
 const offline: UserConfig = {

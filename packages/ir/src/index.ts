@@ -14,6 +14,7 @@ export * from "./custom-calls/index.ts";
 export { lower } from "./passes/lower.ts";
 export { modelText } from "./formats/fold.ts";
 export { readModel } from "./formats/read-files.ts";
+export { readSource } from "./formats/read-source.ts";
 export { readText, type ReadTextOptions } from "./formats/read-text.ts";
 export { type MissingWeight, missingWeights, supplyWeights } from "./formats/weights.ts";
 export { completeInputs } from "./inputs/complete.ts";

@@ -7,7 +7,7 @@ export * from "./errors.ts";
 export { isTable, type Table, writeCsv } from "./files/csv.ts";
 export { parseTensor } from "./files/json.ts";
 export { ARRAY_LIMITS } from "./files/limits.ts";
-export { isNpy, writeNpy, writeNpz } from "./files/npy.ts";
+export { isNpy, readNpy, writeNpy, writeNpz } from "./files/npy.ts";
 export { readArrays } from "./files/read.ts";
 export { isSafetensors } from "./files/safetensors.ts";
 export { isZip, unzip } from "./files/zip.ts";

@@ -1,6 +1,6 @@
 import type { Hints } from "@refinery/ir";
 import { type DType, InputError, isDType } from "@refinery/tensor";
-import * as z from "zod/mini";
+import * as v from "valibot";
 import {
   COLOR_MAPS,
   type Document,
@@ -12,95 +12,107 @@ import {
 } from "./document.ts";
 
 // The JSON that describes a stored document, as docs/bundle-format.md documents it.
+// Valibot checks it, where the bridge has Zod, because every presentation loads this file.
 // Any change raises VERSION and adds a migration here: see docs/compatibility.md.
 
 export const FORMAT = "refinery";
 export const VERSION = 1;
 
 /** With `satisfies`, this stops the build when a type has a field that would not be stored. */
-type Fields<T> = Record<keyof T, z.ZodMiniType>;
+type Fields<T> = Record<keyof T, v.GenericSchema>;
 
-const text = z.string();
-const maybe = z.optional;
-const named = <T extends z.ZodMiniType>(value: T) => z._default(z.record(text, value), {});
-const nullable = <T extends z.ZodMiniType>(item: T) =>
-  z.array(
-    z.pipe(
-      z.nullable(item),
-      z.transform((value) => value ?? undefined),
+const text = v.string();
+const maybe = v.optional;
+const int = v.pipe(v.number(), v.safeInteger());
+/** By way of a map, since `v.record` drops a name such as `constructor` without a word. */
+const record = <T extends v.GenericSchema>(value: T) =>
+  v.pipe(
+    v.custom<object>((given) => given instanceof Object && !Array.isArray(given)),
+    v.transform((given) => new Map(Object.entries(given))),
+    v.map(text, value),
+    v.transform((map) => Object.fromEntries(map)),
+  );
+const named = <T extends v.GenericSchema>(value: T) => maybe(record(value), {});
+const nullable = <T extends v.GenericSchema>(item: T) =>
+  v.array(
+    v.pipe(
+      v.nullable(item),
+      v.transform((value) => value ?? undefined),
     ),
   );
 /** JSON has no word for these three. */
-const real = z.union([
-  z.number(),
-  z.pipe(z.enum(["NaN", "Infinity", "-Infinity"]), z.transform(Number)),
+const real = v.union([
+  v.number(),
+  v.pipe(v.picklist(["NaN", "Infinity", "-Infinity"]), v.transform(Number)),
 ]);
-const tolerance = z.number().check(z.gte(0));
+const tolerance = v.pipe(v.number(), v.finite(), v.minValue(0));
 
-const range = z.object({
+const range = v.object({
   min: real,
   max: real,
-  log: maybe(z.boolean()),
+  log: maybe(v.boolean()),
 } satisfies Fields<SliderRange>);
 
 const array = {
   name: text,
-  dtype: z.custom<DType>((name) => typeof name === "string" && isDType(name)),
+  dtype: v.custom<DType>((name) => typeof name === "string" && isDType(name)),
   file: text,
 };
 
-const generator = z.discriminatedUnion("kind", [
-  z.object({ kind: z.literal("constant"), value: real }),
-  z.object({ kind: z.literal("normal"), mean: real, std: real }),
-  z.object({ kind: z.enum(["uniform", "linspace"]), min: real, max: real }),
-  z.object({ kind: z.enum(["iota", "spins", "bits", "bump", "identity", "positive-definite"]) }),
+const generator = v.variant("kind", [
+  v.object({ kind: v.literal("constant"), value: real }),
+  v.object({ kind: v.literal("normal"), mean: real, std: real }),
+  v.object({ kind: v.picklist(["uniform", "linspace"]), min: real, max: real }),
+  v.object({
+    kind: v.picklist(["iota", "spins", "bits", "bump", "identity", "positive-definite"]),
+  }),
 ]);
 
-const input = z.discriminatedUnion("kind", [
-  z.object({ kind: z.literal("value"), text, range: maybe(range) }),
-  z.object({ kind: z.literal("generator"), generator, seed: real }),
-  z.object({ kind: z.literal("formula"), formula: text, seed: real }),
-  z.object({ kind: z.literal("array"), ...array }),
+const input = v.variant("kind", [
+  v.object({ kind: v.literal("value"), text, range: maybe(range) }),
+  v.object({ kind: v.literal("generator"), generator, seed: real }),
+  v.object({ kind: v.literal("formula"), formula: text, seed: real }),
+  v.object({ kind: v.literal("array"), ...array }),
 ]);
 
-const plot = z.object({
-  kind: maybe(z.enum(PLOT_KINDS)),
-  part: maybe(z.enum(PLOT_PARTS)),
-  axes: maybe(z.array(z.int())),
-  at: maybe(z.array(z.int())),
+const plot = v.object({
+  kind: maybe(v.picklist(PLOT_KINDS)),
+  part: maybe(v.picklist(PLOT_PARTS)),
+  axes: maybe(v.array(int)),
+  at: maybe(v.array(int)),
   x: maybe(text),
-  overlays: maybe(z.array(z.object({ name: text, style: maybe(z.enum(LINE_STYLES)) }))),
+  overlays: maybe(v.array(v.object({ name: text, style: maybe(v.picklist(LINE_STYLES)) }))),
   xLabel: maybe(text),
   yLabel: maybe(text),
-  logX: maybe(z.boolean()),
-  logY: maybe(z.boolean()),
-  colorMap: maybe(z.enum(COLOR_MAPS)),
-  limits: maybe(z.tuple([real, real])),
+  logX: maybe(v.boolean()),
+  logY: maybe(v.boolean()),
+  colorMap: maybe(v.picklist(COLOR_MAPS)),
+  limits: maybe(v.strictTuple([real, real])),
 } satisfies Fields<PlotChoice>);
 
-const hints = z.object({
-  platforms: maybe(z.array(text)),
+const hints = v.object({
+  platforms: maybe(v.array(text)),
   argumentNames: maybe(nullable(text)),
-  argumentShapes: maybe(nullable(z.array(text))),
+  argumentShapes: maybe(nullable(v.array(text))),
   resultNames: maybe(nullable(text)),
 } satisfies Fields<Hints>);
 
-const labels = maybe(z.record(text, z.object({ description: maybe(text), unit: maybe(text) })));
+const labels = maybe(record(v.object({ description: maybe(text), unit: maybe(text) })));
 
-const manifest = z.object({
+const manifest = v.object({
   title: text,
-  authors: maybe(z.array(text)),
+  authors: maybe(v.array(text)),
   license: maybe(text),
   citation: maybe(text),
-  notes: z._default(text, ""),
-  labels: maybe(z.object({ dimensions: labels, arguments: labels, results: labels })),
-  source: z.object({
+  notes: maybe(text, ""),
+  labels: maybe(v.object({ dimensions: labels, arguments: labels, results: labels })),
+  source: v.object({
     name: text,
     file: text,
-    constants: z._default(z.array(z.object({ name: text, file: text })), []),
-    hints: z._default(hints, {}),
+    constants: maybe(v.array(v.object({ name: text, file: text })), []),
+    hints: maybe(hints, {}),
   }),
-  original: maybe(z.object({ name: text, file: text })),
+  original: maybe(v.object({ name: text, file: text })),
   entry: maybe(text),
   rename: named(text),
   sizes: named(real),
@@ -109,23 +121,23 @@ const manifest = z.object({
   plots: named(plot),
   shown: maybe(text),
   traced: maybe(text),
-  feedback: maybe(z.array(z.object({ result: text, argument: text }))),
-  sliders: maybe(z.array(text)),
+  feedback: maybe(v.array(v.object({ result: text, argument: text }))),
+  sliders: maybe(v.array(text)),
   reference: maybe(
-    z.object({
+    v.object({
       engine: text,
       release: text,
       module: text,
-      sizes: named(z.int()),
-      inputs: z.array(z.object(array)),
-      results: z.array(z.object({ ...array, rtol: tolerance, atol: tolerance })),
+      sizes: named(int),
+      inputs: v.array(v.object(array)),
+      results: v.array(v.object({ ...array, rtol: tolerance, atol: tolerance })),
     }),
   ),
 } satisfies Fields<Document>);
 
-export type Manifest = z.infer<typeof manifest>;
+export type Manifest = v.InferOutput<typeof manifest>;
 
-const header = z.object({ format: z.literal(FORMAT), version: z.int().check(z.gte(1)) });
+const header = v.object({ format: v.literal(FORMAT), version: v.pipe(int, v.minValue(1)) });
 
 export function parseManifest(json: string): Manifest {
   let data: unknown;
@@ -143,10 +155,10 @@ export function parseManifest(json: string): Manifest {
   return checked(manifest, data);
 }
 
-function checked<T>(schema: z.ZodMiniType<T>, data: unknown): T {
-  const result = schema.safeParse(data);
-  if (result.success) return result.data;
-  const field = JSON.stringify(result.error.issues[0].path.join(".").slice(0, 200));
+function checked<T>(schema: v.GenericSchema<unknown, T>, data: unknown): T {
+  const result = v.safeParse(schema, data, { abortEarly: true });
+  if (result.success) return result.output;
+  const field = JSON.stringify((v.getDotPath(result.issues[0]) ?? "").slice(0, 200));
   throw new InputError(
     `the field ${field} of its manifest is missing or invalid. Ask for it again.`,
   );

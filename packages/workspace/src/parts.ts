@@ -4,7 +4,7 @@ import {
   InputError,
   isNpy,
   quoted,
-  readArrays,
+  readNpy,
   type Tensor,
   within,
   writeNpy,
@@ -127,7 +127,7 @@ export function fromParts(files: ReadonlyMap<string, Uint8Array>): Document {
 /** NumPy lacks bf16 and its kin, so those are stored in a wider type. */
 function readTensor(path: string, bytes: Uint8Array, dtype: DType): Tensor {
   if (!isNpy(bytes)) throw new InputError(`${quoted(path)} is not a .npy array.`);
-  const [stored] = readArrays(path, bytes).values();
+  const stored = within(quoted(path), () => readNpy(bytes));
   const { tensor, note } = within(quoted(path), () => convertExactly(stored, dtype));
   if (note) throw new InputError(`${quoted(path)} holds values that are not ${dtype}.`);
   return tensor;

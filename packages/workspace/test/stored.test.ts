@@ -207,3 +207,9 @@ test("tolerances follow the scale of a result", () => {
   const agrees = (scale) => compareToReference(reference, results(scale))[0].equal;
   expect([agrees(1 + 1e-12), agrees(1.001)]).toEqual([true, false]);
 });
+
+test.each(["constructor", "__proto__", "prototype"])("an input called %s is kept", (name) => {
+  const inputs = Object.fromEntries([[name, { kind: "value", text: "2" }]]);
+  const stored = read(writeBundle({ ...sample(), inputs }));
+  expect(Object.entries(stored.inputs)).toEqual([[name, { kind: "value", text: "2" }]]);
+});

@@ -46,7 +46,7 @@ export const EXAMPLES: readonly Example[] = [
         dt: slider(0.015, 0.001, 0.2, true),
         steps: slider(2, 1, 200, true),
       },
-      plots: { "result.positions": { kind: "scatter", limits: [-1.8, 1.8] } },
+      plots: { "result.positions": { kind: "scatter", limits: [-2.2, 2.2] } },
     },
   },
   {

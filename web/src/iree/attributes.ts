@@ -8,7 +8,7 @@ const read = new Cache<Promise<GpuAttributes>>();
 export function gpuAttributes({ model: { text } }: Session): Promise<GpuAttributes> {
   return read.get([text], async () =>
     text.includes("#iree_gpu")
-      ? (await import("@refinery/ir/iree")).readGpuAttributes(text)
+      ? (await import("./reader.ts")).readGpuAttributes(text)
       : { found: [], diagnostics: [] },
   );
 }

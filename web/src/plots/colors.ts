@@ -1,11 +1,3 @@
-import {
-  interpolateCividis,
-  interpolateGreys,
-  interpolateInferno,
-  interpolateRdBu,
-  interpolateViridis,
-} from "d3-scale-chromatic";
-
 export type Rgb = readonly [number, number, number];
 
 export function toRgb(color: string): Rgb {
@@ -23,13 +15,35 @@ function cyclic(t: number): string {
   return `rgb(${channel(68)}, ${channel(-8)}, ${channel(-72)})`;
 }
 
+/** Straight lines between evenly spaced colours. */
+function ramp(colors: string): (t: number) => string {
+  const stops = colors.split(" ").map((hex) => toRgb(`#${hex}`));
+  return (t) => {
+    const at = Math.min(Math.floor(t * (stops.length - 1)), stops.length - 2);
+    const along = t * (stops.length - 1) - at;
+    return `rgb(${stops[at].map((low, i) => Math.round(low + along * (stops[at + 1][i] - low))).join(", ")})`;
+  };
+}
+
+// Samples of Matplotlib's maps and of ColorBrewer's RdBu and Greys (by Cynthia Brewer). The full
+// tables would take 12 kB of a presentation's 300.
 const MAPS = {
-  viridis: interpolateViridis,
-  inferno: interpolateInferno,
-  cividis: interpolateCividis,
-  diverging: (t: number) => interpolateRdBu(1 - t),
+  viridis: ramp(
+    "440154 48186a 472d7b 424086 3b528b 33638d 2c728e 26828e 21918c 1fa088 28ae80 3fbc73 5ec962 84d44b addc30 d8e219 fde725",
+  ),
+  inferno: ramp(
+    "000004 0b0724 210c4a 3d0965 57106e 71196e 8a226a a32c61 bc3754 d24644 e45a31 f1731d f98e09 fcac11 f9cb35 f2ea69 fcffa4",
+  ),
+  cividis: ramp(
+    "002051 062f68 1f3e6e 3c4d6e 575c6e 6d6c70 7f7c75 918c78 a49d78 bbaf71 d5c164 eed553 fdea45",
+  ),
+  diverging: ramp(
+    "053061 1d5c9a 3a84bb 6bacd0 a6cfe3 d5e7f0 f2efee fbddcd f6b69a e48268 c94843 a2192b 67001f",
+  ),
   cyclic,
-  grey: (t: number) => interpolateGreys(1 - t),
+  grey: ramp(
+    "000000 191919 343434 505050 686868 7f7f7f 979797 afafaf c6c6c6 d8d8d8 e8e8e8 f5f5f5 ffffff",
+  ),
 };
 
 export type ColorMap = keyof typeof MAPS;
@@ -72,5 +86,5 @@ export function seriesColor(dark: boolean, index: number, count: number): string
   const { series } = palette(dark);
   if (count <= series.length) return series[index];
   // Stop short of the end of the map that would fade into the background.
-  return interpolateViridis((dark ? 0.3 : 0) + (dark ? 0.7 : 0.85) * (index / (count - 1)));
+  return MAPS.viridis((dark ? 0.3 : 0) + (dark ? 0.7 : 0.85) * (index / (count - 1)));
 }

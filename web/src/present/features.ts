@@ -1,6 +1,9 @@
-// Stands for worker/features.ts in a presentation: see vite.config.ts.
+// Stands for worker/features.ts in a presentation, with only the tasks that one uses.
+import { advance, inputs, read } from "../run/worker.ts";
+import { shapeGroups, size, summarize } from "../shapes/worker.ts";
+
 export const FEATURES = {
-  shapes: () => import("../shapes/worker.ts"),
-  run: () => import("../run/worker.ts"),
+  shapes: async () => ({ shapeGroups, size, summarize }),
+  run: async () => ({ advance, inputs, read }),
   open: () => import("../open/worker.ts"),
 };

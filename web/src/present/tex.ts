@@ -1,4 +1,5 @@
-import temml from "temml";
+// Its core, without the extensions for chemistry and the like.
+import temml from "temml/temml.js";
 import "temml/dist/Temml-Local.css";
 
 /** Builds MathML nodes. Without `trust`, TeX can make no link, image, class or style. */

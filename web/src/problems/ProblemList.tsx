@@ -1,11 +1,14 @@
 import "./problems.css";
 import { CircleAlert, Info, TriangleAlert } from "lucide-react";
 import type { ReactNode } from "react";
-import { loadKernels } from "../kernels/load.ts";
 import { chooseFiles } from "../open/choose.ts";
-import { loadWeights } from "../open/open.ts";
 import type { Problem } from "../store/problem.ts";
 import { reveal, setSizes } from "../store/store.ts";
+
+// On demand, since a presentation shows problems too.
+const loadWeights = async (files: File[]) => (await import("../open/open.ts")).loadWeights(files);
+const loadKernels = async (files: File[]) =>
+  (await import("../kernels/load.ts")).loadKernels(files);
 
 const ICONS = { error: CircleAlert, warning: TriangleAlert, note: Info };
 

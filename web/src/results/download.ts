@@ -8,7 +8,7 @@ import { analyst } from "../worker/client.ts";
 export async function downloadResults(which: "inputs" | "results"): Promise<void> {
   const name = `${stem(useStore.getState().document.source.name)}.${which}.npz`;
   if (which === "inputs") {
-    return download(name, await working("Making inputs", analyst.call("run", "inputsFile")));
+    return download(name, await working("Making inputs", analyst.call("share", "inputsFile")));
   }
   const { output } = useRun.getState();
   if (!output || output.results.size < output.resultCount) {

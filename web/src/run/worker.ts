@@ -1,7 +1,7 @@
 import { type Engine, type Executable, isResident, type Resident } from "@refinery/engines";
 import { type Diagnostic, type Module, type Sizes, throwOnErrors } from "@refinery/ir";
 import type { BridgeEngine, BridgeExecutable, Insight } from "@refinery/runtime-bridge/client";
-import { elementCount, InputError, type Tensor, writeNpz } from "@refinery/tensor";
+import { elementCount, InputError, type Tensor } from "@refinery/tensor";
 import { inputTensor } from "../inputs/tensors.ts";
 import { gridOf } from "../plots/view.ts";
 import { mentions } from "../shapes/extents.ts";
@@ -193,14 +193,6 @@ export async function sample(
   );
   if (values.length <= MAX_CURVES && !grows) return { values, mean: false };
   return { values: [values.reduce((sum, value) => sum + value, 0) / values.length], mean: true };
-}
-
-/** Every argument, as `refinery run --inputs` reads them. */
-export function inputsFile(session: Session): Uint8Array {
-  const { analysis, sizes } = session;
-  session.check();
-  checkMemory(analysis, sizes, (at) => 2 * portBytes(analysis.arguments, at), USE_COMMAND);
-  return writeNpz(session.inputs().map((tensor, i) => [analysis.arguments[i].name, tensor]));
 }
 
 /** The inputs with these keys, for plotting. */

@@ -1,5 +1,5 @@
 import { printModule, sizesFromInputs, throwOnErrors } from "@refinery/ir";
-import { compareTensors, InputError } from "@refinery/tensor";
+import { compareTensors, InputError, writeNpz } from "@refinery/tensor";
 import {
   compareToReference,
   type Document,
@@ -13,7 +13,7 @@ import {
   writeScripts,
 } from "@refinery/workspace";
 import { version } from "../../../package.json";
-import { checkPorts } from "../run/memory.ts";
+import { checkMemory, checkPorts, portBytes, USE_COMMAND } from "../run/memory.ts";
 import { once } from "../run/worker.ts";
 import { extentsOf } from "../shapes/extents.ts";
 import { platformOf } from "../worker/engines.ts";
@@ -96,4 +96,12 @@ export async function check(
     verdicts: compareToReference(reference, results),
     edited: reference.module !== moduleDigest(session.job),
   };
+}
+
+/** Every argument, as `refinery run --inputs` reads them. */
+export function inputsFile(session: Session): Uint8Array {
+  const { analysis, sizes } = session;
+  session.check();
+  checkMemory(analysis, sizes, (at) => 2 * portBytes(analysis.arguments, at), USE_COMMAND);
+  return writeNpz(session.inputs().map((tensor, i) => [analysis.arguments[i].name, tensor]));
 }

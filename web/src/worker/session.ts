@@ -7,7 +7,7 @@ import {
   type Diagnostic,
   LineIndex,
   type Model,
-  readText,
+  readSource,
   refine,
   type Sizes,
   type Span,
@@ -58,7 +58,7 @@ export class Session implements TaskOptions {
 
   get model(): Model {
     const { name, text, resources } = this.job.source;
-    return models.get([text, resources], () => readText(text, { name, resources }));
+    return models.get([text, resources], () => readSource(text, { name, resources }));
   }
 
   get lines(): LineIndex {

@@ -4,7 +4,7 @@ import { type Span, walk } from "../core/module.ts";
 import { isStatic, staticTensor, type StaticTensorType } from "../core/types.ts";
 import { store } from "./fold.ts";
 import type { Model } from "./model.ts";
-import { readText } from "./read-text.ts";
+import { readSource } from "./read-source.ts";
 
 /** A constant whose data the exporter left out. */
 export interface MissingWeight {
@@ -93,7 +93,7 @@ export function supplyWeights(model: Model, arrays: ReadonlyMap<string, Tensor>)
     text += op.replace(PLACEHOLDER, `dense_resource<${store(resources, bytes)}>`);
     copied = span.end;
   });
-  const edited = readText(text + model.text.slice(copied), { name: model.name, resources });
+  const edited = readSource(text + model.text.slice(copied), { name: model.name, resources });
   const diagnostics = [...notes, ...edited.diagnostics];
   return { ...edited, diagnostics, format: model.format, hints: model.hints, arrays: model.arrays };
 }

@@ -1,0 +1,1 @@
+export { readGpuAttributes } from "@refinery/ir/iree";

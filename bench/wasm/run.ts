@@ -6,7 +6,7 @@ import { cpus, tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { createInterface } from "node:readline";
 import { parseArgs } from "node:util";
-import { spawnHelper } from "../../packages/engines/test/wasm-threads.ts";
+import { spawnHelper } from "../../packages/engines/test/wasm/threads.ts";
 import { developmentPython } from "../../scripts/tools.ts";
 import { inChromium, type Measured } from "./browser.ts";
 import { Subject } from "./subject.ts";

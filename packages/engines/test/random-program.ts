@@ -36,7 +36,9 @@ export class RandomProgram {
   readonly results: Value[] = [];
   private readonly args: Value[] = [];
   private readonly tensors = new Map<Value, Tensor>();
-  private readonly exact: Value[] = [];
+  protected readonly exact: Value[] = [];
+  /** The most elements that a result may have for later ops to take it. */
+  protected readonly reusedSize: number = 64;
   private readonly gen: fc.GeneratorValue;
 
   constructor(gen: fc.GeneratorValue) {
@@ -132,7 +134,7 @@ export class RandomProgram {
     results.forEach((value, i) => {
       this.tensors.set(value, tensors[i]);
       this.results.push(value);
-      const small = elementCount(tensors[i].shape) <= 64 && !tensors[i].shape.includes(0);
+      const small = elementCount(tensors[i].shape) <= this.reusedSize && !tensors[i].shape.includes(0);
       if (small && !more.rounds && isExact(tensors[i])) this.exact.push(value);
     });
     return results;

@@ -144,7 +144,7 @@ describe.skipIf(!PYTHON)("against JAX, through upstream's refinement", () => {
       [
         { h: 5, w: 9 },
         { h: 7, w: 6 },
-        { h: 12, w: 11 },
+        { h: 24, w: 37 },
       ],
       [
         { h: 20, w: 4 },
@@ -226,7 +226,7 @@ describe.skipIf(!PYTHON)("against JAX, through upstream's refinement", () => {
         (name): [string, () => Promise<unknown[]>] => [
           name,
           async () => {
-            const one = exported.get(name)![name === "plate" ? 0 : 2];
+            const one = exported.get(name)![2];
             return [
               "matches_jax",
               name,

@@ -1,6 +1,6 @@
 import { Worker } from "node:worker_threads";
 
-const HELPER = new URL("../../cli/src/wasm-helper.ts", import.meta.url).href;
+const HELPER = new URL("../../../cli/src/wasm-helper.ts", import.meta.url).href;
 
 /** The command's helper thread, from its source. */
 export function spawnHelper(): Worker {

@@ -1,0 +1,179 @@
+import { asString, type Dim } from "@refinery/ir";
+import { axes, sameDims, type SizedOp } from "@refinery/ir/sized";
+import { type DType, DTYPES, isComplex, isFloat, realPart } from "@refinery/tensor";
+import type { Builder } from "../builder.ts";
+import type { Wire } from "../graph.ts";
+import { fromBits, nextAfter, reducePrecision, toBits } from "../math/bits.ts";
+import { COMPLEX } from "../math/complex.ts";
+import * as real from "../math/elementary.ts";
+import * as integer from "../math/integer.ts";
+import * as special from "../math/special.ts";
+import { carrierOf, type Held, held, intOf, refuse, type Site, whole } from "../site.ts";
+
+type Table = Readonly<Record<string, (g: Builder, x: Wire, y: Wire, op: SizedOp) => Wire>>;
+
+const node = (op: string) => (g: Builder, x: Wire) => g.apply(op, x);
+
+const COMMON: Table = {
+  add: (g, x, y) => (x.dtype === "i1" ? g.or(x, y) : g.add(x, y)),
+  multiply: (g, x, y) => (x.dtype === "i1" ? g.and(x, y) : g.mul(x, y)),
+  subtract: (g, x, y) => g.sub(x, y),
+  maximum: (g, x, y) => g.max(x, y),
+  minimum: (g, x, y) => g.min(x, y),
+  negate: (g, x) => g.neg(x),
+  abs: node("Abs"),
+};
+
+const INTEGER: Table = {
+  ...COMMON,
+  and: (g, x, y) => g.and(x, y),
+  or: (g, x, y) => g.or(x, y),
+  xor: (g, x, y) => g.xor(x, y),
+  not: (g, x) => g.not(x),
+  sign: node("Sign"),
+  divide: integer.divide,
+  remainder: integer.remainder,
+  power: integer.power,
+  popcnt: integer.popcount,
+  count_leading_zeros: integer.leadingZeros,
+  mulhi: integer.multiplyHigh,
+  shift_left: (g, x, y) => integer.shift(g, x, "LEFT", y),
+  shift_right_logical: (g, x, y) => integer.shift(g, x, "RIGHT", y),
+  shift_right_arithmetic: integer.shiftArithmetic,
+};
+
+const FLOAT: Table = {
+  ...COMMON,
+  divide: (g, x, y) => g.div(x, y),
+  remainder: (g, x, y) => g.node("Mod", [x, y], { fmod: 1 }),
+  power: (g, x, y) => g.apply("Pow", x, y),
+  ceil: node("Ceil"),
+  floor: node("Floor"),
+  round_nearest_even: node("Round"),
+  round_nearest_afz: real.roundAway,
+  sqrt: node("Sqrt"),
+  rsqrt: (g, x) => g.div(1, g.sqrt(x)),
+  exponential: node("Exp"),
+  log: node("Log"),
+  tanh: node("Tanh"),
+  is_finite: (g, x) => g.not(g.or(g.isInf(x), g.isNaN(x))),
+  exponential_minus_one: real.expm1,
+  log_plus_one: real.log1p,
+  sine: real.sin,
+  cosine: real.cos,
+  tan: real.tan,
+  asin: real.asin,
+  acos: real.acos,
+  atan: real.atan,
+  atan2: real.atan2,
+  sinh: real.sinh,
+  cosh: real.cosh,
+  asinh: real.asinh,
+  acosh: real.acosh,
+  atanh: real.atanh,
+  cbrt: real.cbrt,
+  logistic: real.logistic,
+  sign: real.sign,
+  erf: special.erf,
+  erfc: special.erfc,
+  erf_inv: special.erfInv,
+  lgamma: special.lgamma,
+  digamma: special.digamma,
+  polygamma: special.polygamma,
+  zeta: special.zeta,
+  bessel_i1e: special.besselI1e,
+  next_after: (g, x, y, op) => nextAfter(g, x, y, op.results[0].type.dtype),
+  reduce_precision: (g, x, _, { attributes, results }) =>
+    reducePrecision(g, x, results[0].type.dtype, intOf(attributes, "exponent_bits"), intOf(attributes, "mantissa_bits")),
+};
+
+const shortName = ({ name }: SizedOp) => name.replace(/^(stablehlo|chlo)\./, "");
+
+export function convert(g: Builder, parts: readonly Wire[], dtype: DType): Wire[] {
+  const [x] = parts;
+  if (dtype === "i1") return [x.dtype === "i1" ? x : g.not(g.eq(x, 0))];
+  if (isFloat(x.dtype) && !isFloat(realPart(dtype))) return [integer.fromFloat(g, x, dtype)];
+  const [re, im] = parts.map((part) => g.cast(part, carrierOf(dtype)));
+  return isComplex(dtype) ? [re, im ?? g.like(g.scalar(re.dtype, 0), re)] : [re];
+}
+
+/** With NaN above every number, and 0 above -0. */
+function totallyLess(g: Builder, x: Wire, y: Wire): Wire {
+  const byZero = g.and(g.eq(x, y), g.lt(g.div(1, x), g.div(1, y)));
+  return g.or(g.or(g.lt(x, y), byZero), g.and(g.isNaN(y), g.not(g.isNaN(x))));
+}
+
+function compare(g: Builder, op: SizedOp, left: readonly Wire[], right: readonly Wire[]): Wire {
+  const direction = asString(op.attributes.comparison_direction);
+  const [x, y] = direction === "GT" || direction === "GE" ? [right, left] : [left, right];
+  const isTotal = asString(op.attributes.compare_type) === "TOTALORDER" && isFloat(x[0].dtype);
+  if (direction === "EQ" || direction === "NE") {
+    const parts = x.map((part, i) => (isTotal ? g.eq(totallyLess(g, part, y[i]), totallyLess(g, y[i], part)) : g.eq(part, y[i])));
+    const equal = parts.reduce((a, b) => g.and(a, b));
+    return direction === "EQ" ? equal : g.not(equal);
+  }
+  const isStrict = direction === "LT" || direction === "GT";
+  const order = (a: Wire, b: Wire): Wire => {
+    if (isTotal) return isStrict ? totallyLess(g, a, b) : g.not(totallyLess(g, b, a));
+    return isStrict ? g.lt(a, b) : g.le(a, b);
+  };
+  // Complex numbers are in the order of their real parts, then of their imaginary ones.
+  return x.length === 1 ? order(x[0], y[0]) : g.where(g.eq(x[0], y[0]), order(x[1], y[1]), order(x[0], y[0]));
+}
+
+const toWord = (g: Builder, x: Wire, dtype: DType) => (isFloat(dtype) ? toBits(g, x, dtype) : integer.unsigned(g, x));
+const fromWord = (g: Builder, word: Wire, dtype: DType) => (isFloat(dtype) ? fromBits(g, word, dtype) : g.cast(word, dtype));
+
+/** Between types of different width, the narrow one has a last axis with the low bits first. */
+function bitcast({ g, op, operands: [operand] }: Site): Held {
+  const [from, to] = [op.operands[0].type.dtype, op.results[0].type.dtype];
+  const { dims } = op.results[0];
+  if (from === to) return operand;
+  if ([from, to].some((dtype) => dtype === "i1" || isComplex(dtype))) refuse(op, ` from ${from} to ${to}`);
+  const [before, after] = [DTYPES[from].bits, DTYPES[to].bits];
+  if (before === after) return { ...operand, parts: [fromWord(g, toWord(g, operand.parts[0], from), to)] };
+  const [x] = whole(g, operand);
+  const [word, target] = [toWord(g, x.wire, from), `ui${after}` as DType];
+  const narrow = Math.min(before, after);
+  const pieces = axes(Math.max(before, after) / narrow);
+  if (before > after) {
+    const amounts = g.values(word.dtype, [pieces.length], pieces.map((i) => i * narrow));
+    const column = g.reshape({ wire: word, dims: x.dims }, [...x.dims, 1]).wire;
+    return held([fromWord(g, g.cast(g.shift(column, "RIGHT", amounts), target), to)], dims);
+  }
+  const moved = pieces.map((i) => g.shift(g.cast(g.gather(word, g.size(i), dims.length), target), "LEFT", i * narrow));
+  return held([fromWord(g, moved.reduce((a, b) => g.or(a, b)), to)], dims);
+}
+
+const STRUCTURAL = new Set(["convert", "bitcast_convert", "compare", "select", "clamp", "complex", "real", "imag"]);
+
+export function isElementwise(op: SizedOp): boolean {
+  const name = shortName(op);
+  return name !== op.name && (STRUCTURAL.has(name) || Object.hasOwn(FLOAT, name) || Object.hasOwn(INTEGER, name));
+}
+
+function partsOf({ g, op, operands }: Site): readonly Wire[] {
+  const name = shortName(op);
+  const [x, y, z] = operands.map(({ parts }) => parts);
+  const { dtype } = op.operands[0].type;
+  if (name === "convert") return convert(g, x, op.results[0].type.dtype);
+  if (name === "compare") return [compare(g, op, x, y)];
+  if (name === "select") return y.map((part, i) => g.select(x[0], part, z[i]));
+  if (name === "real") return [x[0]];
+  if (name === "imag") return [x[1] ?? g.like(g.scalar(x[0].dtype, 0), x[0])];
+  if (name === "complex")
+    return sameDims(operands[0].own, operands[1].own) ? [x[0], y[0]] : [g.like(x[0], y[0]), g.like(y[0], x[0])];
+  if (isComplex(dtype)) return Object.hasOwn(COMPLEX, name) ? COMPLEX[name](g, x, y) : refuse(op, " of complex numbers");
+  if (name === "clamp") return [g.clamp(y[0], x[0], z[0])];
+  const table = isFloat(dtype) ? FLOAT : INTEGER;
+  return Object.hasOwn(table, name) ? [table[name](g, x[0], y?.[0], op)] : refuse(op, ` of ${dtype}`);
+}
+
+/** Uses only nodes that broadcast, so it also runs a region's scalar op on whole tensors. */
+export function elementwise(s: Site): Held {
+  if (s.op.name === "stablehlo.bitcast_convert") return bitcast(s);
+  const { dims } = s.op.results[0];
+  const shapes = s.operands.flatMap(({ own }) => (own.length > 0 ? [own] : []));
+  const own: Dim[] = shapes.length === 0 ? [] : dims.map((dim, axis) => (shapes.every((shape) => shape[axis] === 1) ? 1 : dim));
+  return { parts: partsOf(s), dims, own };
+}

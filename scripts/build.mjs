@@ -1,5 +1,6 @@
 // Builds dist/. `node scripts/build.mjs cli` builds only the command and its worker.
 import { cpSync, rmSync } from "node:fs";
+import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
 
 rmSync("dist/cli", { recursive: true, force: true });
@@ -21,6 +22,9 @@ await build({
   },
   logLevel: "warning",
 });
+
+for (const name of ["ort-wasm-simd-threaded.mjs", "ort-wasm-simd-threaded.wasm"])
+  cpSync(fileURLToPath(import.meta.resolve(`onnxruntime-web/${name}`)), `dist/cli/${name}`);
 
 rmSync("dist/worker", { recursive: true, force: true });
 cpSync("packages/runtime-bridge/src/worker", "dist/worker", {

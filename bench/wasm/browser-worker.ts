@@ -11,7 +11,8 @@ const subject = new Subject({
 
 type Call = [method: "load" | "time" | "mlp" | "close", ...args: unknown[]];
 
-self.addEventListener("message", ({ data }) => {
+self.addEventListener("message", (event) => {
+  const { data } = event as MessageEvent;
   if (self.name === "helper") return void help(data);
   const [method, ...args] = data as Call;
   (Reflect.apply(subject[method], subject, args) as Promise<unknown>).then(

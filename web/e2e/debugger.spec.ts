@@ -1,5 +1,15 @@
 import { CANCEL, DRAIN } from "./models.ts";
-import { button, chooseEngine, expect, line, select, tab, test, type, withModel } from "./support.ts";
+import {
+  button,
+  chooseEngine,
+  expect,
+  line,
+  select,
+  tab,
+  test,
+  type,
+  withModel,
+} from "./support.ts";
 
 async function withDrain(page, address) {
   await withModel(page, address, DRAIN);
@@ -10,9 +20,15 @@ async function withDrain(page, address) {
 }
 
 const liveValue = (page, name) =>
-  page.getByRole("table", { name: "Live values" }).getByRole("row").filter({ has: button(page, name) });
+  page
+    .getByRole("table", { name: "Live values" })
+    .getByRole("row")
+    .filter({ has: button(page, name) });
 
-test("the first NaN is named with its iteration, element, operand and Python line", async ({ page, site }) => {
+test("the first NaN is named with its iteration, element, operand and Python line", async ({
+  page,
+  site,
+}) => {
   const panel = await withDrain(page, site);
   await button(panel, "First NaN").click();
   await button(panel, "Find the first NaN or Inf").click();
@@ -36,7 +52,10 @@ test("the first NaN is named with its iteration, element, operand and Python lin
   await expect(panel).toContainText("None is spoilt");
 });
 
-test("a breakpoint holds a run at an iteration, and it steps over, into and out", async ({ page, site }) => {
+test("a breakpoint holds a run at an iteration, and it steps over, into and out", async ({
+  page,
+  site,
+}) => {
   const panel = await withDrain(page, site);
   const { y } = await line(page, "%lower =").boundingBox();
   await page.mouse.click(8, y + 10);
@@ -68,7 +87,9 @@ for (const engine of ["Browser", "CPU (XLA)"]) {
   test(`a clicked value is shown at any iteration, on ${engine}`, async ({ page, bridge }) => {
     const panel = await withDrain(page, bridge);
     await chooseEngine(page, engine);
-    await line(page, "%flow =").getByText("%lower").click({ position: { x: 12, y: 8 } });
+    await line(page, "%flow =")
+      .getByText("%lower")
+      .click({ position: { x: 12, y: 8 } });
     await expect(panel).toContainText(`line 16on ${engine}`);
     await expect(panel).toContainText("iteration 9 of 0–9");
     await expect(panel.getByLabel("Statistics")).toContainText("min-3.5max20");
@@ -77,7 +98,10 @@ for (const engine of ["Browser", "CPU (XLA)"]) {
   });
 }
 
-test("engines and precisions are compared, down to the op at which they part", async ({ page, bridge }) => {
+test("engines and precisions are compared, down to the op at which they part", async ({
+  page,
+  bridge,
+}) => {
   await withModel(page, bridge, CANCEL);
   await select(page, "Source of x").selectOption("value");
   await type(page, "x values", "[1, 2, 3]");
@@ -86,8 +110,17 @@ test("engines and precisions are compared, down to the op at which they part", a
   await button(page, "Compare").click();
   const outcome = page.getByRole("group", { name: "Comparison" });
   await button(page, "Is f32 enough?").click();
-  await expect(outcome).toContainText("f32 and f64 differ. They first part at stablehlo.subtract on line 5.");
-  await expect(outcome.getByRole("row", { name: /^back/ }).getByRole("cell")).toHaveText(["back", "3", "1", /^over/, "0 at [2]", "3 at [2]"]);
+  await expect(outcome).toContainText(
+    "f32 and f64 differ. They first part at stablehlo.subtract on line 5.",
+  );
+  await expect(outcome.getByRole("row", { name: /^back/ }).getByRole("cell")).toHaveText([
+    "back",
+    "3",
+    "1",
+    /^over/,
+    "0 at [2]",
+    "3 at [2]",
+  ]);
   await select(page, "Engine to compare with").selectOption("CPU (XLA)");
   await button(page, "Compare engines").click();
   await expect(outcome).toContainText("Browser, interpreter and CPU (XLA) agree on every result.");

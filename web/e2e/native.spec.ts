@@ -1,6 +1,25 @@
 import { readFileSync } from "node:fs";
 import { LAYER, SCALE } from "./models.ts";
-import { button, chooseEngine, choosing, downloaded, expect, file, line, openFiles, resultArrays, results, scalar, select, serve, settled, test, type, visit, withModel } from "./support.ts";
+import {
+  button,
+  chooseEngine,
+  choosing,
+  downloaded,
+  expect,
+  file,
+  line,
+  openFiles,
+  resultArrays,
+  results,
+  scalar,
+  select,
+  serve,
+  settled,
+  test,
+  type,
+  visit,
+  withModel,
+} from "./support.ts";
 
 test("a slider marks where eigh's workspace overflows", async ({ page, bridge }) => {
   await withModel(page, bridge, readFileSync("fixtures/models/tight_binding/model.mlir", "utf8"));
@@ -14,7 +33,10 @@ test("a slider marks where eigh's workspace overflows", async ({ page, bridge })
   await expect(dimensions).not.toContainText("32,767");
 });
 
-test("a static site splits a run over a bridge's devices, and reconnects", async ({ page, site }) => {
+test("a static site splits a run over a bridge's devices, and reconnects", async ({
+  page,
+  site,
+}) => {
   const flags = ["--cpu-devices", "4", "--allow-origin", site];
   let bridge = await serve(flags);
   const connect = async () => {
@@ -36,7 +58,9 @@ test("a static site splits a run over a bridge's devices, and reconnects", async
     await expect(scalar(page, "total")).toHaveText("132");
 
     const details = page.getByRole("dialog", { name: "The last run" });
-    await expect(details).toContainText(/Device memory.*Compile.*Transfer.*Run.*Temporaries.*FLOPs/);
+    await expect(details).toContainText(
+      /Device memory.*Compile.*Transfer.*Run.*Temporaries.*FLOPs/,
+    );
     await button(details, "Time 10 warm runs").click();
     await expect(details).toContainText("Median");
     const hlo = await downloaded(page, () => button(details, "Download the compiled form").click());
@@ -64,13 +88,20 @@ test("a static site splits a run over a bridge's devices, and reconnects", async
 const loadKernel = (page, files) =>
   choosing(page, () => button(page, "Load a TypeScript kernel…").click(), files);
 
-test("a TypeScript kernel loads by the user's own act, away from storage", async ({ page, bridge }) => {
+test("a TypeScript kernel loads by the user's own act, away from storage", async ({
+  page,
+  bridge,
+}) => {
   await visit(page, bridge);
   await openFiles(page, "examples/bicubic/model.mlir");
   await expect(results(page)).toContainText("@bicubic_resize is not known");
   await select(page, "Source of image").selectOption("value");
   await type(page, "image values", 3);
-  await choosing(page, () => button(results(page), "Load a kernel…").click(), "examples/bicubic/bicubic.ts");
+  await choosing(
+    page,
+    () => button(results(page), "Load a kernel…").click(),
+    "examples/bicubic/bicubic.ts",
+  );
   await settled(page);
   const [resized] = Object.values(await resultArrays(page));
   expect(Math.max(...resized.map((value) => Math.abs(value - resized[0])))).toBeLessThan(1e-12);
@@ -79,9 +110,13 @@ test("a TypeScript kernel loads by the user's own act, away from storage", async
   await button(page, /^Engine/).click();
   const list = page.getByRole("region", { name: "Custom kernels" });
   await expect(list).toContainText("@bicubic_resize (strided) from bicubic.ts");
-  const kernel = (body) => file("own.ts", `export default { bicubic_resize: { async run(call: object) { ${body} } } };`);
-  await loadKernel(page, kernel(`let storage = "open"; try { indexedDB.open("refinery"); } catch (e) { storage = e.name; }
-    throw new Error(["origin", self.origin, typeof sessionStorage, storage].join(" "));`));
+  const kernel = (body) =>
+    file("own.ts", `export default { bicubic_resize: { async run(call: object) { ${body} } } };`);
+  await loadKernel(
+    page,
+    kernel(`let storage = "open"; try { indexedDB.open("refinery"); } catch (e) { storage = e.name; }
+    throw new Error(["origin", self.origin, typeof sessionStorage, storage].join(" "));`),
+  );
   await expect(results(page)).toContainText("failed: origin null undefined SecurityError");
   await loadKernel(page, kernel("for (;;);"));
   await button(page, "Stop").click();
@@ -92,10 +127,20 @@ test("a TypeScript kernel loads by the user's own act, away from storage", async
   await expect(page.getByText(/empty.ts: it exports no kernels/)).toBeVisible();
 });
 
-test("IREE's attributes are explained, and its compiler's output is a download", async ({ page, bridge }) => {
-  const attribute = "{mma = #iree_gpu.mma_layout<MFMA_F32_16x16x16_F16>, bad = #iree_gpu.mma_layout<MFMA_F32_1x1x1_F16>}";
-  await withModel(page, bridge, LAYER.replace("%product : tensor", `%product\n${attribute} : tensor`));
-  await expect(page.getByRole("region", { name: "Problems" })).toContainText("IREE has no intrinsic MFMA_F32_1x1x1_F16");
+test("IREE's attributes are explained, and its compiler's output is a download", async ({
+  page,
+  bridge,
+}) => {
+  const attribute =
+    "{mma = #iree_gpu.mma_layout<MFMA_F32_16x16x16_F16>, bad = #iree_gpu.mma_layout<MFMA_F32_1x1x1_F16>}";
+  await withModel(
+    page,
+    bridge,
+    LAYER.replace("%product : tensor", `%product\n${attribute} : tensor`),
+  );
+  await expect(page.getByRole("region", { name: "Problems" })).toContainText(
+    "IREE has no intrinsic MFMA_F32_1x1x1_F16",
+  );
   await line(page, "mma =").hover({ position: { x: 120, y: 8 } });
   await expect(page.locator(".monaco-hover:visible")).toContainText("M = 16, N = 16, K = 16");
 
@@ -104,9 +149,13 @@ test("IREE's attributes are explained, and its compiler's output is a download",
   await select(page, "Target").selectOption("cuda");
   await type(page, "Architecture", "sm_80");
   await type(page, "Pipeline options", "stages = 2");
-  await expect(page.getByRole("alert").filter({ hasText: "There is no option stages" })).toBeVisible();
+  await expect(
+    page.getByRole("alert").filter({ hasText: "There is no option stages" }),
+  ).toBeVisible();
   await type(page, "Pipeline options", "prefetch_num_stages = 2");
-  const { path, bytes } = await downloaded(page, () => button(page, "Compile and download .vmfb").click());
+  const { path, bytes } = await downloaded(page, () =>
+    button(page, "Compile and download .vmfb").click(),
+  );
   expect(path).toMatch(/\.cuda\.vmfb$/);
   expect(Buffer.from(bytes).includes("sm_80")).toBe(true);
 });

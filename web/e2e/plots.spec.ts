@@ -1,9 +1,27 @@
 import { identity, SCALE } from "./models.ts";
-import { button, downloaded, expect, field, menu, paste, plot, results, scalar, select, settled, tab, test, type, withModel } from "./support.ts";
+import {
+  button,
+  downloaded,
+  expect,
+  field,
+  menu,
+  paste,
+  plot,
+  results,
+  scalar,
+  select,
+  settled,
+  tab,
+  test,
+  type,
+  withModel,
+} from "./support.ts";
 
 async function withFormula(page, shape, formula) {
   await paste(page, identity(shape));
-  await expect(page.getByRole("region", { name: "Inputs" })).toContainText(`[${shape.split("x").filter(Number).join(", ")}]`);
+  await expect(page.getByRole("region", { name: "Inputs" })).toContainText(
+    `[${shape.split("x").filter(Number).join(", ")}]`,
+  );
   await select(page, "Source of x").selectOption("formula");
   await type(page, "x formula", formula);
   await settled(page);
@@ -14,7 +32,9 @@ async function expectReading(page, x, y, reading) {
   await expect(async () => {
     const { width, height } = await plot(page).boundingBox();
     await plot(page).hover({ position: { x: x * width, y: y * height } });
-    expect(await page.locator(".plot-reading").first().textContent({ timeout: 1000 })).toMatch(reading);
+    expect(await page.locator(".plot-reading").first().textContent({ timeout: 1000 })).toMatch(
+      reading,
+    );
   }).toPass();
   return page.locator(".plot-reading").first().textContent();
 }
@@ -22,7 +42,10 @@ async function expectReading(page, x, y, reading) {
 const picture = (page) => plot(page).evaluate((canvas) => canvas.toDataURL());
 const numbersIn = (text) => text.match(/-?\d+(\.\d+)?(e-?\d+)?/g).map(Number);
 
-test("each shape gets a fitting view, with true values under the pointer", async ({ page, site }) => {
+test("each shape gets a fitting view, with true values under the pointer", async ({
+  page,
+  site,
+}) => {
   await withModel(page, site, SCALE);
   await withFormula(page, "50xf64", "i^2");
   await expect(select(page, "View")).toHaveValue("lines");
@@ -36,7 +59,9 @@ test("each shape gets a fitting view, with true values under the pointer", async
 
   await withFormula(page, "20x30xf64", "i == 3 && j == 4 ? 0/0 : 100*i + j");
   await expect(select(page, "View")).toHaveValue("heatmap");
-  const [row, column, value] = numbersIn(await expectReading(page, 0.5, 0.6, /^\[\d+, \d+\] = \d+$/));
+  const [row, column, value] = numbersIn(
+    await expectReading(page, 0.5, 0.6, /^\[\d+, \d+\] = \d+$/),
+  );
   expect(value).toBe(100 * row + column);
   await expect(results(page)).toContainText("1 NaN or infinite, shown in magenta");
   const png = await downloaded(page, () => menu(page, "Download y", /png/));
@@ -76,7 +101,10 @@ test("a million values are drawn, and the table reaches the last", async ({ page
   expect(await table.getByRole("row").count()).toBeLessThan(60);
 });
 
-test("results follow a drag, play feeds them back, and a sweep plots them", async ({ page, site }) => {
+test("results follow a drag, play feeds them back, and a sweep plots them", async ({
+  page,
+  site,
+}) => {
   await withModel(page, site, SCALE);
   await type(page, "d0", 8);
   await select(page, "Source of x").selectOption("value");
@@ -114,13 +142,23 @@ test("results follow a drag, play feeds them back, and a sweep plots them", asyn
     await type(page, "To", to);
     await type(page, "Points", 3);
     await button(page, "Start sweep").click();
-    await expect(page.getByRole("img", { name: new RegExp(`^${quantity}.* against ${variable}`) })).toBeVisible();
+    await expect(
+      page.getByRole("img", { name: new RegExp(`^${quantity}.* against ${variable}`) }),
+    ).toBeVisible();
     await expect(page.getByText("3 points")).toBeVisible();
     const { bytes } = await downloaded(page, () => menu(page, "Download the sweep", /csv/));
     return Buffer.from(bytes).toString().trim().split(/\r?\n/).slice(1).map(numbersIn);
   };
-  expect(await sweep("gain", "total", 3)).toEqual([[1, 8], [2, 16], [3, 24]]);
-  expect(await sweep("d0", "total", 100)).toEqual([[1, 2], [10, 20], [100, 200]]);
+  expect(await sweep("gain", "total", 3)).toEqual([
+    [1, 8],
+    [2, 16],
+    [3, 24],
+  ]);
+  expect(await sweep("d0", "total", 100)).toEqual([
+    [1, 2],
+    [10, 20],
+    [100, 200],
+  ]);
   expect((await sweep("d0", "run time", 100)).map(([size]) => size)).toEqual([1, 10, 100]);
   await expect(field(page, "d0")).toHaveValue("8");
 });

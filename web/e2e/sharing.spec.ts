@@ -2,12 +2,42 @@ import { readFileSync } from "node:fs";
 import { pathToFileURL } from "node:url";
 import { gzipSync } from "node:zlib";
 import { fromValues, unzip, writeNpy } from "@refinery/tensor";
-import { documentFragment, hostedFragment, newDocument, readBundle, writeBundle } from "@refinery/workspace";
+import {
+  documentFragment,
+  hostedFragment,
+  newDocument,
+  readBundle,
+  writeBundle,
+} from "@refinery/workspace";
 import { identity, LAYER, SCALE } from "./models.ts";
-import { button, chooseEngine, downloaded, editorReady, expect, field, file, line, menu, notices, openFiles, paste, plot, refinery, scalar, select, settled, tab, test, type, visit, withModel } from "./support.ts";
+import {
+  button,
+  chooseEngine,
+  downloaded,
+  editorReady,
+  expect,
+  field,
+  file,
+  line,
+  menu,
+  notices,
+  openFiles,
+  paste,
+  plot,
+  refinery,
+  scalar,
+  select,
+  settled,
+  tab,
+  test,
+  type,
+  visit,
+  withModel,
+} from "./support.ts";
 
 const sourceOf = (text, name = "model.mlir") => ({ name, text, resources: new Map(), hints: {} });
-const saved = (page) => expect(button(page, "Recent models")).toHaveAttribute("data-unsaved", "false");
+const saved = (page) =>
+  expect(button(page, "Recent models")).toHaveAttribute("data-unsaved", "false");
 const exactTotal = (page) => scalar(page, "total").getAttribute("title");
 
 async function withScale(page, address) {
@@ -20,12 +50,17 @@ async function withScale(page, address) {
 async function linksOf(page) {
   await button(page, "Share").click();
   const links = [];
-  for (const name of ["Link", "Presentation", "Embed"]) links.push(await field(page, name).inputValue());
+  for (const name of ["Link", "Presentation", "Embed"])
+    links.push(await field(page, name).inputValue());
   await page.keyboard.press("Escape");
   return links;
 }
 
-test("a link shows the same numbers in a fresh profile, and starts no run on the bridge", async ({ page, browser, bridge }) => {
+test("a link shows the same numbers in a fresh profile, and starts no run on the bridge", async ({
+  page,
+  browser,
+  bridge,
+}) => {
   await withScale(page, bridge);
   const total = await exactTotal(page);
   await chooseEngine(page, "CPU (XLA)");
@@ -48,13 +83,18 @@ test("a link shows the same numbers in a fresh profile, and starts no run on the
   await expect(page.getByText("The model has not run yet.")).toBeVisible();
   await type(page, "gain", 3);
   await saved(page);
-  expect(asked.filter((path) => /compile|run|upload/.test(path) && path.startsWith("/api"))).toEqual([]);
+  expect(
+    asked.filter((path) => /compile|run|upload/.test(path) && path.startsWith("/api")),
+  ).toEqual([]);
   await button(page, "Run now").click();
   await settled(page);
   expect(asked.filter((path) => /^\/api.*run/.test(path))).toHaveLength(1);
 });
 
-test("a bundle goes from the page to the command line and back unchanged", async ({ page, site }) => {
+test("a bundle goes from the page to the command line and back unchanged", async ({
+  page,
+  site,
+}) => {
   await withScale(page, site);
   await tab(page, "Notes");
   await button(page, "Edit").click();
@@ -74,12 +114,16 @@ test("a bundle goes from the page to the command line and back unchanged", async
   await button(page, "Check them here").click();
   await expect(page.getByText("Browser reproduces every result.")).toBeVisible();
   const second = await downloaded(page, () => menu(page, "Download", /^Bundle/));
-  const texts = ({ bytes }) => [...unzip(bytes)].map(([path, content]) => [path, Buffer.from(content).toString("latin1")]);
+  const texts = ({ bytes }) =>
+    [...unzip(bytes)].map(([path, content]) => [path, Buffer.from(content).toString("latin1")]);
   expect(texts(second)).toEqual(texts(first));
 
   const document = readBundle([{ name: "a.refinery", bytes: first.bytes }]);
   const text = document.source.text.replace("broadcast_multiply", "broadcast_add");
-  await openFiles(page, file("edited.refinery", writeBundle({ ...document, title: "Edited", source: sourceOf(text) })));
+  await openFiles(
+    page,
+    file("edited.refinery", writeBundle({ ...document, title: "Edited", source: sourceOf(text) })),
+  );
   await expect(page).toHaveTitle(/Edited/);
   await button(page, "Check them here").click();
   await expect(page.getByText(/does not reproduce them. The module has been edited/)).toBeVisible();
@@ -99,7 +143,11 @@ test("the link and the bundle of version 1 open", async ({ page, site }) => {
   await expect(page.getByText("reproduces every result.")).toBeVisible();
 });
 
-test("a reload loses nothing, opening is undone, and two tabs keep their own work", async ({ page, context, site }) => {
+test("a reload loses nothing, opening is undone, and two tabs keep their own work", async ({
+  page,
+  context,
+  site,
+}) => {
   await withScale(page, site);
   await openFiles(page, file("x.npy", writeNpy(fromValues("f64", [3], [1, 2, 5]))));
   await expect(scalar(page, "total")).toHaveText("20");
@@ -125,11 +173,17 @@ test("a reload loses nothing, opening is undone, and two tabs keep their own wor
   const second = await context.newPage();
   await second.goto(site);
   await expect(scalar(second, "total")).toHaveText("8");
-  for (const [each, gain] of [[second, 10], [page, 100]]) {
+  for (const [each, gain] of [
+    [second, 10],
+    [page, 100],
+  ]) {
     await type(each, "gain", gain);
     await saved(each);
   }
-  for (const [each, total] of [[second, "80"], [page, "800"]]) {
+  for (const [each, total] of [
+    [second, "80"],
+    [page, "800"],
+  ]) {
     await each.reload();
     await expect(scalar(each, "total")).toHaveText(total);
   }
@@ -141,14 +195,20 @@ test("a reload loses nothing, opening is undone, and two tabs keep their own wor
 
 test("full storage is reported, with a way to keep the work", async ({ page, site }) => {
   const devtools = await page.context().newCDPSession(page);
-  await devtools.send("Storage.overrideQuotaForOrigin", { origin: new URL(site).origin, quotaSize: 1 });
+  await devtools.send("Storage.overrideQuotaForOrigin", {
+    origin: new URL(site).origin,
+    quotaSize: 1,
+  });
   await withModel(page, site, SCALE);
   await expect(notices(page)).toContainText("“scale” is not saved. The browser's storage is full.");
   const { bytes } = await downloaded(page, () => button(page, "Download a bundle").click());
   expect(readBundle([{ name: "a", bytes }]).source.text).toBe(SCALE);
 });
 
-test("a model too large for a link is offered a bundle, and a hosted one waits for consent", async ({ page, site }) => {
+test("a model too large for a link is offered a bundle, and a hosted one waits for consent", async ({
+  page,
+  site,
+}) => {
   await withModel(page, site, identity("?xf64"));
   const noise = Float64Array.from({ length: 20_000 }, (_, i) => Math.sin(i));
   await openFiles(page, file("x.npy", writeNpy(fromValues("f64", [noise.length], noise))));
@@ -171,7 +231,11 @@ test("a model too large for a link is offered a bundle, and a hosted one waits f
   }
 });
 
-test("a lecturer's page with two sliders runs from disk, offline", async ({ page, browser, site }) => {
+test("a lecturer's page with two sliders runs from disk, offline", async ({
+  page,
+  browser,
+  site,
+}) => {
   await visit(page, site, "bands");
   await tab(page, "Notes");
   await button(page, "Edit").click();
@@ -188,17 +252,26 @@ test("a lecturer's page with two sliders runs from disk, offline", async ({ page
   await page.getByRole("slider", { name: "depth slider" }).press("End");
   await offline.getByRole("slider", { name: "depth" }).press("End");
   await settled(page);
-  await expect(offline.locator(".scalars")).toHaveText(await page.locator(".scalars").textContent());
+  await expect(offline.locator(".scalars")).toHaveText(
+    await page.locator(".scalars").textContent(),
+  );
   await profile.close();
 });
 
-test("an embedded presentation loads at most 300 kB gzipped, and no Monaco", async ({ page, site }) => {
+test("an embedded presentation loads at most 300 kB gzipped, and no Monaco", async ({
+  page,
+  site,
+}) => {
   await visit(page, site, "fit");
   const [, , embed] = await linksOf(page);
   await page.goto(`${site}icon.svg`);
-  await page.route("**/host.html", (route) => route.fulfill({ contentType: "text/html", body: embed }));
+  await page.route("**/host.html", (route) =>
+    route.fulfill({ contentType: "text/html", body: embed }),
+  );
   const paths = new Set<string>();
-  page.context().on("request", (request) => paths.add(request.url().slice(site.length).replace(/#.*/, "")));
+  page
+    .context()
+    .on("request", (request) => paths.add(request.url().slice(site.length).replace(/#.*/, "")));
   await page.goto(`${site}host.html`);
   const frame = page.frameLocator("iframe");
   await expect(frame.locator("canvas[data-drawn]")).toBeVisible();
@@ -207,13 +280,17 @@ test("an embedded presentation loads at most 300 kB gzipped, and no Monaco", asy
   const files = [...paths].map((path) => readFileSync(`dist/web/${path}`));
   expect([...paths].join()).toMatch(/assets\/main-/);
   expect(files.some((bytes) => bytes.includes("monaco-editor"))).toBe(false);
-  expect(files.reduce((sum, bytes) => sum + gzipSync(bytes).length, 0)).toBeLessThanOrEqual(300_000);
+  expect(files.reduce((sum, bytes) => sum + gzipSync(bytes).length, 0)).toBeLessThanOrEqual(
+    300_000,
+  );
 });
 
 test("markup in every text field does nothing", async ({ page, context, site }) => {
   const evil = `</script></style></title><img src=${site}leak onerror=document.title=1 id=evil><script>document.title=1</script>`;
   const notes = `${evil}\n\n![x](${site}leak) [y](javascript:document.title=1) $\\href{javascript:1}{z}$ $\\includegraphics{${site}leak}$ $\\text{${evil}}$`;
-  const text = SCALE.replace('loc("gain")', `loc("${evil}")`).replace("result.total", `result.${evil}`).replace("@main", `@"${evil}"`);
+  const text = SCALE.replace('loc("gain")', `loc("${evil}")`)
+    .replace("result.total", `result.${evil}`)
+    .replace("@main", `@"${evil}"`);
   const label = { description: evil, unit: evil };
   const document = {
     ...newDocument(sourceOf(text, evil)),
@@ -222,7 +299,9 @@ test("markup in every text field does nothing", async ({ page, context, site }) 
     citation: evil,
     notes,
     labels: { dimensions: { d0: label }, arguments: { [evil]: label } },
-    inputs: { x: { kind: "array", name: evil, tensor: fromValues("f64", [8], [1, 2, 3, 4, 5, 6, 7, 8]) } },
+    inputs: {
+      x: { kind: "array", name: evil, tensor: fromValues("f64", [8], [1, 2, 3, 4, 5, 6, 7, 8]) },
+    },
     sizes: { d0: 8 },
     plots: { "result.x": { xLabel: evil, yLabel: evil } },
   };
@@ -241,7 +320,14 @@ test("markup in every text field does nothing", async ({ page, context, site }) 
   await line(page, "%scaled =").getByText("%gain").hover();
   await expect(page.locator(".monaco-hover:visible")).toContainText("%gain");
   await expectInert();
-  const views = { Graph: ".graph-node", Diff: ".diff td", Notes: ".notes p", Shapes: ".shapes td", Cost: ".cost-ops td", Sweep: ".sweep-bar" };
+  const views = {
+    Graph: ".graph-node",
+    Diff: ".diff td",
+    Notes: ".notes p",
+    Shapes: ".shapes td",
+    Cost: ".cost-ops td",
+    Sweep: ".sweep-bar",
+  };
   for (const [name, part] of Object.entries(views)) {
     await tab(page, name);
     await expect(page.locator(part).first()).toBeVisible();

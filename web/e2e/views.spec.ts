@@ -1,10 +1,26 @@
 import { DRAIN, LAYER } from "./models.ts";
-import { button, chooseEngine, choosing, expect, field, file, line, select, tab, test, type, withModel } from "./support.ts";
+import {
+  button,
+  chooseEngine,
+  choosing,
+  expect,
+  field,
+  file,
+  line,
+  select,
+  tab,
+  test,
+  type,
+  withModel,
+} from "./support.ts";
 
 const graphOf = (page) => page.getByRole("group", { name: "Graph" });
 const node = (page, name) => graphOf(page).getByRole("button", { name });
 
-test("the graph groups, searches, colours and follows the editor both ways", async ({ page, site }) => {
+test("the graph groups, searches, colours and follows the editor both ways", async ({
+  page,
+  site,
+}) => {
   await withModel(page, site, DRAIN);
   await select(page, "Source of levels").selectOption("value");
   await type(page, "levels values", "[20, 6.5, 30]");
@@ -45,7 +61,8 @@ test("costs are formulas and numbers, beside XLA's own", async ({ page, bridge }
   await withModel(page, bridge, LAYER);
   await type(page, "d0", 100);
   await tab(page, "Cost");
-  const total = (name) => page.getByRole("table", { name: "Totals" }).getByRole("row", { name }).getByRole("cell");
+  const total = (name) =>
+    page.getByRole("table", { name: "Totals" }).getByRole("row", { name }).getByRole("cell");
   await expect(total(/^FLOPs/)).toHaveText(["FLOPs", "1024*d0", "102,400", "–"]);
   await expect(total(/^Peak/).nth(1)).toHaveText("256*d0 + 2048");
   await expect(page.getByRole("row", { name: /^dot_general line 3/ })).toContainText("102,400");
@@ -60,7 +77,9 @@ test("costs are formulas and numbers, beside XLA's own", async ({ page, bridge }
 
   await page.getByText("Tiles of a GPU's matrix units").click();
   await select(page, "Matrix intrinsic").selectOption("MFMA_F32_16x16x4_F32");
-  await expect(page.getByRole("table", { name: "Tiles" })).toContainText("100; 96 or 112 would fill");
+  await expect(page.getByRole("table", { name: "Tiles" })).toContainText(
+    "100; 96 or 112 would fill",
+  );
   await button(page, "Set d0 = 96").click();
   await expect(field(page, "d0")).toHaveValue("96");
   await expect(page.getByRole("table", { name: "Tiles" })).toContainText("100%");
@@ -76,8 +95,14 @@ test("a diff goes by structure", async ({ page, site }) => {
   const added = page.locator('[data-kind="added"]');
   await expect(added.filter({ hasText: "stablehlo.tanh" })).toContainText("tensor<5x16xf32>");
 
-  const compareWith = (text) => choosing(page, () => button(page, "Another file…").click(), file("other.mlir", text));
-  await compareWith(LAYER.replaceAll("%product", "%0").replace(': tensor<?x16xf32>\n', ': tensor<?x16xf32> loc("a.py":1:1)\n'));
+  const compareWith = (text) =>
+    choosing(page, () => button(page, "Another file…").click(), file("other.mlir", text));
+  await compareWith(
+    LAYER.replaceAll("%product", "%0").replace(
+      ": tensor<?x16xf32>\n",
+      ': tensor<?x16xf32> loc("a.py":1:1)\n',
+    ),
+  );
   await expect(page.getByText("The same structure")).toBeVisible();
   await compareWith(LAYER.replace("tanh", "sine"));
   await expect(page.locator('[data-kind="removed"]').first()).toContainText("stablehlo.sine");

@@ -32,6 +32,7 @@ const ENGINES = {
     }),
   interpreter: async () =>
     (await import("@refinery/engines/interpreter")).createInterpreter({ memoryLimit: totalmem() }),
+  onnx: async () => (await import("./onnx.ts")).openOnnxEngine(),
   xla: async (options, job) => (await import("./native.ts")).openNativeEngine("xla", options, job),
   iree: async (options, job) =>
     (await import("./native.ts")).openNativeEngine("iree", options, job),

@@ -34,7 +34,9 @@ export interface Executable {
   readonly compileMs: number;
   /** The engine's own figure, when it has one. */
   readonly peakBytes?: number | undefined;
-  /** What the user should know, such as an op that fell back to the interpreter. */
+  /** Where it runs, for an engine that chooses by itself. */
+  readonly backend?: string | undefined;
+  /** What the user should know, such as an op that fell back to the interpreter. A run may add to it. */
   readonly notes: readonly Diagnostic[];
   /** Takes one tensor per argument of `@main` and leaves them unchanged. */
   run(inputs: readonly (Tensor | Resident)[], options?: TaskOptions): Promise<Outcome<Tensor>>;

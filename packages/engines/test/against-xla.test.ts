@@ -1,30 +1,15 @@
 import { printModule } from "@refinery/ir";
 import { localBridge } from "@refinery/runtime-bridge/server";
-import {
-  compareTensors,
-  defaultTolerance,
-  realPart,
-  statistics,
-  type Tensor,
-} from "@refinery/tensor";
+import { compareTensors } from "@refinery/tensor";
 import fc from "fast-check";
 import { afterAll, describe, expect, test } from "vitest";
 import { RANDOM_OPS } from "./random-ops.ts";
 import { RandomProgram } from "./random-program.ts";
-import { execute } from "./run.ts";
+import { execute, toleranceFor } from "./run.ts";
 
 const python = process.env.REFINERY_PYTHON;
 /** Set it to look further than the tests usually do. */
 const numRuns = Number(process.env.REFINERY_RUNS ?? 3);
-
-/** A few roundings of the largest element. Integers must be equal. */
-function toleranceFor(expected: Tensor) {
-  const rtol =
-    { f64: 1e-12, f32: 1e-5 }[realPart(expected.dtype) as string] ??
-    defaultTolerance(expected.dtype).rtol;
-  const { min, max } = statistics(expected);
-  return { rtol, atol: rtol * (Math.max(-min, max) || 0) };
-}
 
 describe.skipIf(!python)("random programs give what XLA gives", () => {
   const bridge = localBridge({ python });
@@ -42,7 +27,7 @@ describe.skipIf(!python)("random programs give what XLA gives", () => {
       const actual = await execute(module, program.inputs);
       const expected = await execute(module, program.inputs, xla);
       expected.forEach((tensor, i) => {
-        const { message } = compareTensors(actual[i], tensor, toleranceFor(tensor));
+        const { message } = compareTensors(actual[i], tensor, toleranceFor(tensor, 1e-12, 1e-5));
         expect(message, `result ${i} of ${printModule(module)}`).toBe("");
       });
     });

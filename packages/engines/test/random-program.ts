@@ -134,7 +134,8 @@ export class RandomProgram {
     results.forEach((value, i) => {
       this.tensors.set(value, tensors[i]);
       this.results.push(value);
-      const small = elementCount(tensors[i].shape) <= this.reusedSize && !tensors[i].shape.includes(0);
+      const small =
+        elementCount(tensors[i].shape) <= this.reusedSize && !tensors[i].shape.includes(0);
       if (small && !more.rounds && isExact(tensors[i])) this.exact.push(value);
     });
     return results;

@@ -1,4 +1,13 @@
-import { analyze, backendConfig, customCallTarget, printAttribute, printType, refine, retarget, walk } from "@refinery/ir";
+import {
+  analyze,
+  backendConfig,
+  customCallTarget,
+  printAttribute,
+  printType,
+  refine,
+  retarget,
+  walk,
+} from "@refinery/ir";
 import { compareTensors, readArrays } from "@refinery/tensor";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { localBridge } from "../../runtime-bridge/src/server/index.ts";
@@ -6,8 +15,22 @@ import { fromBase64, PYTHON, python } from "../../tensor/test/python.ts";
 import { execute, parse } from "./run.ts";
 
 const PLATFORMS = ["cpu", "cuda", "rocm"];
-const ROUTINES = ["eigh", "svd", "wide_svd", "singular_values", "qr", "lu", "cholesky", "solve", "triangular", "tridiagonal"];
-const CASES = [...ROUTINES.flatMap((name) => [`${name} float64`, `${name} complex64`]), "threefry uint32"];
+const ROUTINES = [
+  "eigh",
+  "svd",
+  "wide_svd",
+  "singular_values",
+  "qr",
+  "lu",
+  "cholesky",
+  "solve",
+  "triangular",
+  "tridiagonal",
+];
+const CASES = [
+  ...ROUTINES.flatMap((name) => [`${name} float64`, `${name} complex64`]),
+  "threefry uint32",
+];
 
 /** Each result is unique, or is made so by multiplying the factors back together. */
 const EXPORTS = `
@@ -52,9 +75,13 @@ function calls(module) {
       if (!customCallTarget(op)) return;
       const { operand_layouts, result_layouts, output_operand_aliases } = op.attributes;
       found.set(customCallTarget(op), {
-        config: Object.fromEntries(Object.entries(backendConfig(op)).map(([key, value]) => [key, printAttribute(value)])),
+        config: Object.fromEntries(
+          Object.entries(backendConfig(op)).map(([key, value]) => [key, printAttribute(value)]),
+        ),
         types: [...op.operands, ...op.results].map(({ type }) => printType(type)),
-        rest: [operand_layouts, result_layouts, output_operand_aliases].map((value) => value && printAttribute(value)),
+        rest: [operand_layouts, result_layouts, output_operand_aliases].map(
+          (value) => value && printAttribute(value),
+        ),
       });
     });
   }
@@ -70,26 +97,34 @@ describe.skipIf(!PYTHON)("retargeting", () => {
   afterAll(() => bridge.close());
 
   const arrays = (encoded) => [...readArrays("arrays.npz", fromBase64(encoded)).values()];
-  const moved = (name, from, to) => refine(analyze(parse(exports[name].texts[from])), {}, { platform: to }).module;
+  const moved = (name, from, to) =>
+    refine(analyze(parse(exports[name].texts[from])), {}, { platform: to }).module;
 
   async function expectRight(name, module, engine?) {
     const results = await execute(module, arrays(exports[name].input), engine);
-    const tolerance = name.endsWith("complex64") ? { rtol: 1e-4, atol: 1e-4 } : { rtol: 1e-11, atol: 1e-11 };
+    const tolerance = name.endsWith("complex64")
+      ? { rtol: 1e-4, atol: 1e-4 }
+      : { rtol: 1e-11, atol: 1e-11 };
     const expected = arrays(exports[name].expected);
-    expect(results.map((result, i) => compareTensors(result, expected[i], tolerance).message)).toEqual(expected.map(() => ""));
+    expect(
+      results.map((result, i) => compareTensors(result, expected[i], tolerance).message),
+    ).toEqual(expected.map(() => ""));
   }
 
-  test.each(CASES)("%s gives JAX's answer from every platform, on every other and back", async (name) => {
-    for (const from of PLATFORMS) {
-      for (const to of PLATFORMS) {
-        const there = moved(name, from, to);
-        const prefix = { cpu: /^lapack_/, cuda: /^cu/, rocm: /^hip/ }[to];
-        expect([...calls(there).keys()].filter((target) => !prefix.test(target))).toEqual([]);
-        await expectRight(name, there);
-        await expectRight(name, retarget(there, from).module);
+  test.each(CASES)(
+    "%s gives JAX's answer from every platform, on every other and back",
+    async (name) => {
+      for (const from of PLATFORMS) {
+        for (const to of PLATFORMS) {
+          const there = moved(name, from, to);
+          const prefix = { cpu: /^lapack_/, cuda: /^cu/, rocm: /^hip/ }[to];
+          expect([...calls(there).keys()].filter((target) => !prefix.test(target))).toEqual([]);
+          await expectRight(name, there);
+          await expectRight(name, retarget(there, from).module);
+        }
       }
-    }
-  });
+    },
+  );
 
   test.each(CASES)("%s runs on LAPACK itself, from CUDA and by way of it", async (name) => {
     const engine = await bridge.engine({ device: "cpu" });
@@ -105,12 +140,26 @@ describe.skipIf(!PYTHON)("retargeting", () => {
           const own = calls(parse(exports[name].texts[to]));
           for (const [target, call] of calls(moved(name, from, to))) {
             if (!own.has(target)) continue;
-            expect({ name, from, target, ...call }).toEqual({ name, from, target, ...own.get(target) });
+            expect({ name, from, target, ...call }).toEqual({
+              name,
+              from,
+              target,
+              ...own.get(target),
+            });
             compared.add(target);
           }
         }
       }
     }
-    expect([...compared]).toEqual(expect.arrayContaining(["cusolver_syevd_ffi", "hipsolver_getrf_ffi", "cusolver_potrf_ffi", "cusolver_orgqr_ffi", "lapack_dgesdd_ffi", "lapack_cheevd_ffi"]));
+    expect([...compared]).toEqual(
+      expect.arrayContaining([
+        "cusolver_syevd_ffi",
+        "hipsolver_getrf_ffi",
+        "cusolver_potrf_ffi",
+        "cusolver_orgqr_ffi",
+        "lapack_dgesdd_ffi",
+        "lapack_cheevd_ffi",
+      ]),
+    );
   });
 });

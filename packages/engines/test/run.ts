@@ -7,7 +7,7 @@ import {
   sizesFromInputs,
   throwOnErrors,
 } from "@refinery/ir";
-import { fromValues, type Tensor, toValues } from "@refinery/tensor";
+import { defaultTolerance, fromValues, realPart, type Tensor, toValues } from "@refinery/tensor";
 import type { Engine } from "../src/engine.ts";
 import { createInterpreter } from "../src/interpreter/index.ts";
 
@@ -45,4 +45,12 @@ export function lineOf(text: string, span: { start: number } | undefined): strin
   return text
     .slice(text.lastIndexOf("\n", span!.start) + 1, text.indexOf("\n", span!.start))
     .trim();
+}
+
+/** A share of the largest finite element, for f64 and for f32. Integers must be equal. */
+export function toleranceFor(expected: Tensor, f64: number, f32: number) {
+  const rtol =
+    { f64, f32 }[realPart(expected.dtype) as string] ?? defaultTolerance(expected.dtype).rtol;
+  const sizes = toValues(expected).map((x) => Math.abs(Number(x)));
+  return { rtol, atol: rtol * sizes.filter(Number.isFinite).reduce((a, b) => Math.max(a, b), 0) };
 }

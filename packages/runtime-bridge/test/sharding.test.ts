@@ -25,7 +25,7 @@ async function compareWithOneDevice(bridge, name, given, dimension) {
   const { analysis, refined, tolerance, sizes: recorded } = fixture(name);
   dimension ??= analysis.dimensions[0].name;
   const sizes = given ?? { ...recorded, [dimension]: 8 };
-  const { inputs } = completeInputs(analysis, new Map(), sizes, 1);
+  const { inputs } = completeInputs(analysis, [], sizes, 1);
   const count = selectDevices(await bridge.devices(), "cpu").length;
   const sharding = planSharding(analysis, sizes, dimension, count);
   const whole = await (await bridge.engine({ device: "cpu:0" })).compile(refined("cpu", sizes));

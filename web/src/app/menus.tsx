@@ -4,7 +4,7 @@ import { chooseFiles } from "../open/choose.ts";
 import { loadArrays, loadWeights, openFiles, openText } from "../open/open.ts";
 import { downloadResults } from "../results/download.ts";
 import { useRun } from "../run/control.ts";
-import { downloadRefined, downloadSource } from "../shapes/download.ts";
+import { downloadOnnx, downloadRefined, downloadSource } from "../shapes/download.ts";
 import { save } from "../share/buttons.tsx";
 import { useStore } from "../store/store.ts";
 import { Menu, MenuItem, MenuSeparator } from "../ui/Menu.tsx";
@@ -53,6 +53,9 @@ export function DownloadMenu(): ReactNode {
       </MenuItem>
       <MenuItem detail="Static, at the current sizes (.mlir)" run={downloadRefined}>
         Refined module
+      </MenuItem>
+      <MenuItem detail="With its placeholders as dynamic axes (.onnx)" run={downloadOnnx}>
+        ONNX
       </MenuItem>
       <MenuSeparator />
       <MenuItem detail="Every argument (.npz)" run={() => downloadResults("inputs")}>

@@ -10,6 +10,7 @@ export const SOURCE_TABS: readonly Tab[] = [
   { id: "refined", label: "Refined", View: lazy(() => import("../editor/Refined.tsx")) },
   { id: "diff", label: "Diff", View: lazy(() => import("../diff/Diff.tsx")) },
   { id: "graph", label: "Graph", View: lazy(() => import("../graph/Graph.tsx")) },
+  { id: "lift", label: "Lift", View: lazy(() => import("../lift/Lift.tsx")) },
   { id: "notes", label: "Notes", View: lazy(() => import("../share/About.tsx")) },
 ];
 

@@ -1,17 +1,16 @@
-import "./diff.css";
 import { ChevronLeft, ChevronRight } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { create } from "zustand";
 import { chooseFiles } from "../open/choose.ts";
 import { ProblemList } from "../problems/ProblemList.tsx";
 import type { Source } from "../store/document.ts";
-import { reveal, useStore, working } from "../store/store.ts";
+import { useStore, working } from "../store/store.ts";
 import { IconButton } from "../ui/Button.tsx";
 import { formatCount } from "../ui/format.ts";
 import { Select } from "../ui/Select.tsx";
 import { analyst } from "../worker/client.ts";
 import { useAnswer } from "../worker/useAnswer.ts";
-import type { DiffLine } from "./worker.ts";
+import { DiffTable } from "./DiffTable.tsx";
 
 const useDiff = create<{ against: "refined" | "opened" | "file"; file?: Source }>(() => ({
   against: "refined",
@@ -28,31 +27,6 @@ async function compareWithFile(files: File[]): Promise<void> {
 
 /** What the worker holds to compare with. */
 let sent: Source | undefined;
-
-const MARKS = { same: "", removed: "−", added: "+", gap: "" };
-
-function Line({ kind, text, depth, range, note }: DiffLine): ReactNode {
-  return (
-    <tr data-kind={kind}>
-      <td>
-        {range && (
-          <button
-            className="quiet"
-            tabIndex={kind === "same" ? -1 : 0}
-            title="Show it in the source"
-            onClick={() => reveal(range)}
-          >
-            {range.startLineNumber}
-          </button>
-        )}
-      </td>
-      <td>{MARKS[kind]}</td>
-      <td style={{ paddingLeft: 16 + 12 * Math.min(depth, 12) }}>
-        {text} {note && <small>{note}</small>}
-      </td>
-    </tr>
-  );
-}
 
 /** Two modules by structure: the names of values, and locations, do not count. */
 export default function Diff(): ReactNode {
@@ -116,13 +90,7 @@ export default function Diff(): ReactNode {
         role="group"
         aria-label="Differences"
       >
-        <table className="diff">
-          <tbody>
-            {value?.lines.map((line, i) => (
-              <Line key={i} {...line} />
-            ))}
-          </tbody>
-        </table>
+        <DiffTable lines={value?.lines ?? []} />
       </div>
     </div>
   );

@@ -102,7 +102,15 @@ export function Dimensions(): ReactNode {
     <section className="control-group" aria-label="Dimensions">
       <h2>Dimensions</h2>
       {summary.dimensions.length === 0 && (
-        <p className="control-remark">Every size in this module is fixed.</p>
+        <p className="control-remark">
+          Every size in this module is fixed.{" "}
+          <button
+            className="link"
+            onClick={() => useStore.setState({ sourceTab: "lift", half: "source" })}
+          >
+            Make one a placeholder
+          </button>
+        </p>
       )}
       <ul>
         {summary.dimensions.map((dimension) => (

@@ -50,7 +50,7 @@ async function prepare(session: Session): Promise<Prepared> {
   throwOnErrors(engine.unsupported(module));
   session.onProgress({ stage: "Compiling" });
   const executable = await engine.compile(module, session);
-  prepared = { engine, module, executable, notes: [...notes, ...executable.notes] };
+  prepared = { engine, module, executable, notes };
   return prepared;
 }
 
@@ -132,15 +132,14 @@ async function step(session: Session, request: StepRequest): Promise<Output> {
     resultCount: results.length,
     step: count,
     sizes,
-    engine: engineLabel(
-      engine.name === "interpreter" ? { name: "interpreter" } : session.job.engine,
-    ),
+    engine: [engineLabel(session.engineChoice), executable.backend].filter(Boolean).join(" on "),
     compileMs: executable.compileMs,
     runMs,
     transferMs: transferMs + (remote ? uploadMs + performance.now() - finished : 0),
     peakBytes: executable.peakBytes,
     insight: remote ? (executable as BridgeExecutable).insight : undefined,
-    notes: session.locate(notes),
+    // An engine may learn something from a run.
+    notes: session.locate([...notes, ...executable.notes]),
   };
 }
 

@@ -12,3 +12,9 @@ export async function downloadRefined(): Promise<void> {
   const file = await working("Refining", analyst.call("shapes", "refinedFile"));
   download(`${stem(name)}.refined.mlir`, file);
 }
+
+export async function downloadOnnx(): Promise<void> {
+  const { name } = useStore.getState().document.source;
+  const { ending, content } = await working("Converting", analyst.call("onnx", "file"));
+  download(`${stem(name)}.${ending}`, content);
+}

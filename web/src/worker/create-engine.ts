@@ -12,6 +12,8 @@ const FACTORIES: Readonly<Record<BrowserEngine, () => Promise<Engine>>> = {
       },
     }),
   interpreter: async () => (await import("@refinery/engines/interpreter")).createInterpreter(),
+  onnx: async () => (await import("../onnx/engine.ts")).onnxEngine(false),
+  "onnx-f32": async () => (await import("../onnx/engine.ts")).onnxEngine(true),
 };
 
 const local = new Map<BrowserEngine, Engine>();

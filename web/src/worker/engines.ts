@@ -8,6 +8,14 @@ export const BROWSER_ENGINES = {
     label: "Browser, interpreter",
     detail: "The reference: slower, and runs every op.",
   },
+  onnx: {
+    label: "Browser, ONNX Runtime",
+    detail: "On WebGPU where the browser and the types allow it, else on wasm.",
+  },
+  "onnx-f32": {
+    label: "Browser, ONNX Runtime in f32",
+    detail: "Rounds an f64 model to f32, so that WebGPU can run it, and shows the error.",
+  },
 };
 
 export type BrowserEngine = keyof typeof BROWSER_ENGINES;

@@ -1,9 +1,9 @@
-import { extname } from "node:path";
+import { basename, extname } from "node:path";
 import { printModule } from "@refinery/ir";
 import { writeOutput } from "../files.ts";
-import { openModel } from "../open.ts";
+import { open, openModel } from "../open.ts";
 import type { ModelOptions } from "../options.ts";
-import { UsageError } from "../report.ts";
+import { reporting, say, UsageError } from "../report.ts";
 
 export interface ConvertOptions extends ModelOptions {
   readonly output: string;
@@ -15,8 +15,24 @@ type Converter = (file: string, options: ConvertOptions) => Promise<void>;
 const toText: Converter = async (file, options) =>
   writeOutput(options.output, printModule((await openModel(file, options)).module));
 
+const toOnnx: Converter = async (file, options) => {
+  const { exportOnnx } = await import("@refinery/engines/onnx");
+  const opened = await open(file, options);
+  const dataPath = `${options.output}.data`;
+  const { model, data } = await reporting(opened.model, () =>
+    exportOnnx(opened.analysis, basename(dataPath)),
+  );
+  await writeOutput(options.output, model);
+  if (!data) return;
+  await writeOutput(dataPath, data);
+  say("note", `The weights are in ${dataPath}. Keep it beside the model, under that name.`);
+};
+
 /** By the extension of the output. */
-const FORMATS = new Map<string, Converter>([[".mlir", toText]]);
+const FORMATS = new Map<string, Converter>([
+  [".mlir", toText],
+  [".onnx", toOnnx],
+]);
 
 export async function convert(file: string, options: ConvertOptions): Promise<void> {
   const { output } = options;

@@ -2,7 +2,8 @@ import { type Func, type Module, type Op, type Span, type Value } from "@refiner
 import { copy, type Tensor } from "@refinery/tensor";
 import type { TaskOptions } from "../engine.ts";
 import { drive } from "../interpreter/drive.ts";
-import { checkInputs, type InterpreterOptions, load } from "../interpreter/engine.ts";
+import { checkInputs } from "../host.ts";
+import { type InterpreterOptions, load } from "../interpreter/engine.ts";
 import type { Work } from "../interpreter/kernel.ts";
 import { type Frame, Machine } from "../interpreter/machine.ts";
 

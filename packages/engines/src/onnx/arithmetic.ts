@@ -5,10 +5,13 @@ import { Graph, type Operand, type Wire } from "./graph.ts";
 export class Arithmetic extends Graph {
   private wires(operands: readonly Operand[]): Wire[] {
     const { dtype } = operands.find((operand) => typeof operand === "object") as Wire;
-    return operands.map((operand) => (typeof operand === "object" ? operand : this.scalar(dtype, operand)));
+    return operands.map((operand) =>
+      typeof operand === "object" ? operand : this.scalar(dtype, operand),
+    );
   }
 
-  readonly apply = (op: string, ...operands: Operand[]): Wire => this.node(op, this.wires(operands));
+  readonly apply = (op: string, ...operands: Operand[]): Wire =>
+    this.node(op, this.wires(operands));
 
   readonly add = (a: Operand, b: Operand) => this.apply("Add", a, b);
   readonly sub = (a: Operand, b: Operand) => this.apply("Sub", a, b);

@@ -1,5 +1,15 @@
 import type { Dim } from "@refinery/ir";
-import { type Atom, axes, isFixed, keyOf, pick, product, same, sameDims, subtract } from "@refinery/ir/sized";
+import {
+  type Atom,
+  axes,
+  isFixed,
+  keyOf,
+  pick,
+  product,
+  same,
+  sameDims,
+  subtract,
+} from "@refinery/ir/sized";
 import type { DType } from "@refinery/tensor";
 import { Arithmetic } from "./arithmetic.ts";
 import type { Wire } from "./graph.ts";
@@ -51,13 +61,20 @@ export class Builder extends Arithmetic {
 
   /** Joins i64 scalars. */
   vector(scalars: readonly Wire[]): Wire {
-    if (scalars.every(({ literal }) => literal !== undefined)) return this.ints(scalars.map(({ literal }) => literal ?? 0));
-    const parts = scalars.map((wire) => (wire.literal === undefined ? this.node("Unsqueeze", [wire, this.ints([0])]) : this.ints([wire.literal])));
+    if (scalars.every(({ literal }) => literal !== undefined))
+      return this.ints(scalars.map(({ literal }) => literal ?? 0));
+    const parts = scalars.map((wire) =>
+      wire.literal === undefined
+        ? this.node("Unsqueeze", [wire, this.ints([0])])
+        : this.ints([wire.literal]),
+    );
     return this.concat(parts, 0);
   }
 
   sizes(dims: readonly Dim[]): Wire {
-    return isFixed(dims) ? this.ints(dims) : this.atRoot(() => this.vector(dims.map((dim) => this.size(dim))));
+    return isFixed(dims)
+      ? this.ints(dims)
+      : this.atRoot(() => this.vector(dims.map((dim) => this.size(dim))));
   }
 
   concat(parts: readonly Wire[], axis: number): Wire {
@@ -87,7 +104,10 @@ export class Builder extends Arithmetic {
   /** Sends axis `i` to `places[i]` of `rank` axes; the others have size 1. */
   place(x: Shaped, places: readonly number[], rank: number): Shaped {
     const order = axes(places.length).sort((a, b) => places[a] - places[b]);
-    return this.reshape(this.transpose(x, order), axes(rank).map((axis) => x.dims[places.indexOf(axis)] ?? 1));
+    return this.reshape(
+      this.transpose(x, order),
+      axes(rank).map((axis) => x.dims[places.indexOf(axis)] ?? 1),
+    );
   }
 
   /** 0, 1, … along one of `rank` axes. */
@@ -98,12 +118,26 @@ export class Builder extends Arithmetic {
 
   /** Along one axis, by i64 scalars. */
   cut(x: Wire, axis: number, start: Wire, limit: Wire, step = 1): Wire {
-    return this.node("Slice", [x, this.vector([start]), this.vector([limit]), this.ints([axis]), this.ints([step])]);
+    return this.node("Slice", [
+      x,
+      this.vector([start]),
+      this.vector([limit]),
+      this.ints([axis]),
+      this.ints([step]),
+    ]);
   }
 
   /** `dims` is the shape of the result. */
-  slice(x: Shaped, starts: readonly Dim[], limits: readonly Dim[], strides: readonly Dim[] = starts.map(() => 1), dims = limits.map((limit, axis) => subtract(limit, starts[axis]))): Shaped {
-    const cut = axes(dims.length).filter((axis) => starts[axis] !== 0 || strides[axis] !== 1 || !same(limits[axis], x.dims[axis]));
+  slice(
+    x: Shaped,
+    starts: readonly Dim[],
+    limits: readonly Dim[],
+    strides: readonly Dim[] = starts.map(() => 1),
+    dims = limits.map((limit, axis) => subtract(limit, starts[axis])),
+  ): Shaped {
+    const cut = axes(dims.length).filter(
+      (axis) => starts[axis] !== 0 || strides[axis] !== 1 || !same(limits[axis], x.dims[axis]),
+    );
     if (cut.length === 0) return x;
     const [from, to, by] = [starts, limits, strides].map((list) => this.sizes(pick(list, cut)));
     return { wire: this.node("Slice", [x.wire, from, to, this.ints(cut), by]), dims };
@@ -112,7 +146,13 @@ export class Builder extends Arithmetic {
   reverse(x: Wire, along: readonly number[]): Wire {
     if (along.length === 0) return x;
     const back = this.ints(along.map(() => -1));
-    return this.node("Slice", [x, back, this.ints(along.map(() => BEFORE_FIRST)), this.ints(along), back]);
+    return this.node("Slice", [
+      x,
+      back,
+      this.ints(along.map(() => BEFORE_FIRST)),
+      this.ints(along),
+      back,
+    ]);
   }
 
   gather(x: Wire, indices: Wire, axis = 0): Wire {
@@ -120,16 +160,24 @@ export class Builder extends Arithmetic {
   }
 
   /** Applies `step` once for each doubling that it takes to reach `size` from 1. */
-  doubling(size: Dim, state: readonly Wire[], step: (state: readonly Wire[], reach: Wire) => readonly Wire[]): readonly Wire[] {
+  doubling(
+    size: Dim,
+    state: readonly Wire[],
+    step: (state: readonly Wire[], reach: Wire) => readonly Wire[],
+  ): readonly Wire[] {
     if (typeof size === "number") {
       for (let reach = 1; reach < size; reach *= 2) state = step(state, this.size(reach));
       return state;
     }
     const limit = this.size(size);
-    const made = this.loop({ goesOn: this.lt(1, limit) }, [this.size(1), ...state], ([reach, ...now]) => {
-      const next = this.mul(reach, 2);
-      return [this.lt(next, limit), next, ...step(now, reach)];
-    });
+    const made = this.loop(
+      { goesOn: this.lt(1, limit) },
+      [this.size(1), ...state],
+      ([reach, ...now]) => {
+        const next = this.mul(reach, 2);
+        return [this.lt(next, limit), next, ...step(now, reach)];
+      },
+    );
     return made.slice(1);
   }
 }

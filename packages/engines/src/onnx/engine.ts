@@ -2,27 +2,168 @@ import {
   analyze,
   type Diagnostic,
   DiagnosticError,
-  error,
+  dtypeAt,
+  type Func,
+  functionsByName,
   lower,
   type Module,
-  staticTensor,
   throwOnErrors,
   walk,
   withPrecision,
 } from "@refinery/ir";
-import { compareTensors, copy, type DType, DTYPES, formatBytes, fromBytes, fromValues, InputError, isComplex, realPart, statistics, type Tensor, toBytes, contiguous } from "@refinery/tensor";
-import type * as Ort from "onnxruntime-web";
-import { type Engine, type Executable, isResident, type Resident, type TaskOptions } from "../engine.ts";
-import { checkInputs } from "../interpreter/engine.ts";
-import { encode, type Translated, translateModel } from "./export.ts";
+import {
+  compareTensors,
+  type DType,
+  DTYPES,
+  fromValues,
+  contiguous,
+  InputError,
+  realPart,
+  statistics,
+  type Tensor,
+} from "@refinery/tensor";
+import type { Engine, Executable } from "../engine.ts";
+import { checkInputs, hostExecutable } from "../host.ts";
+import { type Translated, translateModel } from "./export.ts";
+import { type Backend, openSession, type Runtime, type Session } from "./session.ts";
+import { carrierOf } from "./site.ts";
 
-export type Backend = "webgpu" | "wasm";
+export type { Backend };
 
 export interface OnnxOptions {
   /** Loads onnxruntime-web, built for that backend. Called no sooner than the first compilation. */
-  readonly load: (backend: Backend) => Promise<typeof Ort>;
+  readonly load: (backend: Backend) => Promise<Runtime>;
   /** Whether there is a WebGPU adapter to use. */
   readonly hasWebGpu?: (() => Promise<boolean>) | undefined;
   /** Computes f64 models in f32, which WebGPU has. A first run measures the error that this causes. */
   readonly useF32?: boolean | undefined;
+}
+
+interface Prepared {
+  readonly core: Module;
+  readonly translated: Translated;
+  readonly resultTypes: readonly DType[];
+}
+
+function prepare(core: Module): Prepared {
+  const analysis = analyze(core);
+  throwOnErrors(analysis.diagnostics);
+  // onnxruntime-web takes no bf16 tensors, so 16-bit floats cross as the f32 that holds them.
+  const translated = translateModel(analysis, carrierOf);
+  return { core, translated, resultTypes: analysis.results.map(({ dtype }) => dtype) };
+}
+
+function hasF64({ functions }: Module): boolean {
+  let found = false;
+  for (const { body } of functions) {
+    walk(body, (op) => {
+      found ||= op.operands.some(
+        ({ type }) => type.kind === "tensor" && realPart(type.dtype) === "f64",
+      );
+    });
+  }
+  return found;
+}
+
+function converted(tensor: Tensor, dtype: DType): Tensor {
+  return tensor.dtype === dtype ? tensor : fromValues(dtype, tensor.shape, contiguous(tensor).data);
+}
+
+function errorNote(rough: readonly Tensor[], exact: readonly Tensor[]): Diagnostic {
+  const errors = rough.map((result, i) => {
+    const { maxAbsoluteError } = compareTensors(result, exact[i]);
+    const { min, max } = statistics(exact[i]);
+    const scale = Math.max(Math.abs(Number(min)), Math.abs(Number(max)));
+    const share =
+      maxAbsoluteError > 0 && scale > 0
+        ? ` (${(maxAbsoluteError / scale).toExponential(1)} of its largest value)`
+        : "";
+    const isFloating = DTYPES[realPart(result.dtype)].kind === "float";
+    return `result ${i} by ${maxAbsoluteError === 0 || !isFloating ? maxAbsoluteError : maxAbsoluteError.toExponential(1)}${share}`;
+  });
+  const message = `Computed in f32. On the first run's inputs, this differs from f64: ${errors.join(", ")}.`;
+  return { code: "f32-error", severity: "warning", message };
+}
+
+/** Runs the ONNX export on onnxruntime-web: on WebGPU where the browser and the types allow it. */
+export function createOnnxEngine({ load, hasWebGpu, useF32 = false }: OnnxOptions): Engine {
+  const cache = new WeakMap<Module, Prepared>();
+
+  function prepared(module: Module): Prepared {
+    const made = cache.get(module) ?? prepare(lower(module));
+    cache.set(module, made);
+    return made;
+  }
+
+  const openOn = async (backend: Backend, { translated, resultTypes }: Prepared) =>
+    openSession(await load(backend), backend, translated, resultTypes);
+
+  /** With the reason, when that is not WebGPU. */
+  async function openBest(model: Prepared): Promise<{ session: Session; why?: string }> {
+    let why = "there is no WebGPU here";
+    if (await hasWebGpu?.()) {
+      why = "WebGPU has no f64";
+      try {
+        if (!hasF64(model.core)) return { session: await openOn("webgpu", model) };
+      } catch (fault) {
+        if (!(fault instanceof InputError)) throw fault;
+        why = "WebGPU could not start this model";
+      }
+    }
+    return { session: await openOn("wasm", model), why };
+  }
+
+  return {
+    name: "onnx",
+    platform: "cpu",
+    dynamicShapes: false,
+    unsupported(module) {
+      try {
+        prepared(module);
+        return [];
+      } catch (fault) {
+        if (fault instanceof DiagnosticError) return fault.diagnostics;
+        throw fault;
+      }
+    },
+    async compile(module, options): Promise<Executable> {
+      options?.signal?.throwIfAborted();
+      const started = performance.now();
+      const exact = prepared(module);
+      const isRough = useF32 && hasF64(exact.core);
+      const { session, why } = await openBest(
+        isRough ? prepare(withPrecision(exact.core, "f32")) : exact,
+      );
+      const backend = why ? "wasm" : "WebGPU";
+      const message = `onnxruntime-web runs this on ${backend}${why ? `, since ${why}` : ""}.`;
+      const notes: Diagnostic[] = [{ code: "onnx-backend", severity: "note", message }];
+
+      async function runRough(inputs: readonly Tensor[]): Promise<Tensor[]> {
+        const made = await session.run(
+          inputs.map((input) => converted(input, dtypeAt(input.dtype, "f32"))),
+        );
+        const results = made.map((result, i) => converted(result, exact.resultTypes[i]));
+        if (notes.length > 1) return results;
+        const reference = await openOn("wasm", exact);
+        notes.push(
+          errorNote(results, await reference.run(inputs).finally(() => reference.dispose())),
+        );
+        return results;
+      }
+
+      const main = functionsByName(exact.core).get("main") as Func;
+      const facts = {
+        compileMs: performance.now() - started,
+        backend,
+        notes,
+        dispose: () => session.dispose(),
+      };
+      return hostExecutable(facts, (inputs, task) => {
+        task?.signal?.throwIfAborted();
+        checkInputs(main, inputs);
+        return isRough ? runRough(inputs) : session.run(inputs);
+      });
+    },
+    async dispose() {},
+  };
 }

@@ -1,6 +1,13 @@
 import { type Analysis, DiagnosticError, formatDim, type Port } from "@refinery/ir";
-import { inlineCalls, isPlatformIndex, locateDimensions, readSized, type SizedModule, type SizeSource } from "@refinery/ir/sized";
-import { InputError, isComplex, realPart, toBytes } from "@refinery/tensor";
+import {
+  inlineCalls,
+  isPlatformIndex,
+  locateDimensions,
+  readSized,
+  type SizedModule,
+  type SizeSource,
+} from "@refinery/ir/sized";
+import { type DType, InputError, isComplex, realPart, toBytes } from "@refinery/tensor";
 import { Builder } from "./builder.ts";
 import type { Wire } from "./graph.ts";
 import { encodeModel, type GraphProto, type Initializer, type ValueInfo } from "./protobuf.ts";
@@ -29,9 +36,12 @@ const MAX_DATA = 2 ** 31 - 1;
 /** JAX knows cpu, cuda, rocm and tpu. */
 const PLATFORMS = [0, 1, 2, 3];
 
-function portInfo({ dtype, shape }: Port, name: string): ValueInfo {
+/** The element type that an argument or result has in the file. */
+type PortType = (dtype: DType) => DType;
+
+function portInfo({ dtype, shape }: Port, name: string, portType: PortType): ValueInfo {
   const sizes = shape.map((dim) => (typeof dim === "number" ? dim : formatDim(dim)));
-  return { name, dtype: realPart(dtype), shape: isComplex(dtype) ? [...sizes, 2] : sizes };
+  return { name, dtype: portType(dtype), shape: isComplex(dtype) ? [...sizes, 2] : sizes };
 }
 
 /**
@@ -39,10 +49,14 @@ function portInfo({ dtype, shape }: Port, name: string): ValueInfo {
  * fail an index, in a node whose name says why.
  */
 function readDimensions(g: Builder, sized: SizedModule, inputs: readonly Wire[]): void {
-  const args = sized.functions[0].body.arguments.map(({ dims }, i) => ({ shape: dims, contents: sized.contents.get(i) }));
+  const args = sized.functions[0].body.arguments.map(({ dims }, i) => ({
+    shape: dims,
+    contents: sized.contents.get(i),
+  }));
   const read = ({ argument, kind, index }: SizeSource): Wire => {
     const input = inputs[argument];
-    const list = kind === "axis" ? g.shapeOf(input) : g.node("Reshape", [g.cast(input, "i64"), g.ints([-1])]);
+    const list =
+      kind === "axis" ? g.shapeOf(input) : g.node("Reshape", [g.cast(input, "i64"), g.ints([-1])]);
     return g.gather(list, g.size(index));
   };
   const { readings, others } = locateDimensions(args, sized.dimensions);
@@ -50,17 +64,28 @@ function readDimensions(g: Builder, sized: SizedModule, inputs: readonly Wire[])
     const multiple = rest === 0 ? read(source) : g.sub(read(source), g.size(rest));
     g.dimensions.set(name, factor === 1 ? multiple : g.div(multiple, factor));
   }
-  const insist = (holds: Wire, what: string) => g.nodes("Gather", [g.ints([0]), g.cast(g.not(holds), "i64")], ["i64"], {}, `The model needs ${what}`);
+  const insist = (holds: Wire, what: string) =>
+    g.nodes(
+      "Gather",
+      [g.ints([0]), g.cast(g.not(holds), "i64")],
+      ["i64"],
+      {},
+      `The model needs ${what}`,
+    );
   for (const { left, relation, right } of sized.requirements) {
     const [a, b] = [g.size(left), g.size(right)];
-    const holds = relation === ">=" ? g.le(b, a) : relation === "==" ? g.eq(a, b) : g.not(g.eq(a, b));
+    const holds =
+      relation === ">=" ? g.le(b, a) : relation === "==" ? g.eq(a, b) : g.not(g.eq(a, b));
     insist(holds, `${formatDim(left)} ${relation} ${formatDim(right)}`);
   }
   for (const source of others)
-    insist(g.eq(read(source), g.size(source.dim)), `${source.kind} ${source.index} of ${inputs[source.argument].name} to be ${formatDim(source.dim)}`);
+    insist(
+      g.eq(read(source), g.size(source.dim)),
+      `${source.kind} ${source.index} of ${inputs[source.argument].name} to be ${formatDim(source.dim)}`,
+    );
 }
 
-function translateFor(analysis: Analysis, platform: number): Translated {
+function translateFor(analysis: Analysis, platform: number, portType: PortType): Translated {
   const sized = readSized(analysis, platform);
   const entry = inlineCalls(sized, MAX_OPS);
   const names = new Set<string>();
@@ -68,7 +93,7 @@ function translateFor(analysis: Analysis, platform: number): Translated {
     let { name } = port;
     while (names.has(name)) name += "_out";
     names.add(name);
-    return portInfo(port, name);
+    return portInfo(port, name, portType);
   };
   const [inputs, outputs] = [analysis.arguments.map(describe), analysis.results.map(describe)];
   const g = new Builder(names);
@@ -76,26 +101,38 @@ function translateFor(analysis: Analysis, platform: number): Translated {
   readDimensions(g, sized, wires);
   const args = entry.arguments.map((value, i) => {
     checkType(value);
-    const { type: { dtype }, dims } = value;
-    const parts = isComplex(dtype) ? [0, 1].map((part) => g.gather(wires[i], g.size(part), dims.length)) : [g.cast(wires[i], carrierOf(dtype))];
+    const {
+      type: { dtype },
+      dims,
+    } = value;
+    const parts = isComplex(dtype)
+      ? [0, 1].map((part) => g.gather(wires[i], g.size(part), dims.length))
+      : [g.cast(wires[i], carrierOf(dtype))];
     return held(parts, dims);
   });
   const results = translate(g, entry, args).map((result, i) => {
     const parts = whole(g, result);
-    const paired = () => g.concat(parts.map((x) => g.reshape(x, [...x.dims, 1]).wire), result.dims.length);
-    return { ...outputs[i], wire: parts.length === 2 ? paired() : g.cast(parts[0].wire, outputs[i].dtype) };
+    const paired = () =>
+      g.concat(
+        parts.map((x) => g.reshape(x, [...x.dims, 1]).wire),
+        result.dims.length,
+      );
+    return {
+      ...outputs[i],
+      wire: parts.length === 2 ? paired() : g.cast(parts[0].wire, outputs[i].dtype),
+    };
   });
   return g.finish(sized.name || "main", inputs, results);
 }
 
 /** Of an export for several platforms, the first branch that ONNX can express; the CPU's if it is known. */
-export function translateModel(analysis: Analysis): Translated {
+export function translateModel(analysis: Analysis, portType: PortType = realPart): Translated {
   const cpu = Math.max(analysis.options.hints?.platforms?.indexOf("cpu") ?? 0, 0);
   const hasPlatforms = analysis.entry && isPlatformIndex(analysis.entry.func, 0);
   let refusal: unknown;
   for (const platform of hasPlatforms ? new Set([cpu, ...PLATFORMS]) : [cpu]) {
     try {
-      return translateFor(analysis, platform);
+      return translateFor(analysis, platform, portType);
     } catch (fault) {
       if (!(fault instanceof DiagnosticError)) throw fault;
       refusal ??= fault;
@@ -106,7 +143,9 @@ export function translateModel(analysis: Analysis): Translated {
 
 export function encode({ graph, initializers }: Translated, dataName: string): OnnxExport {
   const bytesOf = ({ tensor }: Initializer) => tensor.data.byteLength;
-  const large = new Set(initializers.filter((initializer) => bytesOf(initializer) >= EXTERNAL_EACH));
+  const large = new Set(
+    initializers.filter((initializer) => bytesOf(initializer) >= EXTERNAL_EACH),
+  );
   if ([...large].reduce((total, initializer) => total + bytesOf(initializer), 0) < EXTERNAL_TOTAL)
     return { model: encodeModel(graph, initializers), data: undefined };
   let end = 0;
@@ -118,9 +157,11 @@ export function encode({ graph, initializers }: Translated, dataName: string): O
     end = offset + length;
     return { ...initializer, external: { location: dataName, offset, length } };
   });
-  if (end > MAX_DATA) throw new InputError("The weights pass the limit of 2 GiB. Export them as arguments.");
+  if (end > MAX_DATA)
+    throw new InputError("The weights pass the limit of 2 GiB. Export them as arguments.");
   const data = new Uint8Array(end);
-  for (const { tensor, external } of placed) if (external) data.set(toBytes(tensor), external.offset);
+  for (const { tensor, external } of placed)
+    if (external) data.set(toBytes(tensor), external.offset);
   return { model: encodeModel(graph, placed), data };
 }
 

@@ -1,5 +1,20 @@
-import { type DType, DTYPES, fromValues, isFloat, isWideInteger, type Tensor } from "@refinery/tensor";
-import { type AttributeValue, DATA_TYPES, type GraphProto, type Initializer, isGraph, type NodeProto, type ValueInfo } from "./protobuf.ts";
+import {
+  type DType,
+  DTYPES,
+  fromValues,
+  isFloat,
+  isWideInteger,
+  type Tensor,
+} from "@refinery/tensor";
+import {
+  type AttributeValue,
+  DATA_TYPES,
+  type GraphProto,
+  type Initializer,
+  isGraph,
+  type NodeProto,
+  type ValueInfo,
+} from "./protobuf.ts";
 
 /** A value of the ONNX graph. */
 export interface Wire {
@@ -72,7 +87,10 @@ export class Graph {
     const key = `${dtype} ${shape.join()} ${values.map((value) => (Object.is(value, -0) ? "-0" : value)).join()}`;
     let wire = this.constants.get(key);
     if (!wire) {
-      const stored = isWideInteger(dtype) || isFloat(dtype) ? values : values.map((value) => Number(BigInt.asUintN(DTYPES[dtype].bits, BigInt(value))));
+      const stored =
+        isWideInteger(dtype) || isFloat(dtype)
+          ? values
+          : values.map((value) => Number(BigInt.asUintN(DTYPES[dtype].bits, BigInt(value))));
       const tensor = fromValues(dtype, shape, stored);
       wire = { ...this.constant(tensor), literal: shape.length === 0 ? tensor.data[0] : undefined };
       this.constants.set(key, wire);
@@ -96,16 +114,30 @@ export class Graph {
     return made;
   }
 
-  nodes(op: string, inputs: readonly (Wire | undefined)[], dtypes: readonly DType[], attributes: Attributes = {}, name?: string): Wire[] {
+  nodes(
+    op: string,
+    inputs: readonly (Wire | undefined)[],
+    dtypes: readonly DType[],
+    attributes: Attributes = {},
+    name?: string,
+  ): Wire[] {
     const hasSubgraph = Object.values(attributes).some(isGraph);
     const floor = this.scopes.findLastIndex(({ isBranch }) => isBranch);
-    const depth = hasSubgraph ? this.scopes.length - 1 : inputs.reduce((most, wire) => Math.max(most, wire?.depth ?? 0), floor);
+    const depth = hasSubgraph
+      ? this.scopes.length - 1
+      : inputs.reduce((most, wire) => Math.max(most, wire?.depth ?? 0), floor);
     const names = inputs.map((wire) => wire?.name ?? "");
     const key = hasSubgraph ? this.fresh("") : JSON.stringify([op, names, attributes, name]);
     const known = this.scopes.findLast(({ made }) => made.has(key))?.made.get(key);
     if (known) return known;
     const wires = dtypes.map((dtype) => ({ name: this.fresh(op.toLowerCase()), dtype, depth }));
-    this.scopes[depth].nodes.push({ op, inputs: names, outputs: wires.map((wire) => wire.name), attributes, name });
+    this.scopes[depth].nodes.push({
+      op,
+      inputs: names,
+      outputs: wires.map((wire) => wire.name),
+      attributes,
+      name,
+    });
     this.scopes[depth].made.set(key, wires);
     return wires;
   }
@@ -161,17 +193,37 @@ export class Graph {
       { dtype: "i1", shape: [] },
       ...state.map(({ dtype }, i) => ({ dtype, shape: shapes[i] })),
     ];
-    const body = this.subgraph(false, inputs, ([iteration, flag, ...now]) => step(now, iteration, flag), [[], ...shapes]);
+    const body = this.subgraph(
+      false,
+      inputs,
+      ([iteration, flag, ...now]) => step(now, iteration, flag),
+      [[], ...shapes],
+    );
     const dtypes = body.outputs.slice(1).map(({ dtype }) => dtype);
     return this.nodes("Loop", [count, goesOn ?? this.scalar("i1", 1), ...state], dtypes, { body });
   }
 
   /** Without the nodes and constants that neither an output nor a named node needs. */
-  finish(name: string, inputs: readonly ValueInfo[], outputs: readonly (ValueInfo & { wire: Wire })[]) {
-    const ends = outputs.map(({ name: own, wire }) => ({ op: "Identity", inputs: [wire.name], outputs: [own], attributes: {} }));
+  finish(
+    name: string,
+    inputs: readonly ValueInfo[],
+    outputs: readonly (ValueInfo & { wire: Wire })[],
+  ) {
+    const ends = outputs.map(({ name: own, wire }) => ({
+      op: "Identity",
+      inputs: [wire.name],
+      outputs: [own],
+      attributes: {},
+    }));
     const used = new Set<string>();
-    const graph = pruned({ name, nodes: [...this.scopes[0].nodes, ...ends], inputs, outputs }, used);
-    return { graph, initializers: this.initializers.filter((initializer) => used.has(initializer.name)) };
+    const graph = pruned(
+      { name, nodes: [...this.scopes[0].nodes, ...ends], inputs, outputs },
+      used,
+    );
+    return {
+      graph,
+      initializers: this.initializers.filter((initializer) => used.has(initializer.name)),
+    };
   }
 }
 
@@ -181,7 +233,9 @@ function pruned(graph: GraphProto, used: Set<string>): GraphProto {
   for (const node of graph.nodes.toReversed()) {
     if (!node.name && !node.outputs.some((name) => used.has(name))) continue;
     for (const name of node.inputs) used.add(name);
-    const attributes = Object.entries(node.attributes).map(([key, value]) => [key, isGraph(value) ? pruned(value, used) : value] as const);
+    const attributes = Object.entries(node.attributes).map(
+      ([key, value]) => [key, isGraph(value) ? pruned(value, used) : value] as const,
+    );
     kept.push({ ...node, attributes: Object.fromEntries(attributes) });
   }
   return { ...graph, nodes: kept.reverse() };

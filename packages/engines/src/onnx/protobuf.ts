@@ -52,7 +52,9 @@ export interface Initializer {
   readonly name: string;
   readonly tensor: Tensor;
   /** Where its bytes are, if not in the model. */
-  readonly external?: { readonly location: string; readonly offset: number; readonly length: number } | undefined;
+  readonly external?:
+    | { readonly location: string; readonly offset: number; readonly length: number }
+    | undefined;
 }
 
 export function isGraph(value: AttributeValue): value is GraphProto {
@@ -112,7 +114,8 @@ function writeNode(w: Writer, { op, inputs, outputs, attributes, name }: NodePro
   for (const output of outputs) w.text(2, output);
   if (name) w.text(3, name);
   w.text(4, op);
-  for (const [key, value] of Object.entries(attributes)) w.message(5, () => writeAttribute(w, key, value));
+  for (const [key, value] of Object.entries(attributes))
+    w.message(5, () => writeAttribute(w, key, value));
 }
 
 function writeTensor(w: Writer, { name, tensor, external }: Initializer): void {

@@ -1,4 +1,12 @@
-import { asFields, asInt, asInts, type Attributes, customCallTarget, type Dim, fail } from "@refinery/ir";
+import {
+  asFields,
+  asInt,
+  asInts,
+  type Attributes,
+  customCallTarget,
+  type Dim,
+  fail,
+} from "@refinery/ir";
 import { sameDims, type SizedOp, type SizedRegion, type SizedValue } from "@refinery/ir/sized";
 import { type DType, realPart } from "@refinery/tensor";
 import type { Builder, Shaped } from "./builder.ts";
@@ -19,7 +27,11 @@ export interface Site {
   readonly op: SizedOp;
   readonly operands: readonly Held[];
   /** Translates a region in place, and gives the `wanted` values: by default those that it returns. */
-  readonly run: (region: SizedRegion, args: readonly Held[], wanted?: readonly SizedValue[]) => Held[];
+  readonly run: (
+    region: SizedRegion,
+    args: readonly Held[],
+    wanted?: readonly SizedValue[],
+  ) => Held[];
   readonly definitionOf: (value: SizedValue) => SizedOp | undefined;
 }
 
@@ -51,9 +63,15 @@ export function wiresOf(g: Builder, values: readonly Held[]): Wire[] {
 }
 
 /** The inverse of `wiresOf`, for tensors with as many parts as `like`. */
-export function regroup(wires: readonly Wire[], like: readonly Held[], dims?: readonly Dim[]): Held[] {
+export function regroup(
+  wires: readonly Wire[],
+  like: readonly Held[],
+  dims?: readonly Dim[],
+): Held[] {
   let next = 0;
-  return like.map((value) => held(wires.slice(next, (next += value.parts.length)), dims ?? value.dims));
+  return like.map((value) =>
+    held(wires.slice(next, (next += value.parts.length)), dims ?? value.dims),
+  );
 }
 
 /** For an op that treats the parts of its first operand alike. */
@@ -62,5 +80,6 @@ export function eachPart(s: Site, move: (x: Shaped, part: number) => Wire): Held
 }
 
 export const intsOf = (attributes: Attributes, name: string) => asInts(attributes[name]) ?? [];
-export const intOf = (attributes: Attributes, name: string, usual = 0) => asInt(attributes[name]) ?? usual;
+export const intOf = (attributes: Attributes, name: string, usual = 0) =>
+  asInt(attributes[name]) ?? usual;
 export const fieldsOf = (op: SizedOp, name: string) => asFields(op.attributes[name]) ?? {};

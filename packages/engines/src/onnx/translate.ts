@@ -1,5 +1,12 @@
 import { checkName, customCallTarget, fail, readLibraryCall } from "@refinery/ir";
-import { axes, returned, type SizedOp, type SizedRegion, type SizedValue, walkSized } from "@refinery/ir/sized";
+import {
+  axes,
+  returned,
+  type SizedOp,
+  type SizedRegion,
+  type SizedValue,
+  walkSized,
+} from "@refinery/ir/sized";
 import { DTYPES, realPart } from "@refinery/tensor";
 import type { Builder } from "./builder.ts";
 import { threefry } from "./math/integer.ts";
@@ -17,7 +24,8 @@ import { carrierOf, type Held, held, refuse, type Rule, type Site, wiresOf } fro
 
 const customCall: Rule = ({ g, op, operands }) => {
   const routine = readLibraryCall(op)?.target.routine;
-  if (routine === "threefry") return threefry(g, wiresOf(g, operands)).map((wire) => held([wire], op.results[0].dims));
+  if (routine === "threefry")
+    return threefry(g, wiresOf(g, operands)).map((wire) => held([wire], op.results[0].dims));
   if (routine) return refuse(op, `: it has no op for this linear algebra (${routine})`);
   const message = `ONNX cannot express the custom call @${customCallTarget(op)}. Export the model with plain ops in its place.`;
   return fail("onnx-unsupported", message, op.span);
@@ -38,11 +46,20 @@ const RULES = new Map<string, Rule>(
 );
 
 /** Ops that only move numbers, which therefore need no rounding to a 16-bit type. */
-const EXACT = new Set([...Object.keys({ ...MOVEMENT, ...SORTING, ...CONTROL }).filter((name) => name !== "stablehlo.iota"), "stablehlo.gather"]);
+const EXACT = new Set([
+  ...Object.keys({ ...MOVEMENT, ...SORTING, ...CONTROL }).filter(
+    (name) => name !== "stablehlo.iota",
+  ),
+  "stablehlo.gather",
+]);
 
 export function checkType({ type: { dtype }, span }: SizedValue, place = span): void {
   if (DATA_TYPES[realPart(dtype)] !== undefined) return;
-  fail("onnx-unsupported", `ONNX Runtime cannot compute in ${dtype}. Export the model with a type of 16 bits or more, or with i8.`, place);
+  fail(
+    "onnx-unsupported",
+    `ONNX Runtime cannot compute in ${dtype}. Export the model with a type of 16 bits or more, or with i8.`,
+    place,
+  );
 }
 
 /** Adds the nodes of a region that has no calls, and gives what it returns. */
@@ -53,14 +70,30 @@ export function translate(g: Builder, entry: SizedRegion, args: readonly Held[])
   const use = (value: SizedValue) => values.get(value) as Held;
 
   function translateOp(op: SizedOp): readonly Held[] {
-    if (checkName(op)) fail("onnx-unsupported", `ONNX has no op like ${checkName(op)}. Use refinery check, or return the value.`, op.span);
+    if (checkName(op))
+      fail(
+        "onnx-unsupported",
+        `ONNX has no op like ${checkName(op)}. Use refinery check, or return the value.`,
+        op.span,
+      );
     for (const value of op.results) checkType(value, op.span);
-    const rule = RULES.get(op.name) ?? (isElementwise(op) ? (s: Site) => [elementwise(s)] : refuse(op, ""));
+    const rule =
+      RULES.get(op.name) ?? (isElementwise(op) ? (s: Site) => [elementwise(s)] : refuse(op, ""));
     // Many of ONNX Runtime's kernels refuse a tensor without elements.
     if (op.results.length > 0 && op.results.every(({ dims }) => dims.includes(0))) {
-      return op.results.map(({ type: { dtype }, dims }) => ({ parts: axes(DTYPES[dtype].lanes).map(() => g.scalar(carrierOf(dtype), 0)), dims, own: [] }));
+      return op.results.map(({ type: { dtype }, dims }) => ({
+        parts: axes(DTYPES[dtype].lanes).map(() => g.scalar(carrierOf(dtype), 0)),
+        dims,
+        own: [],
+      }));
     }
-    const results = rule({ g, op, operands: op.operands.map(use), run, definitionOf: (value) => definitions.get(value) });
+    const results = rule({
+      g,
+      op,
+      operands: op.operands.map(use),
+      run,
+      definitionOf: (value) => definitions.get(value),
+    });
     return results.map((result, i) => {
       const { dtype } = op.results[i].type;
       if (!DTYPES[dtype].minifloat || EXACT.has(op.name)) return result;
@@ -70,7 +103,8 @@ export function translate(g: Builder, entry: SizedRegion, args: readonly Held[])
 
   function run(region: SizedRegion, given: readonly Held[], wanted = returned(region)): Held[] {
     region.arguments.forEach((value, i) => values.set(value, given[i]));
-    for (const op of region.ops.slice(0, -1)) translateOp(op).forEach((result, i) => values.set(op.results[i], result));
+    for (const op of region.ops.slice(0, -1))
+      translateOp(op).forEach((result, i) => values.set(op.results[i], result));
     return wanted.map(use);
   }
 

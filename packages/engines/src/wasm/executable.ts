@@ -3,7 +3,7 @@ import { contiguous, fromStorage, type Tensor } from "@refinery/tensor";
 import type { CustomKernels } from "../custom/kernel.ts";
 import { type Executable, isResident, type Resident, type TaskOptions } from "../engine.ts";
 import { drive } from "../interpreter/drive.ts";
-import { checkInputs } from "../interpreter/engine.ts";
+import { checkInputs } from "../host.ts";
 import { Program } from "../interpreter/program.ts";
 import type { Compiled } from "./compile.ts";
 import { Instance } from "./runtime/instance.ts";

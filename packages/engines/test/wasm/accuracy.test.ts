@@ -39,7 +39,9 @@ describe.each([
   const [low, high] = [least * Math.LN2, most * Math.LN2];
   const bases = [...binades(least, most), ...linear(0.5, 2), ...linear(0.99, 1.01)];
   const logarithms = upTo(3).flatMap(() => linear(low + 1, high - 1, Math.PI));
-  const powers = bases.map((x, i) => logarithms[i] / Math.log(dtype === "f32" ? Math.fround(x) : x));
+  const powers = bases.map(
+    (x, i) => logarithms[i] / Math.log(dtype === "f32" ? Math.fround(x) : x),
+  );
 
   test.each([
     ["exponential", [[...small, ...linear(-2, 2), ...linear(low, high)]]],
@@ -54,10 +56,15 @@ describe.each([
   ])("%s is within 2 ulp", async (name, given) => {
     const columns = given.map((column) => (dtype === "f32" ? column.map(Math.fround) : column));
     const actual = await apply(name, dtype, columns);
-    const errors = actual.map((y, i) => ulpsFrom(EXACT[name](columns[0][i], columns[1]?.[i]), y, dtype));
+    const errors = actual.map((y, i) =>
+      ulpsFrom(EXACT[name](columns[0][i], columns[1]?.[i]), y, dtype),
+    );
     const worst = errors.reduce((a, b) => Math.max(a, b));
     if (process.env.REFINERY_RUNS) console.log(dtype, name, worst);
-    expect(worst, `at ${columns.map((column) => column[errors.indexOf(worst)]).join()}`).toBeLessThan(2);
+    expect(
+      worst,
+      `at ${columns.map((column) => column[errors.indexOf(worst)]).join()}`,
+    ).toBeLessThan(2);
   });
 
   const EDGES = [0, -0, 1, -1, 2, -2, 3, -3, 0.5, -0.5, 1e30, -1e30, Infinity, -Infinity, NaN];
@@ -67,7 +74,9 @@ describe.each([
 
   test.each([
     ...Object.keys(EXACT),
-    ..."logistic sqrt rsqrt sign abs negate floor ceil round_nearest_afz round_nearest_even".split(" "),
+    ..."logistic sqrt rsqrt sign abs negate floor ceil round_nearest_afz round_nearest_even".split(
+      " ",
+    ),
     ..."maximum minimum remainder atan2 divide".split(" "),
   ])("%s has the interpreter's zeros, infinities and NaNs", async (name) => {
     const binary = /power|imum|remainder|atan2|divide/.test(name);
@@ -81,7 +90,9 @@ describe.each([
 
 describe("a long sum", () => {
   async function sum(shape: number[], values: Float32Array) {
-    const [from, to] = [shape, shape.slice(1)].map((sizes) => `tensor<${[...sizes, "f32"].join("x")}>`);
+    const [from, to] = [shape, shape.slice(1)].map(
+      (sizes) => `tensor<${[...sizes, "f32"].join("x")}>`,
+    );
     const text = `func.func @main(%x: ${from}) -> ${to} {
       %zero = stablehlo.constant dense<0.0> : tensor<f32>
       %y = stablehlo.reduce(%x init: %zero) applies stablehlo.add across dimensions = [0] : (${from}, tensor<f32>) -> ${to}
@@ -96,7 +107,8 @@ describe("a long sum", () => {
     async (shape) => {
       const term = Math.fround(0.1);
       const totals = await sum(shape, new Float32Array(shape[0] * (shape[1] ?? 1)).fill(term));
-      for (const total of totals) expect(Math.abs(total / (term * shape[0]) - 1)).toBeLessThan(4e-7);
+      for (const total of totals)
+        expect(Math.abs(total / (term * shape[0]) - 1)).toBeLessThan(4e-7);
     },
   );
 

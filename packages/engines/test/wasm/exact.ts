@@ -23,7 +23,11 @@ function fixed(x: number): bigint {
 }
 
 /** The sum of `term / divisor(n)`, where `next` makes each term from the one before. */
-function series(term: bigint, next: (term: bigint, n: bigint) => bigint, divisor = (_: bigint) => 1n) {
+function series(
+  term: bigint,
+  next: (term: bigint, n: bigint) => bigint,
+  divisor = (_: bigint) => 1n,
+) {
   let sum = 0n;
   for (let n = 0n; term !== 0n; term = next(term, ++n)) sum += term / divisor(n);
   return sum;
@@ -37,7 +41,10 @@ const PI = 16n * atan(ONE / 5n) - 4n * atan(ONE / 239n);
 
 function exp(x: bigint): Exact {
   const rest = x % LN2;
-  return exact(series(ONE, (term, n) => times(term, rest) / n), Number(x / LN2));
+  return exact(
+    series(ONE, (term, n) => times(term, rest) / n),
+    Number(x / LN2),
+  );
 }
 
 function plain([digits, exponent]: Exact): bigint {

@@ -1,23 +1,14 @@
 import { printModule } from "@refinery/ir";
-import { compareTensors, defaultTolerance, realPart, type Tensor, toValues } from "@refinery/tensor";
+import { compareTensors } from "@refinery/tensor";
 import fc from "fast-check";
 import { afterAll, describe, expect, test } from "vitest";
 import { createWasmEngine } from "../../src/wasm/index.ts";
-import { execute } from "../run.ts";
+import { execute, toleranceFor } from "../run.ts";
 import { GRAPH_OPS, RandomGraph } from "./random-graphs.ts";
 import { spawnHelper } from "./threads.ts";
 
 /** Set it to look further than the tests usually do. */
 const numRuns = Number(process.env.REFINERY_RUNS ?? 10);
-
-/** A few roundings of the largest finite element. Integers must be equal. */
-function toleranceFor(expected: Tensor) {
-  const rtol =
-    { f64: 1e-14, f32: 2e-6 }[realPart(expected.dtype) as string] ??
-    defaultTolerance(expected.dtype).rtol;
-  const sizes = toValues(expected).map((x) => Math.abs(Number(x)));
-  return { rtol, atol: rtol * sizes.filter(Number.isFinite).reduce((a, b) => Math.max(a, b), 0) };
-}
 
 describe("random graphs give what the interpreter gives", () => {
   const engine = createWasmEngine({ threads: { count: 2, spawn: spawnHelper } });
@@ -33,7 +24,11 @@ describe("random graphs give what the interpreter gives", () => {
       const module = graph.module();
       const actual = await execute(module, graph.inputs, engine);
       (await execute(module, graph.inputs)).forEach((expected, i) => {
-        const { message } = compareTensors(actual[i], expected, toleranceFor(expected));
+        const { message } = compareTensors(
+          actual[i],
+          expected,
+          toleranceFor(expected, 1e-14, 2e-6),
+        );
         if (message) expect.fail(`result ${i}: ${message}\n${printModule(module)}`);
       });
     });

@@ -75,18 +75,32 @@ function mix(p: RandomGraph, b: Builder, values: Value[], counter: Value, depth:
     },
     function moveRow() {
       const sizes = shape.with(axis, 1);
-      const starts = (first: Value) => shape.map((_, a) => (a === axis ? first : b.splat("i32", [], 0)));
-      const row = b.op("dynamic_slice", [y, ...starts(b.splat("i32", [], 1))], tensorType(dtype, sizes), {
-        slice_sizes: ints(sizes),
-      });
-      return b.op("dynamic_update_slice", [x, b.op("not", [row], row.type), ...starts(counter)], type);
+      const starts = (first: Value) =>
+        shape.map((_, a) => (a === axis ? first : b.splat("i32", [], 0)));
+      const row = b.op(
+        "dynamic_slice",
+        [y, ...starts(b.splat("i32", [], 1))],
+        tensorType(dtype, sizes),
+        {
+          slice_sizes: ints(sizes),
+        },
+      );
+      return b.op(
+        "dynamic_update_slice",
+        [x, b.op("not", [row], row.type), ...starts(counter)],
+        type,
+      );
     },
     function subtractTotal() {
       const scalar = tensorType(dtype, []);
       const dimensions = ints(upTo(shape.length));
-      const [total] = b.add("stablehlo.reduce", [y, b.splat(dtype, [], 0)], [scalar], { dimensions }, [
-        p.body(dtype, "add"),
-      ]);
+      const [total] = b.add(
+        "stablehlo.reduce",
+        [y, b.splat(dtype, [], 0)],
+        [scalar],
+        { dimensions },
+        [p.body(dtype, "add")],
+      );
       const spread = b.op("broadcast_in_dim", [total], type, { broadcast_dimensions: ints([]) });
       return b.op("subtract", [x, spread], type);
     },
@@ -146,7 +160,9 @@ export const GRAPH_OPS: Record<string, (p: RandomGraph) => unknown> = {
     const [limit] = p.add("abs", [p.input("i32", [], () => trips)]);
     const regions = loopRegions(p, p.b, state, limit, 0);
     const types = [COUNT, ...state.map(({ type }) => type)];
-    p.results.push(...p.b.add("stablehlo.while", [p.scalar("i32", 0), ...state], types, {}, regions));
+    p.results.push(
+      ...p.b.add("stablehlo.while", [p.scalar("i32", 0), ...state], types, {}, regions),
+    );
   },
 
   argmax(p) {
@@ -161,7 +177,12 @@ export const GRAPH_OPS: Record<string, (p: RandomGraph) => unknown> = {
       return [b.op("select", [first, u, v], value), b.op("select", [first, i, j], COUNT)];
     });
     const operands = [x, index, p.scalar(dtype, -9), p.scalar("i32", 0)];
-    p.add("reduce", operands, { dimensions: ints([axis]) }, { dtypes: [dtype, "i32"], regions: [body] });
+    p.add(
+      "reduce",
+      operands,
+      { dimensions: ints([axis]) },
+      { dtypes: [dtype, "i32"], regions: [body] },
+    );
   },
 
   normalize(p) {

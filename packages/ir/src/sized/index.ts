@@ -1,4 +1,17 @@
-export { add, ceildiv, floordiv, keyOf, max, min, multiply, negate, product, same, subtract, sum } from "../dims/arithmetic.ts";
+export {
+  add,
+  ceildiv,
+  floordiv,
+  keyOf,
+  max,
+  min,
+  multiply,
+  negate,
+  product,
+  same,
+  subtract,
+  sum,
+} from "../dims/arithmetic.ts";
 export type { Atom } from "../dims/dim.ts";
 export { axes, omit, pick } from "../ops/definition.ts";
 export { sameDims } from "./builder.ts";

@@ -1,6 +1,12 @@
 import { fail } from "../core/diagnostic.ts";
 import { calleeOf } from "../core/module.ts";
-import { returned, type SizedModule, type SizedOp, type SizedRegion, type SizedValue } from "./form.ts";
+import {
+  returned,
+  type SizedModule,
+  type SizedOp,
+  type SizedRegion,
+  type SizedValue,
+} from "./form.ts";
 
 /** The entry's body with every call replaced by what it calls. Refuses to grow past `limit` ops. */
 export function inlineCalls({ functions }: SizedModule, limit: number): SizedRegion {
@@ -16,14 +22,19 @@ export function inlineCalls({ functions }: SizedModule, limit: number): SizedReg
   function copyInto(made: SizedOp[], ops: readonly SizedOp[]): SizedOp[] {
     for (const op of ops) {
       if (++count > limit)
-        fail("too-large", `With its functions written out, the model passes the limit of ${limit} ops. Put repeated steps in a loop.`, op.span);
+        fail(
+          "too-large",
+          `With its functions written out, the model passes the limit of ${limit} ops. Put repeated steps in a loop.`,
+          op.span,
+        );
       const operands = op.operands.map(use);
       const callee = bodies.get(calleeOf(op) ?? "");
       if (callee) {
         bind(callee.arguments, operands);
         copyInto(made, callee.ops.slice(0, -1));
         bind(op.results, returned(callee).map(use));
-      } else made.push({ ...op, operands, regions: op.regions.map(copy), results: bind(op.results) });
+      } else
+        made.push({ ...op, operands, regions: op.regions.map(copy), results: bind(op.results) });
     }
     return made;
   }

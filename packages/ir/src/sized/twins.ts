@@ -165,7 +165,9 @@ function withoutShapeOperands({ operands, attributes }: Op): [readonly Value[], 
 
 export function addStaticTwin(r: Reading): readonly SizedValue[] {
   const { b, op, use, results, regions } = r;
-  const isForeign = /^(chlo\.(broadcast_|constant_like)|arith\.|stablehlo\.(exp2|log2|fma)$)/.test(op.name);
+  const isForeign = /^(chlo\.(broadcast_|constant_like)|arith\.|stablehlo\.(exp2|log2|fma)$)/.test(
+    op.name,
+  );
   const made = isForeign ? viaScalars(r) : TWINS.get(customCallTarget(op) ?? op.name)?.(r);
   if (made) return made;
   const [operands, attributes] = withoutShapeOperands(op);

@@ -17,7 +17,12 @@ function layoutOf(dtype: DType) {
 /** 2 to the power that an exponent field stands for. A table, since Pow need not be exact. */
 function scale(g: Builder, dtype: DType, field: Wire): Wire {
   const { top, bias } = layoutOf(dtype);
-  const powers = Array.from({ length: top + 1 }, (_, e) => Number(2n ** BigInt(Math.max(e - bias, 0))) / Number(2n ** BigInt(Math.max(bias - Math.max(e, 1), 0))));
+  const powers = Array.from(
+    { length: top + 1 },
+    (_, e) =>
+      Number(2n ** BigInt(Math.max(e - bias, 0))) /
+      Number(2n ** BigInt(Math.max(bias - Math.max(e, 1), 0))),
+  );
   return g.gather(g.values(carrierOf(dtype), [top + 1], powers), g.cast(field, "i32"));
 }
 
@@ -25,7 +30,10 @@ export function fromBits(g: Builder, word: Wire, dtype: DType): Wire {
   const { bits, mantissa, top } = layoutOf(dtype);
   const field = g.and(g.shift(word, "RIGHT", mantissa), top);
   const fraction = g.div(g.cast(g.and(word, 2 ** mantissa - 1), carrierOf(dtype)), 2 ** mantissa);
-  const finite = g.mul(g.where(g.eq(field, 0), fraction, g.add(fraction, 1)), scale(g, dtype, field));
+  const finite = g.mul(
+    g.where(g.eq(field, 0), fraction, g.add(fraction, 1)),
+    scale(g, dtype, field),
+  );
   const size = g.where(g.and(g.eq(field, top), g.lt(0, fraction)), NaN, finite);
   return g.signed(size, g.eq(g.shift(word, "RIGHT", bits - 1), 1));
 }
@@ -44,8 +52,15 @@ export function toBits(g: Builder, x: Wire, dtype: DType): Wire {
   const significand = g.cast(g.mul(g.div(size, scale(g, dtype, field)), 2 ** mantissa), word);
   const finite = g.add(g.shift(g.cast(g.sub(field, 1), word), "LEFT", mantissa), significand);
   const infinity = BigInt(top) << BigInt(mantissa);
-  const special = g.where(g.isNaN(x), g.scalar(word, infinity + (1n << BigInt(mantissa - 1))), infinity);
-  return g.or(g.where(isFinite, finite, special), g.shift(g.cast(g.signBit(x), word), "LEFT", bits - 1));
+  const special = g.where(
+    g.isNaN(x),
+    g.scalar(word, infinity + (1n << BigInt(mantissa - 1))),
+    infinity,
+  );
+  return g.or(
+    g.where(isFinite, finite, special),
+    g.shift(g.cast(g.signBit(x), word), "LEFT", bits - 1),
+  );
 }
 
 export function nextAfter(g: Builder, x: Wire, y: Wire, dtype: DType): Wire {
@@ -58,7 +73,13 @@ export function nextAfter(g: Builder, x: Wire, y: Wire, dtype: DType): Wire {
 }
 
 /** Rounds the mantissa to even, then flushes what the narrower exponent cannot reach. */
-export function reducePrecision(g: Builder, x: Wire, dtype: DType, exponentBits: number, mantissaBits: number): Wire {
+export function reducePrecision(
+  g: Builder,
+  x: Wire,
+  dtype: DType,
+  exponentBits: number,
+  mantissaBits: number,
+): Wire {
   const { mantissa, bias } = layoutOf(dtype);
   let size = g.abs(x);
   const dropped = mantissa - mantissaBits;
@@ -69,6 +90,11 @@ export function reducePrecision(g: Builder, x: Wire, dtype: DType, exponentBits:
     size = fromBits(g, g.shift(g.shift(raised, "RIGHT", dropped), "LEFT", dropped), dtype);
   }
   const reach = 2 ** (exponentBits - 1) - 1;
-  if (reach < bias) size = g.where(g.le(2 ** (reach + 1), size), Infinity, g.where(g.lt(size, 2 ** (1 - reach)), 0, size));
+  if (reach < bias)
+    size = g.where(
+      g.le(2 ** (reach + 1), size),
+      Infinity,
+      g.where(g.lt(size, 2 ** (1 - reach)), 0, size),
+    );
   return g.where(g.isNaN(x), NaN, g.signed(size, g.signBit(x)));
 }

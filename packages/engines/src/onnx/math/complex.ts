@@ -20,10 +20,16 @@ function divide(g: Arithmetic, [a, b]: Complex, [c, d]: Complex): Complex {
   return [g.div(real, bottom), g.div(imag, bottom)];
 }
 
-const inverse = (g: Arithmetic, z: Complex) => divide(g, [1, 0].map((part) => g.scalar(z[0].dtype, part)), z);
+const inverse = (g: Arithmetic, z: Complex) =>
+  divide(
+    g,
+    [1, 0].map((part) => g.scalar(z[0].dtype, part)),
+    z,
+  );
 
 /** `size * factor`, where a factor of 0 wins over an infinite size. */
-const scaled = (g: Arithmetic, size: Wire, factor: Wire) => g.where(g.eq(factor, 0), 0, g.mul(size, factor));
+const scaled = (g: Arithmetic, size: Wire, factor: Wire) =>
+  g.where(g.eq(factor, 0), 0, g.mul(size, factor));
 
 function exp(g: Arithmetic, [a, b]: Complex): Complex {
   const size = g.exp(a);
@@ -32,7 +38,11 @@ function exp(g: Arithmetic, [a, b]: Complex): Complex {
 
 /** Near the unit circle, log |z| comes from |z|^2 - 1, given as `excess`. */
 function logarithm(g: Arithmetic, [a, b]: Complex, excess: Wire): Complex {
-  const size = g.where(g.lt(g.abs(excess), 0.5), g.mul(log1p(g, excess), 0.5), g.log(hypot(g, a, b)));
+  const size = g.where(
+    g.lt(g.abs(excess), 0.5),
+    g.mul(log1p(g, excess), 0.5),
+    g.log(hypot(g, a, b)),
+  );
   return [size, atan2(g, b, a)];
 }
 
@@ -60,35 +70,40 @@ function tanh(g: Arithmetic, [a, b]: Complex): Complex {
 function power(g: Arithmetic, z: Complex, w: Complex): Complex {
   const isZero = ([a, b]: Complex) => g.and(g.eq(a, 0), g.eq(b, 0));
   const vanishes = g.and(isZero(z), g.lt(0, w[0]));
-  return exp(g, multiply(g, w, log(g, z))).map((part, i) => g.where(isZero(w), 1 - i, g.where(vanishes, 0, part)));
+  return exp(g, multiply(g, w, log(g, z))).map((part, i) =>
+    g.where(isZero(w), 1 - i, g.where(vanishes, 0, part)),
+  );
 }
 
-export const COMPLEX: Readonly<Record<string, (g: Arithmetic, z: Complex, w: Complex) => Complex>> = {
-  add: (g, z, w) => z.map((part, i) => g.add(part, w[i])),
-  subtract: (g, z, w) => z.map((part, i) => g.sub(part, w[i])),
-  negate: (g, z) => z.map(g.neg),
-  multiply,
-  divide,
-  power,
-  sqrt,
-  tanh,
-  log,
-  exponential: exp,
-  abs: (g, [a, b]) => [hypot(g, a, b)],
-  rsqrt: (g, z) => inverse(g, sqrt(g, z)),
-  sign: (g, z) => z.map((part) => g.where(g.eq(hypot(g, z[0], z[1]), 0), 0, g.div(part, hypot(g, z[0], z[1])))),
-  sine: (g, [a, b]) => [scaled(g, cosh(g, b), sin(g, a)), g.mul(cos(g, a), sinh(g, b))],
-  cosine: (g, [a, b]) => [g.mul(cos(g, a), cosh(g, b)), g.neg(scaled(g, sinh(g, b), sin(g, a)))],
-  sinh: (g, [a, b]) => [g.mul(sinh(g, a), cos(g, b)), scaled(g, cosh(g, a), sin(g, b))],
-  cosh: (g, [a, b]) => [g.mul(cosh(g, a), cos(g, b)), scaled(g, sinh(g, a), sin(g, b))],
-  tan: (g, [a, b]) => tanh(g, [b, a]).toReversed(),
-  log_plus_one: (g, [a, b]) => logarithm(g, [g.add(a, 1), b], g.add(g.mul(a, g.add(a, 2)), g.mul(b, b))),
-  exponential_minus_one(g, [a, b]) {
-    const half = sin(g, g.mul(b, 0.5));
-    return [g.sub(g.mul(expm1(g, a), cos(g, b)), g.mul(g.mul(half, half), 2)), exp(g, [a, b])[1]];
-  },
-  logistic(g, z) {
-    const [a, b] = exp(g, z.map(g.neg));
-    return inverse(g, [g.add(a, 1), b]);
-  },
-};
+export const COMPLEX: Readonly<Record<string, (g: Arithmetic, z: Complex, w: Complex) => Complex>> =
+  {
+    add: (g, z, w) => z.map((part, i) => g.add(part, w[i])),
+    subtract: (g, z, w) => z.map((part, i) => g.sub(part, w[i])),
+    negate: (g, z) => z.map(g.neg),
+    multiply,
+    divide,
+    power,
+    sqrt,
+    tanh,
+    log,
+    exponential: exp,
+    abs: (g, [a, b]) => [hypot(g, a, b)],
+    rsqrt: (g, z) => inverse(g, sqrt(g, z)),
+    sign: (g, z) =>
+      z.map((part) => g.where(g.eq(hypot(g, z[0], z[1]), 0), 0, g.div(part, hypot(g, z[0], z[1])))),
+    sine: (g, [a, b]) => [scaled(g, cosh(g, b), sin(g, a)), g.mul(cos(g, a), sinh(g, b))],
+    cosine: (g, [a, b]) => [g.mul(cos(g, a), cosh(g, b)), g.neg(scaled(g, sinh(g, b), sin(g, a)))],
+    sinh: (g, [a, b]) => [g.mul(sinh(g, a), cos(g, b)), scaled(g, cosh(g, a), sin(g, b))],
+    cosh: (g, [a, b]) => [g.mul(cosh(g, a), cos(g, b)), scaled(g, sinh(g, a), sin(g, b))],
+    tan: (g, [a, b]) => tanh(g, [b, a]).toReversed(),
+    log_plus_one: (g, [a, b]) =>
+      logarithm(g, [g.add(a, 1), b], g.add(g.mul(a, g.add(a, 2)), g.mul(b, b))),
+    exponential_minus_one(g, [a, b]) {
+      const half = sin(g, g.mul(b, 0.5));
+      return [g.sub(g.mul(expm1(g, a), cos(g, b)), g.mul(g.mul(half, half), 2)), exp(g, [a, b])[1]];
+    },
+    logistic(g, z) {
+      const [a, b] = exp(g, z.map(g.neg));
+      return inverse(g, [g.add(a, 1), b]);
+    },
+  };

@@ -3,11 +3,14 @@ import type { Wire } from "../graph.ts";
 
 // Functions that ONNX lacks, or that ONNX Runtime lacks or gets inexact in f64.
 
-const series = (count: number, term: (k: number) => number) => Array.from({ length: count }, (_, k) => term(k));
+const series = (count: number, term: (k: number) => number) =>
+  Array.from({ length: count }, (_, k) => term(k));
 const factorial = (n: number): number => (n < 2 ? 1 : n * factorial(n - 1));
 
 /** Pi in pieces of 33 bits, whose multiples up to 2^20 are exact. */
-const PI_PIECES = [3.1415926534682512, 1.2154201012607932e-10, 4.044532497423333e-21, 1.6956855320737799e-31];
+const PI_PIECES = [
+  3.1415926534682512, 1.2154201012607932e-10, 4.044532497423333e-21, 1.6956855320737799e-31,
+];
 const REDUCIBLE = 2 ** 20;
 
 /** ONNX Runtime's f64 sine has no right digit near a multiple of pi, so that is taken off first. */

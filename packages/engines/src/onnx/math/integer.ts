@@ -26,7 +26,8 @@ export const remainder = (g: Arithmetic, a: Wire, b: Wire) => g.sub(a, g.mul(div
 export function power(g: Arithmetic, base: Wire, exponent: Wire): Wire {
   const bits = unsigned(g, exponent);
   const isSet = (bit: number) => g.lt(0, g.and(bits, 1n << BigInt(bit)));
-  const count = bits.literal === undefined ? bitsOf(base) : Math.max(bits.literal.toString(2).length, 1);
+  const count =
+    bits.literal === undefined ? bitsOf(base) : Math.max(bits.literal.toString(2).length, 1);
   let [result, square] = [g.scalar(base.dtype, 1), base];
   for (let bit = 0; bit < count; bit++, square = g.mul(square, square))
     result = g.where(isSet(bit), g.mul(result, square), result);
@@ -37,7 +38,8 @@ export function power(g: Arithmetic, base: Wire, exponent: Wire): Wire {
 /** A shift by the width or more leaves zeros. */
 export function shift(g: Arithmetic, x: Wire, direction: "LEFT" | "RIGHT", amount: Wire): Wire {
   const [by, width] = [unsigned(g, amount), bitsOf(x)];
-  if (by.literal !== undefined && by.literal < width) return g.cast(g.shift(unsigned(g, x), direction, by), x.dtype);
+  if (by.literal !== undefined && by.literal < width)
+    return g.cast(g.shift(unsigned(g, x), direction, by), x.dtype);
   const moved = g.cast(g.shift(unsigned(g, x), direction, g.and(by, width - 1)), x.dtype);
   return g.where(g.lt(by, width), moved, 0);
 }
@@ -59,7 +61,8 @@ export function popcount(g: Arithmetic, x: Wire): Wire {
 
 export function leadingZeros(g: Arithmetic, x: Wire): Wire {
   let smeared = unsigned(g, x);
-  for (let width = 1; width < bitsOf(x); width *= 2) smeared = g.or(smeared, g.shift(smeared, "RIGHT", width));
+  for (let width = 1; width < bitsOf(x); width *= 2)
+    smeared = g.or(smeared, g.shift(smeared, "RIGHT", width));
   return g.cast(popcount(g, g.not(smeared)), x.dtype);
 }
 
@@ -72,7 +75,9 @@ export function multiplyHigh(g: Arithmetic, a: Wire, b: Wire): Wire {
   const first = g.add(g.mul(high(x), low(y)), high(g.mul(low(x), low(y))));
   const second = g.add(g.mul(low(x), high(y)), low(first));
   const top = g.cast(g.add(g.mul(high(x), high(y)), g.add(high(first), high(second))), a.dtype);
-  return isSigned(a) ? g.sub(top, g.add(g.where(g.lt(a, 0), b, 0), g.where(g.lt(b, 0), a, 0))) : top;
+  return isSigned(a)
+    ? g.sub(top, g.add(g.where(g.lt(a, 0), b, 0), g.where(g.lt(b, 0), a, 0)))
+    : top;
 }
 
 /** Towards zero, saturating, with NaN as 0. */
@@ -94,7 +99,8 @@ export function threefry(g: Arithmetic, [key0, key1, first, second]: readonly Wi
     x0 = g.add(x0, x1);
     x1 = g.xor(g.or(g.shift(x1, "LEFT", by), g.shift(x1, "RIGHT", 32 - by)), x0);
     const k = round / 4;
-    if (Number.isInteger(k)) [x0, x1] = [g.add(x0, keys[k % 3]), g.add(x1, g.add(keys[(k + 1) % 3], k))];
+    if (Number.isInteger(k))
+      [x0, x1] = [g.add(x0, keys[k % 3]), g.add(x1, g.add(keys[(k + 1) % 3], k))];
   }
   return [x0, x1];
 }

@@ -1,6 +1,17 @@
 import type { Series } from "../../special/chebyshev.ts";
 import { ASYMPTOTIC } from "../../special/real.ts";
-import { BERNOULLI, DIGAMMA, DIGAMMA_ROOT, ERF, ERF_INV, ERF_INV_TAIL, ERFC, I1E, I1E_TAIL, LGAMMA } from "../../special/series.ts";
+import {
+  BERNOULLI,
+  DIGAMMA,
+  DIGAMMA_ROOT,
+  ERF,
+  ERF_INV,
+  ERF_INV_TAIL,
+  ERFC,
+  I1E,
+  I1E_TAIL,
+  LGAMMA,
+} from "../../special/series.ts";
 import type { Arithmetic } from "../arithmetic.ts";
 import type { Wire } from "../graph.ts";
 import { log1p, sin, tan } from "./elementary.ts";
@@ -8,7 +19,10 @@ import { log1p, sin, tan } from "./elementary.ts";
 // The methods of ../../special/real.ts, with every branch computed and one chosen.
 
 function chebyshev(g: Arithmetic, { low, high, terms }: Series, x: Wire): Wire {
-  const needed = x.dtype === "f64" ? terms : terms.slice(0, terms.findLastIndex((term) => Math.abs(term) > 1e-9) + 1);
+  const needed =
+    x.dtype === "f64"
+      ? terms
+      : terms.slice(0, terms.findLastIndex((term) => Math.abs(term) > 1e-9) + 1);
   const twice = g.mul(g.sub(x, (low + high) / 2), 4 / (high - low));
   let [next, afterNext] = [g.scalar(x.dtype, needed[needed.length - 1]), g.scalar(x.dtype, 0)];
   for (let k = needed.length - 2; k > 0; k--)
@@ -21,24 +35,39 @@ const erfNearZero = (g: Arithmetic, x: Wire) => g.mul(x, chebyshev(g, ERF, g.mul
 function erfcOfSize(g: Arithmetic, x: Wire): Wire {
   const size = g.min(g.abs(x), 28);
   const head = g.div(g.floor(g.mul(size, 64)), 64);
-  const scaled = g.div(chebyshev(g, ERFC, g.div(g.sub(size, 4), g.add(size, 4))), g.add(g.mul(size, 2), 1));
+  const scaled = g.div(
+    chebyshev(g, ERFC, g.div(g.sub(size, 4), g.add(size, 4))),
+    g.add(g.mul(size, 2), 1),
+  );
   const rest = g.exp(g.mul(g.sub(head, size), g.add(head, size)));
   return g.mul(g.mul(scaled, rest), g.exp(g.neg(g.mul(head, head))));
 }
 
 export function erf(g: Arithmetic, x: Wire): Wire {
   if (x.dtype !== "f64") return g.apply("Erf", x);
-  return g.where(g.le(1, g.abs(x)), g.signed(g.sub(1, erfcOfSize(g, x)), g.lt(x, 0)), erfNearZero(g, x));
+  return g.where(
+    g.le(1, g.abs(x)),
+    g.signed(g.sub(1, erfcOfSize(g, x)), g.lt(x, 0)),
+    erfNearZero(g, x),
+  );
 }
 
 export function erfc(g: Arithmetic, x: Wire): Wire {
   const far = erfcOfSize(g, x);
-  return g.where(g.lt(g.abs(x), 0.5), g.sub(1, erfNearZero(g, x)), g.where(g.lt(x, 0), g.sub(2, far), far));
+  return g.where(
+    g.lt(g.abs(x), 0.5),
+    g.sub(1, erfNearZero(g, x)),
+    g.where(g.lt(x, 0), g.sub(2, far), far),
+  );
 }
 
 export function erfInv(g: Arithmetic, x: Wire): Wire {
   const w = g.neg(g.log(g.mul(g.sub(1, x), g.add(x, 1))));
-  const factor = g.where(g.lt(w, ERF_INV.high), chebyshev(g, ERF_INV, w), chebyshev(g, ERF_INV_TAIL, g.sqrt(w)));
+  const factor = g.where(
+    g.lt(w, ERF_INV.high),
+    chebyshev(g, ERF_INV, w),
+    chebyshev(g, ERF_INV_TAIL, g.sqrt(w)),
+  );
   return g.mul(x, g.where(g.eq(g.abs(x), 1), Infinity, factor));
 }
 
@@ -46,7 +75,13 @@ const tailTerms = (term: (bernoulli: number, j: number) => number) =>
   BERNOULLI.slice(0, ASYMPTOTIC.terms).map((bernoulli, i) => term(bernoulli, i + 1));
 
 /** Steps `x` down by ones to `top` or less, and folds each value that it takes into `total`. */
-function descend(g: Arithmetic, x: Wire, top: number, total: Wire, fold: (total: Wire, x: Wire) => Wire): [Wire, Wire] {
+function descend(
+  g: Arithmetic,
+  x: Wire,
+  top: number,
+  total: Wire,
+  fold: (total: Wire, x: Wire) => Wire,
+): [Wire, Wire] {
   for (let step = top; step < ASYMPTOTIC.from; step++) {
     const isAbove = g.lt(top, x);
     x = g.where(isAbove, g.sub(x, 1), x);
@@ -61,8 +96,14 @@ function lgammaOfPositive(g: Arithmetic, x: Wire): Wire {
   const zeros = g.mul(g.sub(y, 1), g.where(isSmall, y, g.sub(y, 2)));
   const middle = g.mul(zeros, chebyshev(g, LGAMMA, g.where(isSmall, g.add(y, 1), y)));
   const near = g.add(middle, g.where(isSmall, g.neg(g.log(x)), g.log(product)));
-  const tail = g.polynomial(tailTerms((b, j) => b / (2 * j * (2 * j - 1))), g.div(1, g.mul(x, x)));
-  const far = g.add(g.mul(g.sub(x, 0.5), g.sub(g.log(x), 1)), g.add(g.div(tail, x), 0.5 * Math.log(2 * Math.PI) - 0.5));
+  const tail = g.polynomial(
+    tailTerms((b, j) => b / (2 * j * (2 * j - 1))),
+    g.div(1, g.mul(x, x)),
+  );
+  const far = g.add(
+    g.mul(g.sub(x, 0.5), g.sub(g.log(x), 1)),
+    g.add(g.div(tail, x), 0.5 * Math.log(2 * Math.PI) - 0.5),
+  );
   return g.where(g.lt(x, ASYMPTOTIC.from), near, far);
 }
 
@@ -84,8 +125,18 @@ export function digamma(g: Arithmetic, given: Wire): Wire {
   const offset = g.sub(g.sub(y, root), DIGAMMA_ROOT[0] - root + DIGAMMA_ROOT[1]);
   const near = g.add(g.mul(offset, chebyshev(g, DIGAMMA, y)), sum);
   const inverse = g.div(1, g.mul(x, x));
-  const tail = g.mul(inverse, g.polynomial(tailTerms((b, j) => b / (2 * j)), inverse));
-  const direct = g.where(g.lt(x, ASYMPTOTIC.from), near, g.sub(g.sub(g.log(x), g.div(0.5, x)), tail));
+  const tail = g.mul(
+    inverse,
+    g.polynomial(
+      tailTerms((b, j) => b / (2 * j)),
+      inverse,
+    ),
+  );
+  const direct = g.where(
+    g.lt(x, ASYMPTOTIC.from),
+    near,
+    g.sub(g.sub(g.log(x), g.div(0.5, x)), tail),
+  );
   const fraction = g.sub(given, g.round(given));
   const reflected = g.sub(direct, g.div(Math.PI, tan(g, g.mul(fraction, Math.PI))));
   return g.where(isReflected, g.where(g.eq(fraction, 0), NaN, reflected), direct);
@@ -118,10 +169,17 @@ export function zeta(g: Arithmetic, s: Wire, q: Wire): Wire {
   const isPositive = g.lt(0, q);
   const fraction = g.sub(q, g.floor(q));
   const direct = zetaOfPositive(g, s, g.where(isPositive, q, fraction));
-  const backwards = g.sub(zetaOfPositive(g, s, g.sub(g.apply("Ceil", q), q)), zetaOfPositive(g, s, g.sub(1, q)));
+  const backwards = g.sub(
+    zetaOfPositive(g, s, g.sub(g.apply("Ceil", q), q)),
+    zetaOfPositive(g, s, g.sub(1, q)),
+  );
   const isEven = isWhole(g, g.mul(s, 0.5));
   const atPole = g.where(isEven, g.scalar(s.dtype, Infinity), NaN);
-  const negative = g.where(isWhole(g, q), atPole, g.add(direct, g.signed(backwards, g.not(isEven))));
+  const negative = g.where(
+    isWhole(g, q),
+    atPole,
+    g.add(direct, g.signed(backwards, g.not(isEven))),
+  );
   const value = g.where(isPositive, direct, g.where(isWhole(g, s), negative, NaN));
   return g.where(g.eq(s, 1), Infinity, g.where(g.lt(1, s), value, NaN));
 }

@@ -6,19 +6,30 @@ import { isElementwise } from "./elementwise.ts";
 
 // The scalar regions of reductions, scatters and sorts.
 
-const INERT = new Set([SIZES_OP, "stablehlo.constant", "stablehlo.reshape", "stablehlo.broadcast_in_dim"]);
+const INERT = new Set([
+  SIZES_OP,
+  "stablehlo.constant",
+  "stablehlo.reshape",
+  "stablehlo.broadcast_in_dim",
+]);
 
 /** Runs a scalar region on whole tensors. Its wires are the parts of its arguments, in order. */
 export function vectorized(s: Site, region: SizedRegion): (wires: readonly Wire[]) => Wire[] {
-  const isScalar = (op: SizedOp) => (isElementwise(op) || INERT.has(op.name)) && [...op.operands, ...op.results].every(({ dims }) => dims.length === 0);
+  const isScalar = (op: SizedOp) =>
+    (isElementwise(op) || INERT.has(op.name)) &&
+    [...op.operands, ...op.results].every(({ dims }) => dims.length === 0);
   const odd = region.ops.slice(0, -1).find((op) => !isScalar(op));
   if (odd) refuse(odd, ` inside ${s.op.name}, where only ops on scalars can be`);
   return (wires) => {
     let next = 0;
-    const args = region.arguments.map(({ type }): Held => held(wires.slice(next, (next += DTYPES[type.dtype].lanes)), []));
+    const args = region.arguments.map(({ type }): Held =>
+      held(wires.slice(next, (next += DTYPES[type.dtype].lanes)), []),
+    );
     const results = s.run(region, args).flatMap(({ parts }) => parts);
     // One that depends on no argument is still a scalar.
-    return results.map((wire) => (wire.literal === undefined && combinerOf(region) ? wire : s.g.like(wire, wires[0])));
+    return results.map((wire) =>
+      wire.literal === undefined && combinerOf(region) ? wire : s.g.like(wire, wires[0]),
+    );
   };
 }
 
@@ -29,6 +40,12 @@ export function combinerOf(region: SizedRegion): string | undefined {
   if (args.length !== 2) return undefined;
   if (result === args[1]) return "second";
   const [op] = ops;
-  const isPlain = ops.length === 2 && op.results[0] === result && op.operands.length === 2 && args.every((arg) => op.operands.includes(arg));
-  return isPlain ? /^stablehlo\.(add|multiply|maximum|minimum|and|or)$/.exec(op.name)?.[1] : undefined;
+  const isPlain =
+    ops.length === 2 &&
+    op.results[0] === result &&
+    op.operands.length === 2 &&
+    args.every((arg) => op.operands.includes(arg));
+  return isPlain
+    ? /^stablehlo\.(add|multiply|maximum|minimum|and|or)$/.exec(op.name)?.[1]
+    : undefined;
 }

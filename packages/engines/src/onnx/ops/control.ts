@@ -4,7 +4,8 @@ import type { Wire } from "../graph.ts";
 import { type Held, held, regroup, type Rule, type Rules, wiresOf } from "../site.ts";
 import { countingOf } from "./counting.ts";
 
-const shapesOf = (values: readonly SizedValue[]) => values.flatMap(({ type }) => axes(DTYPES[type.dtype].lanes).map(() => type.shape));
+const shapesOf = (values: readonly SizedValue[]) =>
+  values.flatMap(({ type }) => axes(DTYPES[type.dtype].lanes).map(() => type.shape));
 
 const loop: Rule = (s) => {
   const { g, op, operands, run } = s;
@@ -12,14 +13,19 @@ const loop: Rule = (s) => {
   const counting = countingOf(s);
   const stacks = [...(counting?.stacks ?? [])];
   // What the body passes on unchanged, it reads from outside.
-  const carried = axes(operands.length).filter((i) => returned(body)[i] !== body.arguments[i] && !counting?.stacks.has(i));
+  const carried = axes(operands.length).filter(
+    (i) => returned(body)[i] !== body.arguments[i] && !counting?.stacks.has(i),
+  );
   const initial = carried.map((i) => operands[i]);
   const withState = (wires: readonly Wire[]): Held[] => {
     const state = regroup(wires, initial);
     return operands.map((operand, i) => state[carried.indexOf(i)] ?? operand);
   };
   const goesOn = (state: readonly Held[]) => run(cond, state)[0].parts[0];
-  const wanted = [...carried.map((i) => returned(body)[i]), ...stacks.map(([, { update }]) => update)];
+  const wanted = [
+    ...carried.map((i) => returned(body)[i]),
+    ...stacks.map(([, { update }]) => update),
+  ];
   if (wanted.length === 0) return operands;
   const made = g.loop(
     counting ? { count: g.size(counting.count) } : { goesOn: goesOn(operands) },
@@ -31,11 +37,17 @@ const loop: Rule = (s) => {
     shapesOf(wanted),
   );
   const results = withState(made);
-  const stacked = regroup(made.slice(wiresOf(g, initial).length), stacks.map(([i]) => operands[i]));
+  const stacked = regroup(
+    made.slice(wiresOf(g, initial).length),
+    stacks.map(([i]) => operands[i]),
+  );
   stacks.forEach(([i, { axis, isReverse }], k) => {
     const { dims } = operands[i];
     const parts = stacked[k].parts.map((wire) => {
-      const rows = g.reshape({ wire: g.reverse(wire, isReverse ? [0] : []), dims: [dims[axis], ...dims.with(axis, 1)] }, [dims[axis], ...omit(dims, [axis])]);
+      const rows = g.reshape(
+        { wire: g.reverse(wire, isReverse ? [0] : []), dims: [dims[axis], ...dims.with(axis, 1)] },
+        [dims[axis], ...omit(dims, [axis])],
+      );
       return g.place(rows, [axis, ...omit(axes(dims.length), [axis])], dims.length).wire;
     });
     results[i] = held(parts, dims);
@@ -44,21 +56,44 @@ const loop: Rule = (s) => {
 };
 
 /** Halves the branches at each If, since readers limit how deep messages nest. */
-const branch: Rule = ({ g, op, operands: [{ parts: [choice] }], run }) => {
+const branch: Rule = ({
+  g,
+  op,
+  operands: [
+    {
+      parts: [choice],
+    },
+  ],
+  run,
+}) => {
   const { regions, results } = op;
   if (results.length === 0) return [];
   // An index out of range takes the last branch.
-  const index = op.name === "stablehlo.if" ? g.cast(g.not(choice), "i32") : g.where(g.lt(choice, 0), regions.length, choice);
+  const index =
+    op.name === "stablehlo.if"
+      ? g.cast(g.not(choice), "i32")
+      : g.where(g.lt(choice, 0), regions.length, choice);
   const among = (from: number, to: number): Wire[] => {
     if (to - from === 1) return wiresOf(g, run(regions[from], []));
     const middle = (from + to) >> 1;
     const then_branch = g.subgraph(true, [], () => among(from, middle), shapesOf(results));
     const else_branch = g.subgraph(true, [], () => among(middle, to), shapesOf(results));
-    return g.nodes("If", [g.lt(index, middle)], then_branch.outputs.map(({ dtype }) => dtype), { then_branch, else_branch });
+    return g.nodes(
+      "If",
+      [g.lt(index, middle)],
+      then_branch.outputs.map(({ dtype }) => dtype),
+      { then_branch, else_branch },
+    );
   };
   const wires = among(0, regions.length);
   let next = 0;
-  return results.map(({ type, dims }) => held(wires.slice(next, (next += DTYPES[type.dtype].lanes)), dims));
+  return results.map(({ type, dims }) =>
+    held(wires.slice(next, (next += DTYPES[type.dtype].lanes)), dims),
+  );
 };
 
-export const CONTROL: Rules = { "stablehlo.while": loop, "stablehlo.case": branch, "stablehlo.if": branch };
+export const CONTROL: Rules = {
+  "stablehlo.while": loop,
+  "stablehlo.case": branch,
+  "stablehlo.if": branch,
+};

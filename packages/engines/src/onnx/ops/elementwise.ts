@@ -84,7 +84,13 @@ const FLOAT: Table = {
   bessel_i1e: special.besselI1e,
   next_after: (g, x, y, op) => nextAfter(g, x, y, op.results[0].type.dtype),
   reduce_precision: (g, x, _, { attributes, results }) =>
-    reducePrecision(g, x, results[0].type.dtype, intOf(attributes, "exponent_bits"), intOf(attributes, "mantissa_bits")),
+    reducePrecision(
+      g,
+      x,
+      results[0].type.dtype,
+      intOf(attributes, "exponent_bits"),
+      intOf(attributes, "mantissa_bits"),
+    ),
 };
 
 const shortName = ({ name }: SizedOp) => name.replace(/^(stablehlo|chlo)\./, "");
@@ -108,7 +114,9 @@ function compare(g: Builder, op: SizedOp, left: readonly Wire[], right: readonly
   const [x, y] = direction === "GT" || direction === "GE" ? [right, left] : [left, right];
   const isTotal = asString(op.attributes.compare_type) === "TOTALORDER" && isFloat(x[0].dtype);
   if (direction === "EQ" || direction === "NE") {
-    const parts = x.map((part, i) => (isTotal ? g.eq(totallyLess(g, part, y[i]), totallyLess(g, y[i], part)) : g.eq(part, y[i])));
+    const parts = x.map((part, i) =>
+      isTotal ? g.eq(totallyLess(g, part, y[i]), totallyLess(g, y[i], part)) : g.eq(part, y[i]),
+    );
     const equal = parts.reduce((a, b) => g.and(a, b));
     return direction === "EQ" ? equal : g.not(equal);
   }
@@ -118,38 +126,71 @@ function compare(g: Builder, op: SizedOp, left: readonly Wire[], right: readonly
     return isStrict ? g.lt(a, b) : g.le(a, b);
   };
   // Complex numbers are in the order of their real parts, then of their imaginary ones.
-  return x.length === 1 ? order(x[0], y[0]) : g.where(g.eq(x[0], y[0]), order(x[1], y[1]), order(x[0], y[0]));
+  return x.length === 1
+    ? order(x[0], y[0])
+    : g.where(g.eq(x[0], y[0]), order(x[1], y[1]), order(x[0], y[0]));
 }
 
-const toWord = (g: Builder, x: Wire, dtype: DType) => (isFloat(dtype) ? toBits(g, x, dtype) : integer.unsigned(g, x));
-const fromWord = (g: Builder, word: Wire, dtype: DType) => (isFloat(dtype) ? fromBits(g, word, dtype) : g.cast(word, dtype));
+const toWord = (g: Builder, x: Wire, dtype: DType) =>
+  isFloat(dtype) ? toBits(g, x, dtype) : integer.unsigned(g, x);
+const fromWord = (g: Builder, word: Wire, dtype: DType) =>
+  isFloat(dtype) ? fromBits(g, word, dtype) : g.cast(word, dtype);
 
 /** Between types of different width, the narrow one has a last axis with the low bits first. */
 function bitcast({ g, op, operands: [operand] }: Site): Held {
   const [from, to] = [op.operands[0].type.dtype, op.results[0].type.dtype];
   const { dims } = op.results[0];
   if (from === to) return operand;
-  if ([from, to].some((dtype) => dtype === "i1" || isComplex(dtype))) refuse(op, ` from ${from} to ${to}`);
+  if ([from, to].some((dtype) => dtype === "i1" || isComplex(dtype)))
+    refuse(op, ` from ${from} to ${to}`);
   const [before, after] = [DTYPES[from].bits, DTYPES[to].bits];
-  if (before === after) return { ...operand, parts: [fromWord(g, toWord(g, operand.parts[0], from), to)] };
+  if (before === after)
+    return { ...operand, parts: [fromWord(g, toWord(g, operand.parts[0], from), to)] };
   const [x] = whole(g, operand);
   const [word, target] = [toWord(g, x.wire, from), `ui${after}` as DType];
   const narrow = Math.min(before, after);
   const pieces = axes(Math.max(before, after) / narrow);
   if (before > after) {
-    const amounts = g.values(word.dtype, [pieces.length], pieces.map((i) => i * narrow));
+    const amounts = g.values(
+      word.dtype,
+      [pieces.length],
+      pieces.map((i) => i * narrow),
+    );
     const column = g.reshape({ wire: word, dims: x.dims }, [...x.dims, 1]).wire;
     return held([fromWord(g, g.cast(g.shift(column, "RIGHT", amounts), target), to)], dims);
   }
-  const moved = pieces.map((i) => g.shift(g.cast(g.gather(word, g.size(i), dims.length), target), "LEFT", i * narrow));
-  return held([fromWord(g, moved.reduce((a, b) => g.or(a, b)), to)], dims);
+  const moved = pieces.map((i) =>
+    g.shift(g.cast(g.gather(word, g.size(i), dims.length), target), "LEFT", i * narrow),
+  );
+  return held(
+    [
+      fromWord(
+        g,
+        moved.reduce((a, b) => g.or(a, b)),
+        to,
+      ),
+    ],
+    dims,
+  );
 }
 
-const STRUCTURAL = new Set(["convert", "bitcast_convert", "compare", "select", "clamp", "complex", "real", "imag"]);
+const STRUCTURAL = new Set([
+  "convert",
+  "bitcast_convert",
+  "compare",
+  "select",
+  "clamp",
+  "complex",
+  "real",
+  "imag",
+]);
 
 export function isElementwise(op: SizedOp): boolean {
   const name = shortName(op);
-  return name !== op.name && (STRUCTURAL.has(name) || Object.hasOwn(FLOAT, name) || Object.hasOwn(INTEGER, name));
+  return (
+    name !== op.name &&
+    (STRUCTURAL.has(name) || Object.hasOwn(FLOAT, name) || Object.hasOwn(INTEGER, name))
+  );
 }
 
 function partsOf({ g, op, operands }: Site): readonly Wire[] {
@@ -162,11 +203,18 @@ function partsOf({ g, op, operands }: Site): readonly Wire[] {
   if (name === "real") return [x[0]];
   if (name === "imag") return [x[1] ?? g.like(g.scalar(x[0].dtype, 0), x[0])];
   if (name === "complex")
-    return sameDims(operands[0].own, operands[1].own) ? [x[0], y[0]] : [g.like(x[0], y[0]), g.like(y[0], x[0])];
-  if (isComplex(dtype)) return Object.hasOwn(COMPLEX, name) ? COMPLEX[name](g, x, y) : refuse(op, " of complex numbers");
+    return sameDims(operands[0].own, operands[1].own)
+      ? [x[0], y[0]]
+      : [g.like(x[0], y[0]), g.like(y[0], x[0])];
+  if (isComplex(dtype))
+    return Object.hasOwn(COMPLEX, name)
+      ? COMPLEX[name](g, x, y)
+      : refuse(op, " of complex numbers");
   if (name === "clamp") return [g.clamp(y[0], x[0], z[0])];
   const table = isFloat(dtype) ? FLOAT : INTEGER;
-  return Object.hasOwn(table, name) ? [table[name](g, x[0], y?.[0], op)] : refuse(op, ` of ${dtype}`);
+  return Object.hasOwn(table, name)
+    ? [table[name](g, x[0], y?.[0], op)]
+    : refuse(op, ` of ${dtype}`);
 }
 
 /** Uses only nodes that broadcast, so it also runs a region's scalar op on whole tensors. */
@@ -174,6 +222,9 @@ export function elementwise(s: Site): Held {
   if (s.op.name === "stablehlo.bitcast_convert") return bitcast(s);
   const { dims } = s.op.results[0];
   const shapes = s.operands.flatMap(({ own }) => (own.length > 0 ? [own] : []));
-  const own: Dim[] = shapes.length === 0 ? [] : dims.map((dim, axis) => (shapes.every((shape) => shape[axis] === 1) ? 1 : dim));
+  const own: Dim[] =
+    shapes.length === 0
+      ? []
+      : dims.map((dim, axis) => (shapes.every((shape) => shape[axis] === 1) ? 1 : dim));
   return { parts: partsOf(s), dims, own };
 }

@@ -1,15 +1,41 @@
 import { type DenseAttribute, denseTensor, type Dim, fail } from "@refinery/ir";
-import { add, axes, isFixed, max, multiply, negate, pick, same, SIZES_OP, subtract, sum } from "@refinery/ir/sized";
+import {
+  add,
+  axes,
+  isFixed,
+  max,
+  multiply,
+  negate,
+  pick,
+  same,
+  SIZES_OP,
+  subtract,
+  sum,
+} from "@refinery/ir/sized";
 import { contiguous, DTYPES, fromStorage } from "@refinery/tensor";
 import type { Builder, Shaped } from "../builder.ts";
 import type { Wire } from "../graph.ts";
-import { carrierOf, eachPart, type Held, held, intOf, intsOf, type Rule, type Rules, whole } from "../site.ts";
+import {
+  carrierOf,
+  eachPart,
+  type Held,
+  held,
+  intOf,
+  intsOf,
+  type Rule,
+  type Rules,
+  whole,
+} from "../site.ts";
 import { convert } from "./elementwise.ts";
 
 const constant: Rule = ({ g, op }) => {
   const [{ type, dims }] = op.results;
   if (op.attributes.value?.kind !== "dense")
-    fail("elided-constant", "This constant has no data. Supply it with --weights, or drop the file on the page.", op.span);
+    fail(
+      "elided-constant",
+      "This constant has no data. Supply it with --weights, or drop the file on the page.",
+      op.span,
+    );
   const value = op.attributes.value as DenseAttribute;
   const shape = value.splat ? [] : value.type.shape;
   const { data } = contiguous(denseTensor({ ...value, type: { ...value.type, shape } }));
@@ -28,31 +54,64 @@ function broadcast(g: Builder, x: Held, places: readonly number[], dims: readonl
   const placed = x.parts.map((wire) => g.place({ wire, dims: x.own }, places, dims.length));
   const own = placed[0].dims;
   // An axis that may or may not be 1 cannot wait.
-  if (own.every((dim, axis) => dim === 1 || same(dim, dims[axis]))) return { parts: placed.map(({ wire }) => wire), dims, own };
-  return held(placed.map(({ wire }) => g.expand(wire, dims).wire), dims);
+  if (own.every((dim, axis) => dim === 1 || same(dim, dims[axis])))
+    return { parts: placed.map(({ wire }) => wire), dims, own };
+  return held(
+    placed.map(({ wire }) => g.expand(wire, dims).wire),
+    dims,
+  );
 }
 
-function padEdges(g: Builder, x: Shaped, filler: Wire, low: readonly Dim[], high: readonly Dim[]): Shaped {
+function padEdges(
+  g: Builder,
+  x: Shaped,
+  filler: Wire,
+  low: readonly Dim[],
+  high: readonly Dim[],
+): Shaped {
   if ([...low, ...high].every((width) => width === 0)) return x;
   const dims = x.dims.map((dim, axis) => sum([dim, low[axis], high[axis]]));
   return { wire: g.node("Pad", [x.wire, g.sizes([...low, ...high]), filler]), dims };
 }
 
-export function pad(g: Builder, x: Shaped, filler: Wire, low: readonly Dim[], high: readonly Dim[], interior: readonly Dim[] = []): Shaped {
+export function pad(
+  g: Builder,
+  x: Shaped,
+  filler: Wire,
+  low: readonly Dim[],
+  high: readonly Dim[],
+  interior: readonly Dim[] = [],
+): Shaped {
   const none = (rank: number): Dim[] => axes(rank).fill(0);
   const rank = x.dims.length;
   interior.forEach((gap, axis) => {
     if (gap === 0) return;
     const { dims } = x;
     const spread = multiply(dims[axis], add(gap, 1));
-    const columns = padEdges(g, g.reshape(x, dims.toSpliced(axis + 1, 0, 1)), filler, none(rank + 1), none(rank + 1).with(axis + 1, gap));
-    x = g.slice(g.reshape(columns, dims.with(axis, spread)), none(rank), dims.with(axis, max(subtract(spread, gap), 0)));
+    const columns = padEdges(
+      g,
+      g.reshape(x, dims.toSpliced(axis + 1, 0, 1)),
+      filler,
+      none(rank + 1),
+      none(rank + 1).with(axis + 1, gap),
+    );
+    x = g.slice(
+      g.reshape(columns, dims.with(axis, spread)),
+      none(rank),
+      dims.with(axis, max(subtract(spread, gap), 0)),
+    );
   });
   const [before, after] = [low, high].map((list) => list.map((width) => max(width, 0)));
   const padded = padEdges(g, x, filler, before, after);
   const dims = x.dims.map((dim, axis) => sum([dim, low[axis], high[axis]]));
   const starts = low.map((width) => max(negate(width), 0));
-  return g.slice(padded, starts, starts.map((start, axis) => add(start, dims[axis])), undefined, dims);
+  return g.slice(
+    padded,
+    starts,
+    starts.map((start, axis) => add(start, dims[axis])),
+    undefined,
+    dims,
+  );
 }
 
 /** An index of any integer type as i64. Unsigned ones past its range stay past every axis. */
@@ -68,15 +127,26 @@ export function clampStart(g: Builder, start: Wire, extent: Dim, size: Dim): Wir
 }
 
 /** `starts` are scalars. */
-export function dynamicSlice(g: Builder, x: Shaped, starts: readonly Wire[], sizes: readonly Dim[]): Shaped {
+export function dynamicSlice(
+  g: Builder,
+  x: Shaped,
+  starts: readonly Wire[],
+  sizes: readonly Dim[],
+): Shaped {
   const cut = axes(sizes.length).filter((axis) => !same(sizes[axis], x.dims[axis]));
   if (cut.length === 0) return x;
   const from = g.vector(cut.map((axis) => clampStart(g, starts[axis], x.dims[axis], sizes[axis])));
-  return { wire: g.node("Slice", [x.wire, from, g.add(from, g.sizes(pick(sizes, cut))), g.ints(cut)]), dims: sizes };
+  return {
+    wire: g.node("Slice", [x.wire, from, g.add(from, g.sizes(pick(sizes, cut))), g.ints(cut)]),
+    dims: sizes,
+  };
 }
 
 const dynamicUpdateSlice: Rule = (s) => {
-  const { g, operands: [operand, update, ...starts] } = s;
+  const {
+    g,
+    operands: [operand, update, ...starts],
+  } = s;
   const replace = (x: Wire, patch: Wire, axis: number): Wire => {
     if (axis === starts.length) return patch;
     const [extent, size] = [operand.dims[axis], update.dims[axis]];
@@ -84,20 +154,38 @@ const dynamicUpdateSlice: Rule = (s) => {
     const start = clampStart(g, starts[axis].parts[0], extent, size);
     const limit = g.add(start, g.size(size));
     const middle = replace(g.cut(x, axis, start, limit), patch, axis + 1);
-    return g.concat([g.cut(x, axis, g.size(0), start), middle, g.cut(x, axis, limit, g.size(extent))], axis);
+    return g.concat(
+      [g.cut(x, axis, g.size(0), start), middle, g.cut(x, axis, limit, g.size(extent))],
+      axis,
+    );
   };
   return eachPart(s, ({ wire }, part) => replace(wire, whole(g, update)[part].wire, 0));
 };
 
 export const MOVEMENT: Rules = {
   "stablehlo.constant": constant,
-  [SIZES_OP]({ g, op: { sizes, results: [{ type, dims }] } }) {
+  [SIZES_OP]({
+    g,
+    op: {
+      sizes,
+      results: [{ type, dims }],
+    },
+  }) {
     const { value } = sizes;
     if (isFixed(value)) return [held([g.values(type.dtype, dims as number[], value)], dims)];
-    const wire = dims.length === 0 ? g.size(value[0]) : g.reshape({ wire: g.sizes(value), dims: [value.length] }, dims).wire;
+    const wire =
+      dims.length === 0
+        ? g.size(value[0])
+        : g.reshape({ wire: g.sizes(value), dims: [value.length] }, dims).wire;
     return [held([g.cast(wire, type.dtype)], dims)];
   },
-  "stablehlo.iota"({ g, op: { attributes, results: [{ type, dims }] } }) {
+  "stablehlo.iota"({
+    g,
+    op: {
+      attributes,
+      results: [{ type, dims }],
+    },
+  }) {
     const axis = intOf(attributes, "iota_dimension");
     const range = g.iota(dims[axis], axis, dims.length);
     return [{ parts: convert(g, [range.wire], type.dtype), dims, own: range.dims }];
@@ -107,22 +195,48 @@ export const MOVEMENT: Rules = {
   ],
   "stablehlo.transpose"({ g, op, operands: [x] }) {
     const order = intsOf(op.attributes, "permutation");
-    return [broadcast(g, x, order.map((_, axis) => order.indexOf(axis)), op.results[0].dims)];
+    return [
+      broadcast(
+        g,
+        x,
+        order.map((_, axis) => order.indexOf(axis)),
+        op.results[0].dims,
+      ),
+    ];
   },
   "stablehlo.reshape"(s) {
     const { dims } = s.op.results[0];
-    return s.operands[0].own.length === 0 ? [{ ...s.operands[0], dims }] : eachPart(s, (x) => s.g.reshape(x, dims).wire);
+    return s.operands[0].own.length === 0
+      ? [{ ...s.operands[0], dims }]
+      : eachPart(s, (x) => s.g.reshape(x, dims).wire);
   },
-  "stablehlo.reverse": (s) => eachPart(s, ({ wire }) => s.g.reverse(wire, intsOf(s.op.attributes, "dimensions"))),
+  "stablehlo.reverse": (s) =>
+    eachPart(s, ({ wire }) => s.g.reverse(wire, intsOf(s.op.attributes, "dimensions"))),
   "stablehlo.slice"(s) {
     const { start_indices, limit_indices, strides } = s.op.sizes;
     return eachPart(s, (x) => s.g.slice(x, start_indices, limit_indices, strides).wire);
   },
   "stablehlo.concatenate": (s) =>
-    eachPart(s, (_, part) => s.g.concat(s.operands.map((x) => whole(s.g, x)[part].wire), intOf(s.op.attributes, "dimension"))),
+    eachPart(s, (_, part) =>
+      s.g.concat(
+        s.operands.map((x) => whole(s.g, x)[part].wire),
+        intOf(s.op.attributes, "dimension"),
+      ),
+    ),
   "stablehlo.pad"(s) {
     const { edge_padding_low, edge_padding_high, interior_padding } = s.op.sizes;
-    return eachPart(s, (x, part) => pad(s.g, x, s.operands[1].parts[part], edge_padding_low, edge_padding_high, interior_padding).wire);
+    return eachPart(
+      s,
+      (x, part) =>
+        pad(
+          s.g,
+          x,
+          s.operands[1].parts[part],
+          edge_padding_low,
+          edge_padding_high,
+          interior_padding,
+        ).wire,
+    );
   },
   "stablehlo.dynamic_slice"(s) {
     const starts = s.operands.slice(1).map(({ parts }) => parts[0]);

@@ -11,9 +11,13 @@ const MAX_ROUNDS = 31;
  * A bitonic network in which every exchange puts the lesser first, so that it suits any length.
  * At each stage, element i meets element i xor mask.
  */
-const MASKS = axes(MAX_ROUNDS).flatMap((round) => [2 ** (round + 1) - 1, ...axes(round).map((k) => 2 ** (round - 1 - k))]);
+const MASKS = axes(MAX_ROUNDS).flatMap((round) => [
+  2 ** (round + 1) - 1,
+  ...axes(round).map((k) => 2 ** (round - 1 - k)),
+]);
 
-const take = (g: Builder, x: Wire, order: Wire, axis: number) => g.node("GatherElements", [x, order], { axis });
+const take = (g: Builder, x: Wire, order: Wire, axis: number) =>
+  g.node("GatherElements", [x, order], { axis });
 
 /** Sorts positions, with the op's own comparator. Ties keep their order. */
 const sort: Rule = (s) => {
@@ -33,13 +37,24 @@ const sort: Rule = (s) => {
     const partner = g.where(g.lt(met, length), met, own);
     const theirs = g.gather(mine, partner, axis);
     const before = (a: Wire, b: Wire) =>
-      precedes(columns.flatMap((parts) => [a, b].flatMap((positions) => parts.map((x) => take(g, x, positions, axis)))))[0];
+      precedes(
+        columns.flatMap((parts) =>
+          [a, b].flatMap((positions) => parts.map((x) => take(g, x, positions, axis))),
+        ),
+      )[0];
     const [forwards, backwards] = [before(mine, theirs), before(theirs, mine)];
     const isTheirsFirst = g.where(g.eq(forwards, backwards), g.lt(theirs, mine), backwards);
-    const wantsFirst = g.place({ wire: g.lt(own, partner), dims: [dims[axis]] }, [axis], dims.length).wire;
+    const wantsFirst = g.place(
+      { wire: g.lt(own, partner), dims: [dims[axis]] },
+      [axis],
+      dims.length,
+    ).wire;
     return [goesOn, g.where(g.eq(wantsFirst, isTheirsFirst), theirs, mine)];
   });
-  return regroup(columns.flat().map((x) => take(g, x, order, axis)), operands);
+  return regroup(
+    columns.flat().map((x) => take(g, x, order, axis)),
+    operands,
+  );
 };
 
 /** TopK keeps the order of ties, so a first pass settles what its comparison cannot: NaN, and the zeros. */
@@ -50,14 +65,23 @@ const topK: Rule = ({ g, op, operands: [operand] }) => {
   const k = g.sizes(op.sizes.k);
   let order: Wire;
   if (isFloat(x.dtype)) {
-    const ties = g.where(g.isNaN(x), 1, g.where(g.and(g.eq(x, 0), g.signBit(x)), g.scalar("f32", -1), 0));
+    const ties = g.where(
+      g.isNaN(x),
+      1,
+      g.where(g.and(g.eq(x, 0), g.signBit(x)), g.scalar("f32", -1), 0),
+    );
     const first = largest(ties, g.sizes(dims.slice(-1)));
     order = take(g, first, largest(take(g, g.where(g.isNaN(x), Infinity, x), first, -1), k), -1);
   } else {
     const keys = x.dtype === "ui64" ? g.xor(x, 2n ** 63n) : x;
-    order = largest(g.cast(keys, DTYPES[x.dtype].bits < 32 || x.dtype === "i32" ? "i32" : "i64"), k);
+    order = largest(
+      g.cast(keys, DTYPES[x.dtype].bits < 32 || x.dtype === "i32" ? "i32" : "i64"),
+      k,
+    );
   }
-  return [take(g, x, order, -1), g.cast(order, "i32")].map((wire) => held([wire], op.results[0].dims));
+  return [take(g, x, order, -1), g.cast(order, "i32")].map((wire) =>
+    held([wire], op.results[0].dims),
+  );
 };
 
 export const SORTING: Rules = { "stablehlo.sort": sort, "chlo.top_k": topK };

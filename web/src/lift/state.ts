@@ -1,0 +1,99 @@
+import type { Sizes } from "@refinery/ir";
+import { create } from "zustand";
+import type { Source } from "../store/document.ts";
+import { openDocument, useStore, working } from "../store/store.ts";
+import { analyst } from "../worker/client.ts";
+
+/** An argument's axis that is to become a dimension. */
+export interface Placeholder {
+  readonly name: string;
+  readonly argument: number;
+  readonly axis: number;
+  /** By the position of the export, where the dimension is not the axis's whole size. */
+  readonly sizes: Readonly<Record<number, number>>;
+}
+
+interface OtherExport {
+  readonly source: Source;
+  readonly shapes: readonly (readonly unknown[])[];
+}
+
+interface LiftState {
+  readonly mode: "placeholder" | "batch";
+  readonly placeholders: readonly Placeholder[];
+  readonly others: readonly OtherExport[];
+  readonly answers: Readonly<Record<string, string>>;
+  readonly batch: {
+    readonly args: readonly number[];
+    readonly name: string;
+    readonly trailing: boolean;
+  };
+}
+
+const BLANK = {
+  placeholders: [],
+  others: [],
+  answers: {},
+  batch: { args: [], name: "b", trailing: false },
+};
+
+export const useLift = create<LiftState>(() => ({ mode: "placeholder", ...BLANK }));
+
+// Answers go by line, so they do not outlive an edit.
+useStore.subscribe((state, before) => {
+  if (state.opened !== before.opened) useLift.setState(BLANK);
+  else if (state.document.source !== before.document.source) useLift.setState({ answers: {} });
+});
+
+export function toggleAxis(argument: number, axis: number): void {
+  useLift.setState(({ placeholders }) => {
+    const rest = placeholders.filter((other) => other.argument !== argument || other.axis !== axis);
+    const name = ["n", "m", "k", "p", "q", "r", "s"].find((free) =>
+      rest.every((other) => other.name !== free),
+    );
+    const isNew = rest.length === placeholders.length && name !== undefined;
+    return {
+      placeholders: isNew ? [...rest, { name, argument, axis, sizes: {} }] : rest,
+      answers: {},
+    };
+  });
+}
+
+export function changePlaceholder(index: number, change: Partial<Placeholder>): void {
+  useLift.setState(({ placeholders }) => ({
+    placeholders: placeholders.with(index, { ...placeholders[index], ...change }),
+    answers: {},
+  }));
+}
+
+export async function addExports(files: File[]): Promise<void> {
+  for (const file of files) {
+    const opened = await working(`Reading ${file.name}`, analyst.call("open", "readFiles", [file]));
+    if (!opened) throw new Error(`${file.name} holds arrays. Choose an export of the same model.`);
+    const { source } = opened;
+    const shapes = await analyst.call("lift", "shapesOf", source);
+    useLift.setState(({ others }) => ({ others: [...others, { source, shapes }], answers: {} }));
+  }
+}
+
+export function removeExport(index: number): void {
+  useLift.setState(({ others, placeholders }) => ({
+    others: others.toSpliced(index, 1),
+    placeholders: placeholders.map((each) => ({ ...each, sizes: {} })),
+    answers: {},
+  }));
+}
+
+/** Opened as a document of its own, so that the fixed one stays among the recent models. */
+export function adopt(source: Source, sizes: Sizes): void {
+  const { document } = useStore.getState();
+  openDocument({
+    ...document,
+    source,
+    entry: undefined,
+    original: undefined,
+    reference: undefined,
+    sizes: { ...document.sizes, ...sizes },
+  });
+  useStore.setState({ sourceTab: "source" });
+}

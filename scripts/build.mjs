@@ -1,4 +1,5 @@
 // Builds dist/. `node scripts/build.mjs cli` builds only the command and its worker.
+import { execFileSync } from "node:child_process";
 import { cpSync, rmSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
@@ -7,6 +8,7 @@ rmSync("dist/cli", { recursive: true, force: true });
 await build({
   entryPoints: {
     refinery: "packages/cli/src/main.ts",
+    library: "packages/cli/src/library/index.ts",
     "wasm-helper": "packages/cli/src/wasm-helper.ts",
   },
   outdir: "dist/cli",
@@ -33,6 +35,12 @@ cpSync("packages/runtime-bridge/src/worker", "dist/worker", {
 });
 
 if (process.argv[2] !== "cli") {
+  // The library's declarations stand alone, so its two public files are all that they need.
+  const compiler = fileURLToPath(new URL("bin/tsc", import.meta.resolve("typescript/package.json")));
+  const flags = "--ignoreConfig --declaration --emitDeclarationOnly --noCheck --noResolve --outDir dist/types";
+  const files = ["index", "types"].map((name) => `packages/cli/src/library/${name}.ts`);
+  execFileSync(process.execPath, [compiler, ...flags.split(" "), ...files], { stdio: "inherit" });
+
   console.log("Building the page");
   const vite = await import("vite");
   for (const mode of ["production", "present", "offline"])

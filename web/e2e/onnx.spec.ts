@@ -53,7 +53,7 @@ test("the MLP runs on WebGPU, from our own origin and only on demand", async ({ 
   await expect(button(page, /ONNX Runtime on WebGPU/)).toBeVisible();
   expect(await largestError(page, expected)).toBeLessThan(1e-5);
   expect(requests.filter((url) => /\/ort-.*wasm$/.test(url))).toHaveLength(1);
-  expect(requests.filter((url) => /^http/.test(url) && !url.startsWith(site))).toEqual([]);
+  expect(requests.filter((url) => url.startsWith("http") && !url.startsWith(site))).toEqual([]);
 });
 
 test("an f64 model stays in f64, unless the user chooses f32 and is shown the error", async ({

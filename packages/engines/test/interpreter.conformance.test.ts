@@ -62,7 +62,7 @@ describe.skipIf(!existsSync(ROOT))("upstream's conformance data, on the interpre
         const ready = refined(module, [], entry);
         await execute(ready);
         for (const { body } of ready.functions)
-          walk(body, (op) => void (checkName(op) && checks++));
+          walk(body, (op) => (checks += checkName(op) ? 1 : 0));
       }
     });
     expect(failed).toEqual({});

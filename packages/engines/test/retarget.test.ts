@@ -126,10 +126,12 @@ describe.skipIf(!PYTHON)("retargeting", () => {
     },
   );
 
-  test.each(CASES)("%s runs on LAPACK itself, from CUDA and by way of it", async (name) => {
-    const engine = await bridge.engine({ device: "cpu" });
-    await expectRight(name, moved(name, "cuda", "cpu"), engine);
-    await expectRight(name, retarget(moved(name, "cpu", "cuda"), "cpu").module, engine);
+  test.each(CASES)("%s runs on the native library, from the other platform and by way of it", async (name) => {
+    // `npm run test:gpu` names its GPU here.
+    const engine = await bridge.engine({ device: process.env.REFINERY_DEVICE ?? "cpu" });
+    const [own, other] = [engine.platform, engine.platform === "cpu" ? "cuda" : "cpu"];
+    await expectRight(name, moved(name, other, own), engine);
+    await expectRight(name, retarget(moved(name, own, other), own).module, engine);
   });
 
   test("a rewritten call is the one that JAX writes for that platform", () => {
@@ -139,7 +141,9 @@ describe.skipIf(!PYTHON)("retargeting", () => {
         for (const to of PLATFORMS.filter((other) => other !== from)) {
           const own = calls(parse(exports[name].texts[to]));
           for (const [target, call] of calls(moved(name, from, to))) {
-            if (!own.has(target)) continue;
+            // For small matrices JAX asks the GPU for the full factors and slices them, so the calls differ.
+            const isSliced = name.includes("svd") && [from, to].includes("cpu");
+            if (!own.has(target) || isSliced) continue;
             expect({ name, from, target, ...call }).toEqual({
               name,
               from,

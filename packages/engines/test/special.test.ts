@@ -6,7 +6,7 @@ const real = (name) => SPECIAL_UNARY[`chlo.${name}`] ?? SPECIAL_BINARY[`chlo.${n
 
 function call(name, args) {
   const out = new Float64Array(2);
-  complex[name](...args, out, 0);
+  Reflect.get(complex, name)(...args, out, 0);
   return [...out];
 }
 

@@ -20,7 +20,8 @@ def series(name: str, doc: str, low: float, high: float, f: Callable[[Real], Rea
     while abs(terms[-1]) < min(map(abs, values)) * 1e-17:
         terms.pop()
     listed = ", ".join(repr(float(term)) for term in terms)
-    return f"/** {doc} */\nexport const {name}: Series = {{ low: {low}, high: {high}, terms: [{listed}] }};\n"
+    value = f"{{ low: {low}, high: {high}, terms: [{listed}] }}"
+    return f"/** {doc} */\nexport const {name}: Series = {value};\n"
 
 
 def scaled_erfc(t: Real) -> Real:
@@ -55,11 +56,15 @@ def main() -> None:
         ),
         series("DIGAMMA", "digamma(x) / (x - root).", 1, 2, lambda x: mp.digamma(x) / (x - root)),
         series("I1E", "(1 + x) i1e(x) / x.", 0, 8, lambda x: (1 + x) * i1e(x) / x),
-        series("I1E_TAIL", "sqrt(x) i1e(x), in 8 / x.", 0, 1, lambda t: mp.sqrt(8 / t) * i1e(8 / t)),
+        series(
+            "I1E_TAIL", "sqrt(x) i1e(x), in 8 / x.", 0, 1, lambda t: mp.sqrt(8 / t) * i1e(8 / t)
+        ),
     ):
         print(fitted)
     print("/** The positive zero of digamma, as the sum of two doubles. */")
-    print(f"export const DIGAMMA_ROOT = [{float(root)!r}, {float(root - float(root))!r}] as const;\n")
+    print(
+        f"export const DIGAMMA_ROOT = [{float(root)!r}, {float(root - float(root))!r}] as const;\n"
+    )
     print("/** B_2, B_4, ... */")
     print(f"export const BERNOULLI = {[float(mp.bernoulli(2 * j)) for j in range(1, 13)]};")
 

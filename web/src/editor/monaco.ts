@@ -18,6 +18,7 @@ import "monaco-editor/features/multicursor/register";
 import "monaco-editor/features/readOnlyMessage/register";
 import "monaco-editor/features/wordOperations/register";
 import * as monaco from "monaco-editor/editor";
+// oxlint-disable-next-line import/default -- Vite makes it
 import EditorWorker from "monaco-editor/editor/editor.worker?worker";
 import { useTheme } from "../ui/theme.ts";
 import { CONFIGURATION, LANGUAGE, theme, TOKENS } from "./language.ts";

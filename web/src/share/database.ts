@@ -102,7 +102,7 @@ export function heldParts(
   document: Document,
   files: ReadonlyMap<string, Uint8Array>,
 ): Map<string, Part> {
-  const held = new Map<string, Part>([...files]);
+  const held = new Map<string, Part>(files);
   for (const [path, part] of toParts(document)) {
     // Text is cheap to write again. Arrays were read from these very files.
     if (typeof part !== "string" && files.has(path)) held.set(path, part);

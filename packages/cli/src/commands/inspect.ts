@@ -1,14 +1,11 @@
 import {
   type Analysis,
-  type Diagnostic,
-  type Dim,
   evaluateExactly,
   formatDim,
   type Platform,
   type Port,
   sizeLimits,
   type Sizes,
-  substitute,
 } from "@refinery/ir";
 import { DTYPES, formatBytes } from "@refinery/tensor";
 import { costReport, printCost } from "../cost.ts";
@@ -16,6 +13,7 @@ import { givenInputs } from "../inputs.ts";
 import { open } from "../open.ts";
 import type { InputOptions, ModelOptions } from "../options.ts";
 import { report, reporting } from "../report.ts";
+import { signatureOf } from "../signature.ts";
 import { chosenSizes, unsetDimensions } from "../sizes.ts";
 import { printTable } from "../table.ts";
 
@@ -23,31 +21,6 @@ interface Options extends ModelOptions, InputOptions {
   readonly platform?: Platform;
   readonly json?: boolean;
   readonly memory?: number;
-}
-
-function spell(dim: Dim, sizes: Sizes): string {
-  return evaluateExactly(dim, sizes)?.toString() ?? formatDim(substitute(dim, sizes));
-}
-
-function asJson(analysis: Analysis, sizes: Sizes, warnings: readonly Diagnostic[]): object {
-  const port = ({ name, dtype, shape }: Port) => ({
-    name,
-    dtype,
-    shape: shape.map((dim) => spell(dim, sizes)),
-  });
-  return {
-    entry: analysis.entry?.func.name,
-    dims: analysis.dimensions.map(({ name, min, max }) => ({
-      name,
-      min,
-      max: max === Infinity ? null : max,
-      size: Object.hasOwn(sizes, name) ? sizes[name] : null,
-    })),
-    constraints: analysis.constraints.map(({ text }) => text),
-    arguments: analysis.arguments.map(port),
-    results: analysis.results.map(port),
-    warnings: warnings.map(({ code, message }) => ({ code, message })),
-  };
 }
 
 function portRow({ name, dtype, shape }: Port, sizes: Sizes): string[] {
@@ -92,7 +65,7 @@ export async function inspect(file: string, options: Options): Promise<void> {
     report(model, limits);
     const cost = costReport(opened, sizes, options.memory);
     if (options.json) {
-      const answer = { ...asJson(analysis, sizes, limits), cost: cost ?? null };
+      const answer = { entry: analysis.entry?.func.name, ...signatureOf(analysis, sizes), warnings: limits.map(({ code, message }) => ({ code, message })), cost: cost ?? null };
       process.stdout.write(`${JSON.stringify(answer, null, 2)}\n`);
       return;
     }

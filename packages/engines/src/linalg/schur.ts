@@ -178,7 +178,8 @@ function standardisePair(h: Matrix, z: Matrix | undefined, k: number): void {
     turn(x / hypot(x, y), y / hypot(x, y));
     [data[ia], data[ib], data[ic], data[id]] = [first, above, 0, second];
   };
-  let [a, b, c, d] = [data[ia], data[ib], data[ic], data[id]];
+  let [a, b, c] = [data[ia], data[ib], data[ic]];
+  const d = data[id];
   if (b === 0) return triangulate(0, 1, d, a);
   const half = (a - d) / 2;
   const size = Math.max(Math.abs(half), Math.abs(b), Math.abs(c));

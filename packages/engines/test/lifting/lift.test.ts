@@ -254,7 +254,7 @@ describe.skipIf(!PYTHON)("against JAX, through upstream's refinement", () => {
     expect(() => lift(sources)).toThrow(reason);
     try {
       lift(sources);
-    } catch (fault: any) {
+    } catch (fault) {
       expect(lineOf(sources[0].text, fault.diagnostics[0].span)).toContain(line);
     }
   });

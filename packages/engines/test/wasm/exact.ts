@@ -26,7 +26,7 @@ function fixed(x: number): bigint {
 function series(
   term: bigint,
   next: (term: bigint, n: bigint) => bigint,
-  divisor = (_: bigint) => 1n,
+  divisor: (n: bigint) => bigint = () => 1n,
 ) {
   let sum = 0n;
   for (let n = 0n; term !== 0n; term = next(term, ++n)) sum += term / divisor(n);

@@ -42,7 +42,7 @@ export interface HoistedChecks {
   readonly module: Module;
   readonly checks: readonly Op[];
   /** A static module of the checks alone, given the types of those results. It returns each `check.eq`. */
-  judge(types: readonly Type[]): Module;
+  readonly judge: (types: readonly Type[]) => Module;
 }
 
 /** Parts the checks at the top of a function from the work, so that any engine can do the work. */

@@ -76,7 +76,7 @@ class Iree:
         return download(buffer)
 
     def _architecture(self, device: str) -> str | None:
-        """AMD's code runs only on the chip it was made for. The other drivers translate as they load."""
+        """AMD's code runs only on the chip it was made for. Other drivers translate on loading."""
         if not device.startswith("hip"):
             return None
         facts = rt.get_driver("hip").dump_device_info(self._found[device]["device_id"])

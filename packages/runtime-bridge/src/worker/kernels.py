@@ -20,7 +20,7 @@ class PluginError(Exception):
 
 
 def register(plugin: Json) -> None:
-    symbol = plugin.get("symbol", plugin["target"])
+    symbol: str = plugin.get("symbol") or plugin["target"]
     try:
         (register_tvm if plugin["abi"] == "tvm-ffi" else register_xla)(plugin, symbol)
     except ModuleNotFoundError:

@@ -62,7 +62,7 @@ class OpReader {
     const scope = { values: outer.values, next: outer.end, end: outer.end + count };
     const region = this.block(scope, depth);
     if (scope.next !== scope.end) r.damaged("a region lacks some of its values");
-    for (let i = outer.end; i < scope.end; i++) delete scope.values[i];
+    scope.values.length = Math.min(scope.values.length, outer.end);
     return region;
   }
 

@@ -92,11 +92,11 @@ export function bounds(r: EntryReader): Attribute {
 /** A type that has no form in the IR, such as `memref<2xf32>`, as text. */
 export function shapedText(
   name: string,
-  shape: readonly unknown[],
+  shape: readonly (number | bigint | string | null)[],
   element: Type,
   tail = "",
 ): Type {
-  const sizes = shape.map((size) => `${String(size ?? "?")}x`).join("");
+  const sizes = shape.map((size) => `${size ?? "?"}x`).join("");
   return opaque(`${name}<${sizes}${printType(element)}${tail}>`);
 }
 

@@ -1,0 +1,75 @@
+// All that the package exports. Each name here is a promise: see docs/compatibility.md.
+import { runnerOn } from "@refinery/engines/runner";
+import * as ir from "@refinery/ir";
+import { checkLift, lift as liftSources } from "@refinery/ir/lift";
+import { readBundle } from "@refinery/workspace";
+import { DEFAULT_ENGINE, usingEngine } from "../engines.ts";
+import { bundledModel } from "../open.ts";
+import { signatureOf } from "../signature.ts";
+import { contentsOf, guarded, modelOf, rethrow } from "./models.ts";
+import { runContents } from "./run.ts";
+import type { FixedExport, Lifted, LiftOptions, Model, ReadOptions, RefineOptions, Run, RunOptions, Signature, Sizes } from "./types.ts";
+
+export * from "./types.ts";
+
+/** Opens StableHLO text, or the bytes of any file that the command opens, and verifies it. */
+export function read(source: string | Uint8Array, options: ReadOptions = {}): Model {
+  const { name = "model", entry } = options;
+  return guarded({ name, text: "" }, () => {
+    if (typeof source === "string") return modelOf(ir.readText(source, { name }), { entry });
+    // A plain copy, because a Buffer's `slice` does not copy and the caller may reuse it.
+    const files = [{ name, bytes: new Uint8Array(source) }];
+    const document = readBundle(files);
+    if (!document) return modelOf(ir.readModel(files), { entry });
+    return modelOf(bundledModel(name, document), { entry: entry ?? document.entry, rename: document.rename });
+  });
+}
+
+/** The model's dimensions, constraints and shapes, with any given sizes put in. */
+export function infer(model: Model, sizes: Sizes = {}): Signature {
+  const { source, analysis } = contentsOf(model);
+  return guarded(source, () => {
+    ir.throwOnErrors(ir.checkSizes(analysis, sizes));
+    return signatureOf(analysis, sizes);
+  });
+}
+
+/** The text of a static module that plain XLA compiles. */
+export function refine(model: Model, sizes: Sizes, options: RefineOptions = {}): string {
+  const { source, analysis } = contentsOf(model);
+  return guarded(source, () => ir.printModule(ir.refine(analysis, sizes, { platform: options.platform }).module));
+}
+
+/** Makes one model with placeholders of fixed-size exports, and checks it against each. */
+export async function lift(exports: readonly FixedExport[], options: LiftOptions = {}): Promise<Lifted> {
+  if (exports.length === 0) throw new TypeError("lift() needs at least one export.");
+  const sources = exports.map(({ model, sizes }) => {
+    const { source, analysis } = contentsOf(model);
+    return { name: source.name, text: source.text, analysis, sizes };
+  });
+  try {
+    const { module, edits, questions, notes } = liftSources(sources, { answers: options.answers });
+    if (!module) {
+      const open = questions.filter(({ answer }) => answer === undefined);
+      throw new ir.DiagnosticError(
+        open.map(({ id, what, value, suggestion = "keep", span }) =>
+          ir.error("lift-question", `Here ${what} is ${value}, which may depend on the size. Answer ${id}, perhaps with ${suggestion}.`, span),
+        ),
+      );
+    }
+    const remarks = await usingEngine({ engine: DEFAULT_ENGINE }, (engine) => checkLift(module, sources, runnerOn(engine)));
+    return {
+      model: read(ir.printModule(module), { name: "lifted" }),
+      edits: edits.map(({ what, formula, basis }) => ({ what, formula, basis })),
+      warnings: [...notes, ...remarks].map(({ message }) => message),
+    };
+  } catch (fault) {
+    return rethrow(fault, sources[0]);
+  }
+}
+
+/** Compiles the model at the sizes of its inputs, and runs it once. */
+export async function run(model: Model, options: RunOptions = {}): Promise<Run> {
+  const contents = contentsOf(model);
+  return runContents(contents, options).catch((fault: unknown) => rethrow(fault, contents.source));
+}

@@ -1,0 +1,111 @@
+// The library's public types. They import nothing, so that no internal type becomes a promise.
+
+/** A size for each dimension, by name. */
+export type Sizes = Readonly<Record<string, number>>;
+
+/** What `read` and `lift` return, and the other functions take. */
+export interface Model {
+  readonly name: string;
+  /** The module as StableHLO text, with its placeholders and its constants. */
+  text(): string;
+}
+
+/** A row-major array. A complex one holds (real, imaginary) pairs, and a 64-bit integer one bigints. */
+export interface NdArray {
+  /** As StableHLO spells it: `f64`, `i32`, `ui8`, `i1`, `complex<f32>`. */
+  readonly dtype: string;
+  readonly shape: readonly number[];
+  readonly data: ArrayLike<number | bigint>;
+}
+
+export interface Port {
+  readonly name: string;
+  readonly dtype: string;
+  /** Formulas in JAX's spelling, such as `3*n`, or digits once their dimensions are given. */
+  readonly shape: readonly string[];
+}
+
+export interface Signature {
+  readonly dims: readonly {
+    readonly name: string;
+    /** What the constraints allow of it alone. */
+    readonly min: number;
+    readonly max: number | null;
+    readonly size: number | null;
+  }[];
+  readonly constraints: readonly string[];
+  readonly arguments: readonly Port[];
+  readonly results: readonly Port[];
+}
+
+export interface ReadOptions {
+  /** For messages. */
+  readonly name?: string;
+  /** The function to use, if not `main`. */
+  readonly entry?: string;
+}
+
+export interface RefineOptions {
+  /** Rewrites linear algebra for this platform. */
+  readonly platform?: "cpu" | "cuda" | "rocm";
+}
+
+export interface FixedExport {
+  readonly model: Model;
+  readonly sizes: Sizes;
+}
+
+export interface LiftOptions {
+  /** A formula or `keep` for each question that an earlier error named, by its id. */
+  readonly answers?: Readonly<Record<string, string>>;
+}
+
+export interface Lifted {
+  readonly model: Model;
+  /** Each number that became a formula. A `fitted` one had no spare export to confirm it. */
+  readonly edits: readonly {
+    readonly what: string;
+    readonly formula: string;
+    readonly basis: "proved" | "chosen" | "confirmed" | "fitted";
+  }[];
+  readonly warnings: readonly string[];
+}
+
+export interface RunOptions {
+  /** By the name of the argument. A number stands for a scalar. */
+  readonly inputs?: Readonly<Record<string, NdArray | number>>;
+  /** For the dimensions that the inputs leave open. */
+  readonly sizes?: Sizes;
+  /** Generates the inputs that are not given. Without it, a missing input is an error. */
+  readonly seed?: number;
+  /** `wasm` unless given. `xla` and `iree` install their runtime on first use. */
+  readonly engine?: "wasm" | "interpreter" | "onnx" | "xla" | "iree";
+  /** For `xla` and `iree`: `cpu`, `gpu`, or an id from `refinery devices`. */
+  readonly device?: string;
+  readonly signal?: AbortSignal;
+}
+
+export interface Run {
+  readonly sizes: Sizes;
+  readonly results: readonly (NdArray & { readonly name: string })[];
+  /** Such as an input that was rounded to its argument's type. Show them to the user. */
+  readonly warnings: readonly string[];
+}
+
+export interface Problem {
+  readonly message: string;
+  /** From 1, in the model's source, when the problem has a place. */
+  readonly line?: number;
+  readonly column?: number;
+}
+
+/** Thrown for a fault in a model, its sizes or its inputs. */
+export class RefineryError extends Error {
+  override readonly name: string = "RefineryError";
+  readonly problems: readonly Problem[];
+
+  constructor(message: string, problems: readonly Problem[]) {
+    super(message);
+    this.problems = problems;
+  }
+}

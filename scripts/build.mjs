@@ -36,8 +36,11 @@ cpSync("packages/runtime-bridge/src/worker", "dist/worker", {
 
 if (process.argv[2] !== "cli") {
   // The library's declarations stand alone, so its two public files are all that they need.
-  const compiler = fileURLToPath(new URL("bin/tsc", import.meta.resolve("typescript/package.json")));
-  const flags = "--ignoreConfig --declaration --emitDeclarationOnly --noCheck --noResolve --outDir dist/types";
+  const compiler = fileURLToPath(
+    new URL("bin/tsc", import.meta.resolve("typescript/package.json")),
+  );
+  const flags =
+    "--ignoreConfig --declaration --emitDeclarationOnly --noCheck --noResolve --outDir dist/types";
   const files = ["index", "types"].map((name) => `packages/cli/src/library/${name}.ts`);
   execFileSync(process.execPath, [compiler, ...flags.split(" "), ...files], { stdio: "inherit" });
 

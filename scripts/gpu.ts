@@ -4,9 +4,28 @@ import { strict as assert } from "node:assert";
 import { readdirSync, readFileSync } from "node:fs";
 import type { Engine, Resident } from "@refinery/engines";
 import { createWasmEngine } from "@refinery/engines/wasm";
-import { type Analysis, analyze, completeInputs, defaultSizes, matchInputs, readText, refine, type Sizes, sizesFromInputs } from "@refinery/ir";
+import {
+  type Analysis,
+  analyze,
+  completeInputs,
+  defaultSizes,
+  matchInputs,
+  readText,
+  refine,
+  type Sizes,
+  sizesFromInputs,
+} from "@refinery/ir";
 import { localBridge } from "@refinery/runtime-bridge/server";
-import { compareTensors, contiguous, fromValues, InputError, readArrays, realPart, type Tensor, toValues } from "@refinery/tensor";
+import {
+  compareTensors,
+  contiguous,
+  fromValues,
+  InputError,
+  readArrays,
+  realPart,
+  type Tensor,
+  toValues,
+} from "@refinery/tensor";
 import { storedInputs } from "@refinery/workspace";
 import { bridgeRows, nbody } from "../bench/bridge/measure.ts";
 import { median, table } from "../bench/measure.ts";
@@ -18,11 +37,16 @@ const bridge = localBridge(isRehearsal ? { memoryBytes: 2e9 } : {});
 const { devices } = await bridge.setup(({ stage }) => console.log(stage));
 const device = devices.find(({ platform }) => isRehearsal || platform !== "cpu");
 if (!device) {
-  console.error("There is no GPU here that JAX can use, so nothing was checked. `refinery devices` says what it sees.");
+  console.error(
+    "There is no GPU here that JAX can use, so nothing was checked. `refinery devices` says what it sees.",
+  );
   await bridge.close();
   process.exit(1);
 }
-const [gpu, cpu] = [await bridge.engine({ device: device.id }), await bridge.engine({ device: "cpu" })];
+const [gpu, cpu] = [
+  await bridge.engine({ device: device.id }),
+  await bridge.engine({ device: "cpu" }),
+];
 console.log(`Checking ${device.name} (${device.id})`);
 
 async function check(name: string, work: () => Promise<string | void>): Promise<void> {
@@ -37,15 +61,29 @@ async function check(name: string, work: () => Promise<string | void>): Promise<
 const open = (path: string): Analysis => analyze(readText(readFileSync(path, "utf8")).module);
 const arrays = (path: string) => readArrays(path, new Uint8Array(readFileSync(path)));
 
-async function run(engine: Engine, analysis: Analysis, sizes: Sizes, inputs: readonly Tensor[]): Promise<readonly Tensor[]> {
-  const executable = await engine.compile(refine(analysis, sizes, { platform: engine.platform }).module);
+async function run(
+  engine: Engine,
+  analysis: Analysis,
+  sizes: Sizes,
+  inputs: readonly Tensor[],
+): Promise<readonly Tensor[]> {
+  const executable = await engine.compile(
+    refine(analysis, sizes, { platform: engine.platform }).module,
+  );
   return (await executable.run(inputs).finally(() => executable.dispose())).results;
 }
 
 /** Every f64 element, one rounding away. */
 function nudged(tensor: Tensor): Tensor {
   if (realPart(tensor.dtype) !== "f64") return tensor;
-  return fromValues(tensor.dtype, tensor.shape, Array.from(contiguous(tensor).data as Float64Array, (x, i) => x * (1 + (i % 2 ? 1 : -1) * 2 ** -52)));
+  return fromValues(
+    tensor.dtype,
+    tensor.shape,
+    Array.from(
+      contiguous(tensor).data as Float64Array,
+      (x, i) => x * (1 + (i % 2 ? 1 : -1) * 2 ** -52),
+    ),
+  );
 }
 
 for (const { id, choices } of EXAMPLES) {
@@ -72,7 +110,10 @@ async function stored(name: string): Promise<void> {
     const given = matchInputs(analysis, arrays(`${folder}/${inputs}`)) as Tensor[];
     const expected = arrays(`${folder}/${outputs}`);
     (await run(gpu, analysis, sizesFromInputs(analysis, given).sizes, given)).forEach((result, i) =>
-      assert.equal(compareTensors(result, expected.get(`result${i}`) as Tensor, manifest).message, ""),
+      assert.equal(
+        compareTensors(result, expected.get(`result${i}`) as Tensor, manifest).message,
+        "",
+      ),
     );
   }
 }
@@ -87,7 +128,10 @@ await check("running out of memory", async () => {
   const fill = async () => {
     for (let i = 0; i < 12; i++) held.push(...(await executable.runResident([])).results);
   };
-  await assert.rejects(fill, (fault) => fault instanceof InputError && /memory/i.test(fault.message));
+  await assert.rejects(
+    fill,
+    (fault) => fault instanceof InputError && /memory/i.test(fault.message),
+  );
   for (const resident of held) resident.dispose();
   await stored("nbody");
 });
@@ -101,22 +145,35 @@ await check("nbody beside the browser's engine", async () => {
     return { ms: median(runs.map(({ runMs }) => runMs)), results: runs[0].results };
   };
   const [native, browser] = [await measure(gpu), await measure(createWasmEngine())];
-  native.results.forEach((result, i) => assert.equal(compareTensors(result, browser.results[i], { rtol: 1e-7, atol: 1e-9 }).message, ""));
+  native.results.forEach((result, i) =>
+    assert.equal(
+      compareTensors(result, browser.results[i], { rtol: 1e-7, atol: 1e-9 }).message,
+      "",
+    ),
+  );
   return `(${(browser.ms / native.ms).toPrecision(3)} times as fast as one wasm thread)`;
 });
 
 const n = isRehearsal ? 200 : 27_000;
-if (device.memoryBytes < 64 * n * n) console.log(`skip  eigh at n = ${n}: the device has too little memory`);
+if (device.memoryBytes < 64 * n * n)
+  console.log(`skip  eigh at n = ${n}: the device has too little memory`);
 else {
   await check(`eigh at n = ${n}`, async () => {
     const analysis = open("fixtures/models/tight_binding/model.mlir");
-    const inputs = [fromValues("f64", [n], new Float64Array(n)), ...[1, 1].map((x) => fromValues("f64", [], [x]))];
-    const executable = await gpu.compile(refine(analysis, { n }, { platform: gpu.platform }).module);
+    const inputs = [
+      fromValues("f64", [n], new Float64Array(n)),
+      ...[1, 1].map((x) => fromValues("f64", [], [x])),
+    ];
+    const executable = await gpu.compile(
+      refine(analysis, { n }, { platform: gpu.platform }).module,
+    );
     const { results } = await executable.runResident(inputs);
     const energies = toValues(await results[0].read());
     for (const result of results) result.dispose();
     // An open chain's energies are known in closed form.
-    const errors = energies.map((energy, k) => Math.abs(Number(energy) + 2 * Math.cos((Math.PI * (k + 1)) / (n + 1))));
+    const errors = energies.map((energy, k) =>
+      Math.abs(Number(energy) + 2 * Math.cos((Math.PI * (k + 1)) / (n + 1))),
+    );
     assert.ok(errors.length === n && errors.every((error) => error < 1e-9));
   });
 }
@@ -124,9 +181,14 @@ else {
 // What follows starts workers of its own, which need the device's memory.
 await bridge.close();
 process.env.REFINERY_DEVICE = device.id;
-await check("retargeted linear algebra", async () => assert.ok(passes("npx", "vitest", "run", "retarget")));
+await check("retargeted linear algebra", async () =>
+  assert.ok(passes("npx", "vitest", "run", "retarget")),
+);
 await check("the bridge's targets", async () => {
   const rows = await bridgeRows(device.id);
   table(`The bridge, on ${device.name}`, rows);
-  assert.deepEqual(rows.filter(([, ours, beside, most]) => ours / beside > most).map(([work]) => work), []);
+  assert.deepEqual(
+    rows.filter(([, ours, beside, most]) => ours / beside > most).map(([work]) => work),
+    [],
+  );
 });

@@ -10,15 +10,34 @@ import { ELEMENTWISE, type Sample, SAMPLES } from "./op-samples.ts";
 
 /** One type stands for each group. */
 const GROUPS: Readonly<Record<string, DType>> = {
-  i1: "i1", i4: "i4", i32: "i32", i64: "i64", ui32: "ui32", f8: "f8E4M3FN",
-  f16: "f16", f32: "f32", f64: "f64", complex: "complex<f64>",
+  i1: "i1",
+  i4: "i4",
+  i32: "i32",
+  i64: "i64",
+  ui32: "ui32",
+  f8: "f8E4M3FN",
+  f16: "f16",
+  f32: "f32",
+  f64: "f64",
+  complex: "complex<f64>",
 };
 
-function moduleOf(name: string, [operands, result, attributes = "", regions = ""]: Sample, dtype: DType): Module | undefined {
-  const typed = (text: string) => text.replace(/(?<=^|[x<])[TR]\b/g, (letter) => (letter === "T" ? dtype : realPart(dtype)));
-  const [from, to] = [operands, result].map((list) => list.split(" ").filter(Boolean).map((type) => `tensor<${typed(type)}>`));
+function moduleOf(
+  name: string,
+  [operands, result, attributes = "", regions = ""]: Sample,
+  dtype: DType,
+): Module | undefined {
+  const typed = (text: string) =>
+    text.replace(/(?<=^|[x<])[TR]\b/g, (letter) => (letter === "T" ? dtype : realPart(dtype)));
+  const [from, to] = [operands, result].map((list) =>
+    list
+      .split(" ")
+      .filter(Boolean)
+      .map((type) => `tensor<${typed(type)}>`),
+  );
   const [xs, ys] = [from.map((_, i) => `%x${i}`), to.map((_, i) => `%y${i}`)];
-  const { module, diagnostics } = parseModule(`func.func @main(${xs.map((x, i) => `${x}: ${from[i]}`).join()}) -> (${to.join()}) {
+  const { module, diagnostics } =
+    parseModule(`func.func @main(${xs.map((x, i) => `${x}: ${from[i]}`).join()}) -> (${to.join()}) {
     ${ys.join()} = "${name}"(${xs.join()}) ${typed(regions)} {${attributes}} : (${from.join()}) -> (${to.join()})
     return ${ys.join()} : ${to.join()}
   }`);
@@ -41,7 +60,13 @@ export async function opTable(): Promise<string> {
   const onnx = createOnnxEngine({ load: () => import("onnxruntime-web") });
   const rows: string[] = [];
   // These also take one tensor, but have no kernel of their own.
-  const names = [...OPS.keys()].filter((name) => /^(stablehlo|chlo)\./.test(name) && !/broadcast_(?!in_dim)|barrier|async|uniform_|collective|all_|cross|dynamic_(?!slice|update)/.test(name));
+  const names = [...OPS.keys()].filter(
+    (name) =>
+      /^(stablehlo|chlo)\./.test(name) &&
+      !/broadcast_(?!in_dim)|barrier|async|uniform_|collective|all_|cross|dynamic_(?!slice|update)/.test(
+        name,
+      ),
+  );
   for (const name of names.sort()) {
     const [runs, compiled, exported]: string[][] = [[], [], []];
     for (const [group, dtype] of Object.entries(GROUPS)) {
@@ -52,14 +77,23 @@ export async function opTable(): Promise<string> {
       if ((await wasm.compile(module)).notes.length === 0) compiled.push(group);
       if (onnx.unsupported(module).length === 0) exported.push(group);
     }
-    if (runs.length === 0 && name in SAMPLES) throw new Error(`The sample of ${name} is not valid.`);
+    if (runs.length === 0 && name in SAMPLES)
+      throw new Error(`The sample of ${name} is not valid.`);
     if (runs.length === 0) continue;
-    const cells = [listed(runs, Object.keys(GROUPS)), listed(compiled, runs), listed(exported, runs)];
+    const cells = [
+      listed(runs, Object.keys(GROUPS)),
+      listed(compiled, runs),
+      listed(exported, runs),
+    ];
     rows.push(`| \`${name}\` | ${cells.join(" | ")} |`);
   }
   return `# Ops and types, by engine
 
-\`npm run docs:ops\` writes this page, by offering a small use of each op to each engine at these types: ${Object.values(GROUPS).map((dtype) => `\`${dtype}\``).join(", ")}.
+\`npm run docs:ops\` writes this page, by offering a small use of each op to each engine at these types: ${Object.values(
+    GROUPS,
+  )
+    .map((dtype) => `\`${dtype}\``)
+    .join(", ")}.
 
 - **Interpreter** lists the types for which the op is valid and runs.
 - **wasm** lists those of them that it compiles. It hands the others to the interpreter, op by op, so it runs them all.

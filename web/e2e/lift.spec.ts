@@ -49,7 +49,9 @@ test("a click makes an axis a placeholder, once its hidden constant is settled",
 });
 
 test("exports at other sizes settle every constant", async ({ page, site }) => {
-  const [first, ...others] = readdirSync("fixtures/models/gas_moments/static").map((name) => `fixtures/models/gas_moments/static/${name}`);
+  const [first, ...others] = readdirSync("fixtures/models/gas_moments/static").map(
+    (name) => `fixtures/models/gas_moments/static/${name}`,
+  );
   await visit(page, site);
   await openFiles(page, first);
   await button(page, "Make one a placeholder").click();

@@ -1,9 +1,18 @@
-import { type Analysis, type Dim, evaluateExactly, formatDim, type Port, type Sizes, substitute } from "@refinery/ir";
+import {
+  type Analysis,
+  type Dim,
+  evaluateExactly,
+  formatDim,
+  type Port,
+  type Sizes,
+  substitute,
+} from "@refinery/ir";
 import type { Signature } from "./library/types.ts";
 
 /** What `inspect --json` and the library's `infer` both give. */
 export function signatureOf(analysis: Analysis, sizes: Sizes): Signature {
-  const spell = (dim: Dim) => evaluateExactly(dim, sizes)?.toString() ?? formatDim(substitute(dim, sizes));
+  const spell = (dim: Dim) =>
+    evaluateExactly(dim, sizes)?.toString() ?? formatDim(substitute(dim, sizes));
   const port = ({ name, dtype, shape }: Port) => ({ name, dtype, shape: shape.map(spell) });
   return {
     dims: analysis.dimensions.map(({ name, min, max }) => ({

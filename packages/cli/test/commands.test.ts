@@ -7,7 +7,8 @@ const inputs = (name, index = 0) => ["--inputs", model(name, `case${index}.input
 
 describe("inspect", () => {
   test("gives symbolic shapes, and numbers once the sizes are given", () => {
-    const seen = (...flags) => JSON.parse(refinery(["inspect", model("nbody"), "--json", ...flags]).stdout);
+    const seen = (...flags) =>
+      JSON.parse(refinery(["inspect", model("nbody"), "--json", ...flags]).stdout);
     expect(seen()).toMatchObject({ dims: [{ name: "n" }], constraints: ["n >= 1"] });
     expect(seen().arguments[0]).toEqual({ name: "positions", dtype: "f64", shape: ["n", "3"] });
     expect(seen("--dim", "n=1e4").arguments[0].shape).toEqual(["10000", "3"]);
@@ -28,14 +29,19 @@ describe("faults", () => {
   });
 
   test("a typo on standard input has its line, column and text", () => {
-    const text = "func.func @main(%x: tensor<2xf32>) -> tensor<2xf32> {\n  return %y : tensor<2xf32>\n}";
-    expect(refinery(["inspect", "-"], 1, text).stderr).toMatch(/^<stdin>:2:10: error: .*%y.*\n.*return %y/);
+    const text =
+      "func.func @main(%x: tensor<2xf32>) -> tensor<2xf32> {\n  return %y : tensor<2xf32>\n}";
+    expect(refinery(["inspect", "-"], 1, text).stderr).toMatch(
+      /^<stdin>:2:10: error: .*%y.*\n.*return %y/,
+    );
   });
 
-  test.each([[["frobnicate"]], [["run"]], [["run", model("nbody"), "--dim", "n=two"]], [["convert", model("nbody"), "-o", "a.txt"]]])(
-    "%j is bad usage",
-    (args) => expect(refinery(args, 2).stderr).toContain("error"),
-  );
+  test.each([
+    [["frobnicate"]],
+    [["run"]],
+    [["run", model("nbody"), "--dim", "n=two"]],
+    [["convert", model("nbody"), "-o", "a.txt"]],
+  ])("%j is bad usage", (args) => expect(refinery(args, 2).stderr).toContain("error"));
 
   test("a missing file is named", () => {
     expect(refinery(["run", "nowhere.mlir"], 1).stderr).toContain("nowhere.mlir");
@@ -45,7 +51,17 @@ describe("faults", () => {
 describe("run", () => {
   const engines = ["wasm", "interpreter", "onnx", ...(PYTHON ? ["xla", "iree"] : [])];
   test.each(engines)("gives XLA's results on %s", (engine) => {
-    refinery(["run", model("nbody", "model.jaxexport"), ...inputs("nbody", 1), "--engine", engine, "--repeat", "2", "-o", at("out.npz")]);
+    refinery([
+      "run",
+      model("nbody", "model.jaxexport"),
+      ...inputs("nbody", 1),
+      "--engine",
+      engine,
+      "--repeat",
+      "2",
+      "-o",
+      at("out.npz"),
+    ]);
     expectCase("nbody", 1, at("out.npz"));
   });
 
@@ -62,9 +78,14 @@ describe("run", () => {
     const folder = `fixtures/cases/${name}`;
     const wanted = JSON.parse(readFileSync(`${folder}/case.json`, "utf8"));
     const given = wanted.inputs ? ["--inputs", `${folder}/${wanted.inputs}`] : [];
-    const { stderr } = refinery(["run", `${folder}/input.mlir`, ...given, "-o", at("out.npz")], wanted.expect === "runs" ? 0 : 1);
-    if (wanted.expect === "runs") expectArrays(at("out.npz"), `${folder}/${wanted.outputs}`, wanted);
-    else expect(stderr.toLowerCase().match(/\w+/g)).toEqual(expect.arrayContaining(wanted.mentions));
+    const { stderr } = refinery(
+      ["run", `${folder}/input.mlir`, ...given, "-o", at("out.npz")],
+      wanted.expect === "runs" ? 0 : 1,
+    );
+    if (wanted.expect === "runs")
+      expectArrays(at("out.npz"), `${folder}/${wanted.outputs}`, wanted);
+    else
+      expect(stderr.toLowerCase().match(/\w+/g)).toEqual(expect.arrayContaining(wanted.mentions));
   });
 });
 
@@ -90,9 +111,20 @@ test("a bundle reproduces on another engine, runs at another size, and is refuse
 
 test("lift writes nothing until each baked constant is settled", () => {
   const [five, seven] = [5, 7].map((n) => model("gas_moments", `static/${n}.mlir`));
-  expect(refinery(["lift", seven, "--dim", "n=7", "-o", at("lifted.mlir")], 1).stderr).toMatch(/--set 'L\d+=n'/);
+  expect(refinery(["lift", seven, "--dim", "n=7", "-o", at("lifted.mlir")], 1).stderr).toMatch(
+    /--set 'L\d+=n'/,
+  );
   expect(existsSync(at("lifted.mlir"))).toBe(false);
-  refinery(["lift", five, seven, model("gas_moments", "static/11.mlir"), "--dim", "n=5,7,11", "-o", at("lifted.mlir")]);
+  refinery([
+    "lift",
+    five,
+    seven,
+    model("gas_moments", "static/11.mlir"),
+    "--dim",
+    "n=5,7,11",
+    "-o",
+    at("lifted.mlir"),
+  ]);
   refinery(["run", at("lifted.mlir"), ...inputs("gas_moments", 1), "-o", at("out.npz")]);
   expectCase("gas_moments", 1, at("out.npz"));
 });

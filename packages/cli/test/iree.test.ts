@@ -4,17 +4,49 @@ import { expectCase, model, PYTHON, refinery, scratch } from "./support.ts";
 
 const at = scratch();
 const compile = (name, target, flags = [], status = 0) =>
-  refinery(["compile", model(name), "--inputs", model(name, "case0.inputs.npz"), "--engine", "iree", "--target", target, ...flags, "-o", at("out.vmfb")], status);
+  refinery(
+    [
+      "compile",
+      model(name),
+      "--inputs",
+      model(name, "case0.inputs.npz"),
+      "--engine",
+      "iree",
+      "--target",
+      target,
+      ...flags,
+      "-o",
+      at("out.vmfb"),
+    ],
+    status,
+  );
 
 describe.skipIf(!PYTHON)("IREE", () => {
-  test.each(["kepler", "spring_chain", "bump_hunt", "schrodinger"])("runs %s in true f64", (name) => {
-    refinery(["run", model(name), "--inputs", model(name, "case0.inputs.npz"), "--engine", "iree", "-o", at("out.npz")]);
-    expectCase(name, 0, at("out.npz"));
-  });
+  test.each(["kepler", "spring_chain", "bump_hunt", "schrodinger"])(
+    "runs %s in true f64",
+    (name) => {
+      refinery([
+        "run",
+        model(name),
+        "--inputs",
+        model(name, "case0.inputs.npz"),
+        "--engine",
+        "iree",
+        "-o",
+        at("out.npz"),
+      ]);
+      expectCase(name, 0, at("out.npz"));
+    },
+  );
 
   test.each([
     ["cuda", "heat2d", "cuda-nvptx-fb", []],
-    ["hip", "heat2d", "rocm-hsaco-fb", ["--architecture", "gfx942", "--pipeline-options", "prefetch_num_stages = 2"]],
+    [
+      "hip",
+      "heat2d",
+      "rocm-hsaco-fb",
+      ["--architecture", "gfx942", "--pipeline-options", "prefetch_num_stages = 2"],
+    ],
     ["vulkan", "mlp", "vulkan-spirv-fb", []],
     ["metal", "mlp", "metal-msl-fb", []],
   ])("compiles for %s", (target, name, format, flags) => {
@@ -24,6 +56,8 @@ describe.skipIf(!PYTHON)("IREE", () => {
 
   test("says what a target cannot do", () => {
     expect(compile("heat2d", "metal", [], 1).stderr).toMatch(/Metal.*f64/i);
-    expect(compile("tight_binding", "cpu", [], 1).stderr).toMatch(/model\.mlir:\d+:\d+: error: .*@lapack_dsyevd_ffi/);
+    expect(compile("tight_binding", "cpu", [], 1).stderr).toMatch(
+      /model\.mlir:\d+:\d+: error: .*@lapack_dsyevd_ffi/,
+    );
   });
 });

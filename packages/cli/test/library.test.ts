@@ -13,7 +13,14 @@ const bytes = (...data) => ({ dtype: "i8", shape: [data.length], data });
 const interpret = (inputs, more = {}) => run(read(SUM), { inputs, engine: "interpreter", ...more });
 
 test("the package exports only what it promises", () => {
-  expect(Object.keys(library).sort()).toEqual(["RefineryError", "infer", "lift", "read", "refine", "run"]);
+  expect(Object.keys(library).sort()).toEqual([
+    "RefineryError",
+    "infer",
+    "lift",
+    "read",
+    "refine",
+    "run",
+  ]);
 });
 
 test("every format gives the same signature, and its text reads back", () => {
@@ -21,11 +28,15 @@ test("every format gives the same signature, and its text reads back", () => {
   expect(ports[0]).toEqual({ name: "positions", dtype: "f64", shape: ["4", "3"] });
   for (const file of ["model.mlirbc", "model.jaxexport"])
     expect(infer(read(open("nbody", file).text()), { n: 4 }).arguments).toEqual(ports);
-  expect(infer(read(readFileSync("fixtures/frozen/version1.refinery"))).results.length).toBeGreaterThan(0);
+  expect(
+    infer(read(readFileSync("fixtures/frozen/version1.refinery"))).results.length,
+  ).toBeGreaterThan(0);
 });
 
 test("refine writes the platform's linear algebra", () => {
-  expect(refine(open("tight_binding"), { n: 4 }, { platform: "cuda" })).toContain("@cusolver_syevd_ffi");
+  expect(refine(open("tight_binding"), { n: 4 }, { platform: "cuda" })).toContain(
+    "@cusolver_syevd_ffi",
+  );
 });
 
 test("run takes its sizes from its inputs, and makes none up unasked", async () => {
@@ -41,6 +52,11 @@ test("run takes its sizes from its inputs, and makes none up unasked", async () 
 test("a fault has its place", async () => {
   expect(() => read(SUM.replace("%y :", "%z :"), { name: "sum" })).toThrow(/^sum:2:26: .*%z/);
   expect(() => refine(open("heat2d"), { h: 9, w: 2 })).toThrow("w = 2, but the model needs w >= 3");
-  const fault = await lift([{ model: open("gas_moments", "static/7.mlir"), sizes: { n: 7 } }]).catch((error) => error);
-  expect(fault.problems[0]).toMatchObject({ line: expect.any(Number), message: expect.stringMatching(/Answer L\d+/) });
+  const fault = await lift([
+    { model: open("gas_moments", "static/7.mlir"), sizes: { n: 7 } },
+  ]).catch((error) => error);
+  expect(fault.problems[0]).toMatchObject({
+    line: expect.any(Number),
+    message: expect.stringMatching(/Answer L\d+/),
+  });
 });

@@ -9,7 +9,10 @@ export const PYTHON = process.env.REFINERY_PYTHON;
 
 /** Runs the built command, which must end with `status` and print no stack trace. */
 export function refinery(args: string[], status = 0, input?: string) {
-  const done = spawnSync(process.execPath, ["dist/cli/refinery.js", ...args], { encoding: "utf8", input });
+  const done = spawnSync(process.execPath, ["dist/cli/refinery.js", ...args], {
+    encoding: "utf8",
+    input,
+  });
   expect(done.status, done.stderr).toBe(status);
   expect(done.stderr).not.toMatch(/^\s+at .*:\d+:\d+|^Traceback/m);
   return done;
@@ -22,12 +25,16 @@ export function scratch() {
   return (...names: string[]) => join(folder, ...names);
 }
 
-export const arraysIn = (path: string) => [...readArrays(path, new Uint8Array(readFileSync(path))).values()];
+export const arraysIn = (path: string) => [
+  ...readArrays(path, new Uint8Array(readFileSync(path))).values(),
+];
 export const model = (name: string, file = "model.mlir") => `fixtures/models/${name}/${file}`;
 
 export function expectArrays(path: string, expectedPath: string, tolerance) {
   const expected = arraysIn(expectedPath);
-  const messages = arraysIn(path).map((result, i) => compareTensors(result, expected[i], tolerance).message);
+  const messages = arraysIn(path).map(
+    (result, i) => compareTensors(result, expected[i], tolerance).message,
+  );
   expect(messages).toEqual(expected.map(() => ""));
 }
 

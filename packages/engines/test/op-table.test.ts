@@ -2,7 +2,11 @@ import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { opTable } from "../../../scripts/op-table.ts";
 
-const rows = (text: string) => text.replace(/ +/g, " ").split("\n").filter((line) => line.startsWith("| `"));
+const rows = (text: string) =>
+  text
+    .replace(/ +/g, " ")
+    .split("\n")
+    .filter((line) => line.startsWith("| `"));
 
 test("docs/ops.md is what `npm run docs:ops` would write", async () => {
   const made = rows(await opTable());

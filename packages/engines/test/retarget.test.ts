@@ -126,13 +126,16 @@ describe.skipIf(!PYTHON)("retargeting", () => {
     },
   );
 
-  test.each(CASES)("%s runs on the native library, from the other platform and by way of it", async (name) => {
-    // `npm run test:gpu` names its GPU here.
-    const engine = await bridge.engine({ device: process.env.REFINERY_DEVICE ?? "cpu" });
-    const [own, other] = [engine.platform, engine.platform === "cpu" ? "cuda" : "cpu"];
-    await expectRight(name, moved(name, other, own), engine);
-    await expectRight(name, retarget(moved(name, own, other), own).module, engine);
-  });
+  test.each(CASES)(
+    "%s runs on the native library, from the other platform and by way of it",
+    async (name) => {
+      // `npm run test:gpu` names its GPU here.
+      const engine = await bridge.engine({ device: process.env.REFINERY_DEVICE ?? "cpu" });
+      const [own, other] = [engine.platform, engine.platform === "cpu" ? "cuda" : "cpu"];
+      await expectRight(name, moved(name, other, own), engine);
+      await expectRight(name, retarget(moved(name, own, other), own).module, engine);
+    },
+  );
 
   test("a rewritten call is the one that JAX writes for that platform", () => {
     const compared = new Set();

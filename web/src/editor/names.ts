@@ -53,7 +53,9 @@ export function resolve(session: Session, name: string, span: Span): { value: Va
   });
   if (defined.length > 0 || !used?.span) return defined;
   visitWithin(session, used.span, {
-    value: (value, op) => { if (value === used) defined.push({ value, op }); },
+    value: (value, op) => {
+      if (value === used) defined.push({ value, op });
+    },
   });
   return defined;
 }

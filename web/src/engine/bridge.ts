@@ -136,5 +136,8 @@ export function startBridge(): void {
 /** The file given to `refinery serve`, when the page was opened by the link that it printed. */
 export async function servedFile(): Promise<InputFile | undefined> {
   if (!arrivedByLink) return undefined;
-  return (await bridge)?.file().catch((error: unknown) => { notify(problemsOf(error)[0]); return undefined; });
+  return (await bridge)?.file().catch((error: unknown) => {
+    notify(problemsOf(error)[0]);
+    return undefined;
+  });
 }

@@ -65,7 +65,12 @@ export async function inspect(file: string, options: Options): Promise<void> {
     report(model, limits);
     const cost = costReport(opened, sizes, options.memory);
     if (options.json) {
-      const answer = { entry: analysis.entry?.func.name, ...signatureOf(analysis, sizes), warnings: limits.map(({ code, message }) => ({ code, message })), cost: cost ?? null };
+      const answer = {
+        entry: analysis.entry?.func.name,
+        ...signatureOf(analysis, sizes),
+        warnings: limits.map(({ code, message }) => ({ code, message })),
+        cost: cost ?? null,
+      };
       process.stdout.write(`${JSON.stringify(answer, null, 2)}\n`);
       return;
     }

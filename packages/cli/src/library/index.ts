@@ -8,7 +8,18 @@ import { bundledModel } from "../open.ts";
 import { signatureOf } from "../signature.ts";
 import { contentsOf, guarded, modelOf, rethrow } from "./models.ts";
 import { runContents } from "./run.ts";
-import type { FixedExport, Lifted, LiftOptions, Model, ReadOptions, RefineOptions, Run, RunOptions, Signature, Sizes } from "./types.ts";
+import type {
+  FixedExport,
+  Lifted,
+  LiftOptions,
+  Model,
+  ReadOptions,
+  RefineOptions,
+  Run,
+  RunOptions,
+  Signature,
+  Sizes,
+} from "./types.ts";
 
 export * from "./types.ts";
 
@@ -21,7 +32,10 @@ export function read(source: string | Uint8Array, options: ReadOptions = {}): Mo
     const files = [{ name, bytes: new Uint8Array(source) }];
     const document = readBundle(files);
     if (!document) return modelOf(ir.readModel(files), { entry });
-    return modelOf(bundledModel(name, document), { entry: entry ?? document.entry, rename: document.rename });
+    return modelOf(bundledModel(name, document), {
+      entry: entry ?? document.entry,
+      rename: document.rename,
+    });
   });
 }
 
@@ -37,11 +51,16 @@ export function infer(model: Model, sizes: Sizes = {}): Signature {
 /** The text of a static module that plain XLA compiles. */
 export function refine(model: Model, sizes: Sizes, options: RefineOptions = {}): string {
   const { source, analysis } = contentsOf(model);
-  return guarded(source, () => ir.printModule(ir.refine(analysis, sizes, { platform: options.platform }).module));
+  return guarded(source, () =>
+    ir.printModule(ir.refine(analysis, sizes, { platform: options.platform }).module),
+  );
 }
 
 /** Makes one model with placeholders of fixed-size exports, and checks it against each. */
-export async function lift(exports: readonly FixedExport[], options: LiftOptions = {}): Promise<Lifted> {
+export async function lift(
+  exports: readonly FixedExport[],
+  options: LiftOptions = {},
+): Promise<Lifted> {
   if (exports.length === 0) throw new TypeError("lift() needs at least one export.");
   const sources = exports.map(({ model, sizes }) => {
     const { source, analysis } = contentsOf(model);
@@ -53,11 +72,17 @@ export async function lift(exports: readonly FixedExport[], options: LiftOptions
       const open = questions.filter(({ answer }) => answer === undefined);
       throw new ir.DiagnosticError(
         open.map(({ id, what, value, suggestion = "keep", span }) =>
-          ir.error("lift-question", `Here ${what} is ${value}, which may depend on the size. Answer ${id}, perhaps with ${suggestion}.`, span),
+          ir.error(
+            "lift-question",
+            `Here ${what} is ${value}, which may depend on the size. Answer ${id}, perhaps with ${suggestion}.`,
+            span,
+          ),
         ),
       );
     }
-    const remarks = await usingEngine({ engine: DEFAULT_ENGINE }, (engine) => checkLift(module, sources, runnerOn(engine)));
+    const remarks = await usingEngine({ engine: DEFAULT_ENGINE }, (engine) =>
+      checkLift(module, sources, runnerOn(engine)),
+    );
     return {
       model: read(ir.printModule(module), { name: "lifted" }),
       edits: edits.map(({ what, formula, basis }) => ({ what, formula, basis })),

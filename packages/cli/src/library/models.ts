@@ -1,4 +1,12 @@
-import { type Analysis, analyze, DiagnosticError, LineIndex, type Model as Source, printModule, throwOnErrors } from "@refinery/ir";
+import {
+  type Analysis,
+  analyze,
+  DiagnosticError,
+  LineIndex,
+  type Model as Source,
+  printModule,
+  throwOnErrors,
+} from "@refinery/ir";
 import { InputError } from "@refinery/tensor";
 import { type Model, type Problem, RefineryError } from "./types.ts";
 
@@ -21,9 +29,14 @@ export function rethrow(fault: unknown, { name, text }: Pick<Source, "name" | "t
   const lines = new LineIndex(text);
   const problems: Problem[] =
     fault instanceof DiagnosticError
-      ? fault.diagnostics.map(({ message, span }) => ({ message, ...(span && lines.position(span.start)) }))
+      ? fault.diagnostics.map(({ message, span }) => ({
+          message,
+          ...(span && lines.position(span.start)),
+        }))
       : [{ message: fault.message }];
-  const said = problems.map(({ message, line, column }) => `${name}${line ? `:${line}:${column}` : ""}: ${message}`);
+  const said = problems.map(
+    ({ message, line, column }) => `${name}${line ? `:${line}:${column}` : ""}: ${message}`,
+  );
   throw new RefineryError(said.join("\n"), problems);
 }
 

@@ -44,7 +44,10 @@ answer(found)
 describe.skipIf(!PYTHON)("in ONNX Runtime's own package", () => {
   test("each model passes the full check, and one file serves both its sizes", () => {
     const names = MODELS.filter((name) => !usesLibrary(name));
-    const ports = python(CHECK, Object.fromEntries(names.map((name) => [name, write(name, textOf(name)).path])));
+    const ports = python(
+      CHECK,
+      Object.fromEntries(names.map((name) => [name, write(name, textOf(name)).path])),
+    );
     expect(Object.keys(ports)).toHaveLength(19);
     expect(ports.nbody[0]).toEqual(["positions", ["n", 3]]);
     expect(ports.schrodinger[0][1].at(-1)).toBe(2);
@@ -53,11 +56,14 @@ describe.skipIf(!PYTHON)("in ONNX Runtime's own package", () => {
   test("large weights go to external data", () => {
     const weights = Float64Array.from({ length: 200_000 }, (_, i) => i);
     const type = `tensor<${weights.length}xf64>`;
-    const { path, model, data } = write("large", `func.func @main(%x: ${type}) -> ${type} {
+    const { path, model, data } = write(
+      "large",
+      `func.func @main(%x: ${type}) -> ${type} {
       %w = stablehlo.constant dense<"0x${Buffer.from(weights.buffer).toString("hex")}"> : ${type}
       %0 = stablehlo.add %x, %w : ${type}
       return %0 : ${type}
-    }`);
+    }`,
+    );
     expect([model.length < 1000, data.length]).toEqual([true, weights.byteLength]);
     const script = `import onnx, onnxruntime
 onnx.checker.check_model(given, full_check=True)
@@ -91,5 +97,7 @@ test("f32 is a choice, and its error is measured", async () => {
   const executable = await onnxEngine({ useF32: true }).compile(refined(SCALED_PRODUCT));
   const [result] = (await executable.run(identity)).results;
   expect([result.dtype, result.data[0]]).toEqual(["f64", Math.fround(0.1)]);
-  expect(executable.notes.at(-1).message).toContain("result 0 by 1.5e-9 (1.5e-8 of its largest value)");
+  expect(executable.notes.at(-1).message).toContain(
+    "result 0 by 1.5e-9 (1.5e-8 of its largest value)",
+  );
 });

@@ -143,7 +143,9 @@ export function foldStrides(module: Module, targets: ReadonlySet<string>): Modul
     const whole = bodies.get(func);
     if (!whole) return func;
     const producers = new Map<Value, Op>();
-    walk(whole, (op) => { if (isMovement(op)) producers.set(op.results[0], op); });
+    walk(whole, (op) => {
+      if (isMovement(op)) producers.set(op.results[0], op);
+    });
     const body = rewriteRegion(whole, (op, b) => {
       if (!wanted(op)) return undefined;
       b.ops.push(fold(op, producers));

@@ -21,7 +21,22 @@ import { WINDOW } from "./window.ts";
 
 const KERNELS = new Map(
   [
-    ELEMENTWISE, MOVEMENT, BITCAST, INDEXING, REDUCTION, WINDOW, SORT, DOT, CONVOLUTION, FFT, LINEAR_ALGEBRA, RANDOM, CONTROL, DYNAMIC, SIZES, CHECKS,
+    ELEMENTWISE,
+    MOVEMENT,
+    BITCAST,
+    INDEXING,
+    REDUCTION,
+    WINDOW,
+    SORT,
+    DOT,
+    CONVOLUTION,
+    FFT,
+    LINEAR_ALGEBRA,
+    RANDOM,
+    CONTROL,
+    DYNAMIC,
+    SIZES,
+    CHECKS,
   ].flatMap((family) => Object.entries(family)),
 );
 const BY_TARGET = new Map(Object.entries(DYNAMIC_CALLS));

@@ -143,7 +143,7 @@ export function windowAt(operand: Tensor, indices: readonly Tensor[], shape: Siz
 export const constant: Kernel = ({ attributes: { value }, span }) => {
   if (value?.kind !== "dense") {
     fail(
-      "missing-data",
+      "elided-constant",
       "This constant's data was elided: it is not in the file. Supply the weights, or export with them.",
       span,
     );

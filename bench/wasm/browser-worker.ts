@@ -9,7 +9,7 @@ const subject = new Subject({
   spawn: () => new Worker(import.meta.url, { type: "module", name: "helper" }),
 });
 
-type Call = [method: "load" | "time" | "mlp" | "close", ...args: unknown[]];
+type Call = [method: "load" | "time" | "mlp" | "onnx" | "close", ...args: unknown[]];
 
 self.addEventListener("message", (event) => {
   const { data } = event as MessageEvent;

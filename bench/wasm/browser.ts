@@ -9,7 +9,7 @@ import { build } from "esbuild";
 import { chromium } from "../../scripts/tools.ts";
 import type { Subject, Surroundings } from "./subject.ts";
 
-export type Measured = Pick<Subject, "load" | "time" | "mlp" | "close">;
+export type Measured = Pick<Subject, "load" | "time" | "mlp" | "onnx" | "close">;
 
 const PAGE = `<script>
   const worker = new Worker("/worker.js", { type: "module" });
@@ -64,6 +64,7 @@ export async function inChromium(read: Surroundings["read"]) {
     load: (model, threads = 1) => call("load", model, threads),
     time: (runs, threads = 1) => call("time", runs, threads),
     mlp: (rounds) => call("mlp", rounds),
+    onnx: () => call("onnx"),
     async close() {
       await browser.close();
       server.close();

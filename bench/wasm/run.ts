@@ -1,6 +1,6 @@
-// Measures the wasm engine against XLA and onnxruntime-web, in Node and Chromium. docs/wasm.md
+// Measures the wasm engine against XLA and onnxruntime-web, in Node and Chromium. docs/performance.md
 // has the method. Usage: tsx bench/wasm/run.ts [SECTION…] [--only REGEX] [--no-browser]
-import { spawn } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
 import { existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { cpus, tmpdir } from "node:os";
 import { join, resolve } from "node:path";
@@ -144,6 +144,40 @@ const SECTIONS: Record<string, () => Promise<void>> = {
     const times = await each((subject) => subject.mlp(2 * ROUNDS));
     const cells = times.map(([ours, theirs]) => `${ratio(ours / theirs)} of ${ms(theirs)} ms`);
     row("f32 784-512-512-10, batch 256", ...cells);
+  },
+
+  async onnx() {
+    heading("Time per run on the onnx engine, as a multiple of the wasm engine's", "Workload");
+    for (const model of chosen(WORKLOADS)) {
+      await askXla({ model });
+      const cells = await each(async (subject) => {
+        await subject.load(model);
+        return ratio((await subject.onnx()) / (await subject.time(2)));
+      });
+      row(model, ...cells);
+    }
+  },
+
+  async memory() {
+    const report = "process.on('exit', () => console.log('\\n' + process.resourceUsage().maxRSS))";
+    const command = [
+      "dist/cli/refinery.js",
+      "run",
+      inModel("nbody", "model.mlir"),
+      "--dim",
+      "n=20000",
+      "--set",
+      "steps=1",
+    ];
+    const said = execFileSync(
+      process.execPath,
+      ["--import", `data:text/javascript,${report}`, ...command],
+      { encoding: "utf8" },
+    );
+    const kibibytes = Number(said.trim().split("\n").at(-1));
+    console.log(
+      `\nnbody n=20000: the whole process holds at most ${ms((1024 * kibibytes) / 1e6)} MB`,
+    );
   },
 
   async threads() {

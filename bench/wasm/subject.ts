@@ -1,5 +1,6 @@
 // What is measured, in Node and in a browser's worker alike.
 import type { Engine, Executable } from "@refinery/engines";
+import { createOnnxEngine } from "@refinery/engines/onnx";
 import { createWasmEngine, type WasmOptions } from "@refinery/engines/wasm";
 import { analyze, type Module, parseModule, refine, sizesFromInputs } from "@refinery/ir";
 import { compareTensors, fromStorage, readArrays, statistics, type Tensor } from "@refinery/tensor";
@@ -42,6 +43,7 @@ export class Subject {
   #engines: Engine[] = [];
   #executables: Executable[] = [];
   #inputs: Tensor[] = [];
+  #module: Module | undefined;
 
   constructor(around: Surroundings) {
     this.#around = around;
@@ -55,6 +57,7 @@ export class Subject {
     ];
     this.#inputs = await arrays("inputs.npz");
     const module = refined(new TextDecoder().decode(await this.#around.read(model)), this.#inputs);
+    this.#module = module;
     const times: number[] = [];
     for (let count = 1; count <= threads; count++) {
       const engine = createWasmEngine({ threads: { count, spawn: this.#around.spawn } });
@@ -76,6 +79,18 @@ export class Subject {
       const { results } = await this.#executables[threads - 1].runResident(this.#inputs);
       for (const result of results) result.dispose();
     });
+  }
+
+  /** The better of two runs of the loaded model on the onnx engine, on one thread. */
+  async onnx(): Promise<number> {
+    ort.env.wasm.numThreads = 1;
+    const executable = await createOnnxEngine({ load: async () => ort }).compile(this.#module!);
+    let results: readonly Tensor[] = [];
+    const time = await best(2, async () => ({ results } = await executable.run(this.#inputs)));
+    executable.dispose();
+    const expected = readArrays("expected.npz", await this.#around.read("expected.npz"));
+    [...expected.values()].forEach((tensor, i) => verify(results[i], tensor));
+    return time;
   }
 
   /** The best times of this engine and of onnxruntime-web, each on one thread. */

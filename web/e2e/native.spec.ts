@@ -9,6 +9,7 @@ import {
   file,
   line,
   openFiles,
+  paste,
   resultArrays,
   results,
   scalar,
@@ -144,6 +145,8 @@ test("IREE's attributes are explained, and its compiler's output is a download",
   await line(page, "mma =").hover({ position: { x: 120, y: 8 } });
   await expect(page.locator(".monaco-hover:visible")).toContainText("M = 16, N = 16, K = 16");
 
+  await paste(page, LAYER);
+  await expect(page.getByRole("region", { name: "Problems" })).not.toContainText("IREE has no");
   await button(page, /^Engine/).click();
   await page.getByText("IREE's compiler").click();
   await select(page, "Target").selectOption("cuda");

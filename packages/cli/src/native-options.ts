@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError } from "commander";
-import { collect, positiveNumber } from "./options.ts";
+import { byteCount, collect, positiveNumber } from "./options.ts";
 
 /** The flags of the commands that start a native runtime. */
 export interface NativeOptions {
@@ -23,13 +23,6 @@ function duration(text: string): number {
   const [, count, unit] = /^\s*(\d*\.?\d+) *(s|m|min|h|)\s*$/.exec(text.toLowerCase()) ?? [];
   if (count === undefined) throw new InvalidArgumentError("Write it as 90, 90s, 15m or 2h.");
   return Number(count) * SECONDS[unit];
-}
-
-function byteCount(text: string): number {
-  const [, count, prefix, binary] = /^\s*(\d*\.?\d+) *([kmgt])(i?)b?\s*$/i.exec(text) ?? [];
-  if (!Number(count)) throw new InvalidArgumentError("Write it as 500MB, 16GB or 16GiB.");
-  const power = "kmgt".indexOf(prefix.toLowerCase()) + 1;
-  return Math.round(Number(count) * (binary ? 1024 : 1000) ** power);
 }
 
 function address(text: string): string {

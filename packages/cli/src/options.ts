@@ -38,7 +38,7 @@ export function byteCount(text: string): number {
   const bytes =
     Number(amount) *
     (binary ? 1024 : 1000) ** (prefix ? "kmgt".indexOf(prefix.toLowerCase()) + 1 : 0);
-  if (bytes > 0) return bytes;
+  if (bytes >= 1) return Math.round(bytes);
   throw new InvalidArgumentError("Write it as 16GB, 512MiB or a number of bytes.");
 }
 

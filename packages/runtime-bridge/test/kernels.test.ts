@@ -3,9 +3,13 @@ import { cpSync, existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } 
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
+import { kernelsFrom, withKernels } from "@refinery/engines/custom";
+import { createInterpreter } from "@refinery/engines/interpreter";
+import { createWasmEngine } from "@refinery/engines/wasm";
 import { analyze, refine } from "@refinery/ir";
 import { fromValues, reverse, slice, toValues, transpose } from "@refinery/tensor";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import bicubic from "../../../examples/bicubic/bicubic.ts";
 import { developmentPython } from "../../../scripts/tools.ts";
 import { readPlugins } from "../src/server/index.ts";
 import { differences, parse, post, ROOT, scaling, serve, valuesOf, vector } from "./support.ts";
@@ -75,15 +79,40 @@ async function expectResize(engine, h, w) {
   expect(differences(results, [reference(image(h, w))], TOLERANCE)).toEqual([]);
 }
 
-/** Checks the result, and returns the copies that XLA makes before the call. */
-async function copiesInCrop(engine) {
+async function expectCrop(engine) {
   const executable = await engine.compile(refined(text("crop.mlir"), 40, 30));
   const cropped = reverse(transpose(slice(image(40, 30), [1, 1], [39, 29], [1, 1]), [1, 0]), [0]);
   const { results } = await executable.run([image(40, 30)]);
   expect(differences(results, [reference(cropped)], TOLERANCE)).toEqual([]);
+  return executable;
+}
+
+/** Checks the result, and returns the copies that XLA makes before the call. */
+async function copiesInCrop(engine) {
+  const executable = await expectCrop(engine);
   const hlo = Buffer.from((await executable.artifact()).bytes).toString();
   return hlo.match(/ (slice|transpose|reverse|copy|fusion)\(/g) ?? [];
 }
+
+test.each([
+  ["wasm", createWasmEngine, true],
+  ["wasm", createWasmEngine, false],
+  ["interpreter", createInterpreter, true],
+  ["interpreter", createInterpreter, false],
+])("the TypeScript kernel matches the reference on %s (%#)", async (_, create, strided) => {
+  let seen;
+  const spy = (call) => {
+    [seen] = call.operands;
+    bicubic.bicubic_resize.run(call);
+  };
+  const engine = withKernels(create(), kernelsFrom({ bicubic_resize: { strided, run: spy } }));
+  await expectResize(engine, 3, 5);
+  await expectResize(engine, 17, 8);
+  await expectCrop(engine);
+  expect(seen).toMatchObject(
+    strided ? { strides: [-1, 30], offset: 58 } : { strides: [38, 1], offset: 0 },
+  );
+});
 
 test("an XLA FFI handler matches the reference, on dense data", async () => {
   const { bridge } = await serveWith(`bicubic_resize=${at("build/xla_ffi.so")}`);

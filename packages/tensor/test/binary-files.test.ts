@@ -2,6 +2,7 @@ import fc from "fast-check";
 import { zipSync } from "fflate";
 import { describe, expect, test } from "vitest";
 import * as T from "../src/index.ts";
+import { PATIENCE, search } from "./fuzz.ts";
 import { fromBase64, PYTHON, python } from "./python.ts";
 
 const encode = (text: string) => new TextEncoder().encode(text);
@@ -140,22 +141,26 @@ test.each(
     JSON: encode('{"a": [[1.5, NaN], [3, 12345678901234567]], "b": [{"c": true}, {"c": "1+2j"}]}'),
     CSV: encode('Title\n;"x";y\n0;1,5;2\n1;3.000,5;nan\n'),
   }),
-)("a mutated %s file gives arrays or an InputError", (_, file) => {
-  const byte = fc.oneof(fc.nat(255), fc.constantFrom(...encode('0919,;"[]{}-e.\n')));
-  const edit = fc.tuple(fc.nat(file.length), fc.nat(3), fc.array(byte, { maxLength: 4 }));
-  const edits = fc.array(edit, { minLength: 1, maxLength: 3 });
-  const property = fc.property(edits, fc.nat(4 * file.length), (changes, length) => {
-    const bytes = [...file];
-    for (const [at, removed, added] of changes) bytes.splice(at, removed, ...added);
-    let arrays;
-    try {
-      arrays = T.readArrays("file", Uint8Array.from(bytes.slice(0, length)));
-    } catch (error) {
-      return error instanceof T.InputError;
-    }
-    return [...arrays.values()].every(
-      (t) => T.toValues(t).length === T.elementCount(t.shape) * T.DTYPES[t.dtype].lanes,
-    );
-  });
-  fc.assert(property, { seed: 4, numRuns: 2000 });
-});
+)(
+  "a mutated %s file gives arrays or an InputError",
+  (_, file) => {
+    const byte = fc.oneof(fc.nat(255), fc.constantFrom(...encode('0919,;"[]{}-e.\n')));
+    const edit = fc.tuple(fc.nat(file.length), fc.nat(3), fc.array(byte, { maxLength: 4 }));
+    const edits = fc.array(edit, { minLength: 1, maxLength: 3 });
+    const property = fc.property(edits, fc.nat(4 * file.length), (changes, length) => {
+      const bytes = [...file];
+      for (const [at, removed, added] of changes) bytes.splice(at, removed, ...added);
+      let arrays;
+      try {
+        arrays = T.readArrays("file", Uint8Array.from(bytes.slice(0, length)));
+      } catch (error) {
+        return error instanceof T.InputError;
+      }
+      return [...arrays.values()].every(
+        (t) => T.toValues(t).length === T.elementCount(t.shape) * T.DTYPES[t.dtype].lanes,
+      );
+    });
+    fc.assert(property, search(2000));
+  },
+  PATIENCE,
+);

@@ -2,7 +2,7 @@ import { elementCount, type Tensor, toValues } from "@refinery/tensor";
 import { type Diagnostic, error } from "../core/diagnostic.ts";
 import { subtract, variableName, variablesOf } from "../dims/arithmetic.ts";
 import type { Dim, Sizes } from "../dims/dim.ts";
-import { evaluate, evaluateExactly, substitute } from "../dims/evaluate.ts";
+import { evaluate, substitute, holds } from "../dims/evaluate.ts";
 import { formatDim } from "../dims/spelling.ts";
 import type { Analysis, Constraint, Dimension, Port } from "./analysis.ts";
 
@@ -11,12 +11,6 @@ import type { Analysis, Constraint, Dimension, Port } from "./analysis.ts";
 const USUAL_SIZE = 8;
 /** How far from a size a valid one is looked for, step by step. */
 const REACH = 4096;
-
-function holds({ left, relation, right }: Constraint, sizes: Sizes): boolean {
-  const [a, b] = [evaluateExactly(left, sizes), evaluateExactly(right, sizes)];
-  if (a === undefined || b === undefined) return false;
-  return relation === "==" ? a === b : relation === ">=" ? a >= b : a !== b;
-}
 
 const namesIn = ({ left, right }: Constraint): Set<string> => variablesOf(right, variablesOf(left));
 const isGiven = (sizes: Sizes, name: string): boolean => Object.hasOwn(sizes, name);

@@ -50,3 +50,13 @@ export function evaluate(dim: Dim, sizes: Sizes): number | undefined {
 export function substitute(dim: Dim, sizes: Sizes): Dim {
   return evaluate(dim, sizes) ?? rebuild(dim, (name) => sizeOf(sizes, name));
 }
+
+/** Undefined when the sizes do not settle it. */
+export function holds(
+  { left, relation, right }: { left: Dim; relation: "==" | ">=" | "!="; right: Dim },
+  sizes: Sizes,
+): boolean | undefined {
+  const [a, b] = [evaluateExactly(left, sizes), evaluateExactly(right, sizes)];
+  if (a === undefined || b === undefined) return undefined;
+  return relation === ">=" ? a >= b : (a === b) === (relation === "==");
+}

@@ -1,7 +1,7 @@
 import type { Diagnostic } from "../core/diagnostic.ts";
 import { keyOf, mod, subtract, termsOf, variable, variablesOf } from "../dims/arithmetic.ts";
 import type { Dim, Sizes } from "../dims/dim.ts";
-import { evaluate } from "../dims/evaluate.ts";
+import { evaluate, holds } from "../dims/evaluate.ts";
 import { lowerBound } from "../dims/ranges.ts";
 import { formatDim } from "../dims/spelling.ts";
 import type { Requirement } from "../sized/form.ts";
@@ -10,11 +10,6 @@ import { MORE_EXPORTS } from "./several.ts";
 import type { Solver } from "./slots.ts";
 
 // What the lifted module asks of its sizes.
-
-function holds({ left, relation, right }: Requirement, sizes: Sizes): boolean {
-  const difference = evaluate(subtract(left, right), sizes) ?? NaN;
-  return relation === ">=" ? difference >= 0 : (difference === 0) === (relation === "==");
-}
 
 /** The least size that meets a need which is linear in one dimension. */
 function leastSize({ left, relation, right }: Requirement): [string, number] | undefined {

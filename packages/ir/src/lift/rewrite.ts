@@ -2,7 +2,7 @@ import { type DType, DTYPES, isFloat, realPart } from "@refinery/tensor";
 import type { DenseAttribute } from "../core/attributes.ts";
 import { type Op, type Region, type Value, walk } from "../core/module.ts";
 import type { Dim } from "../dims/dim.ts";
-import { tensorOf } from "../passes/lower/emit.ts";
+import { tensorOf } from "../passes/size-ops.ts";
 import { SizedBuilder } from "../sized/builder.ts";
 import {
   omitAttributes,

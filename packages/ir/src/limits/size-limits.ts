@@ -1,10 +1,10 @@
 import { formatBytes } from "@refinery/tensor";
-import type { Analysis, Constraint, Dimension } from "../analysis/analysis.ts";
+import type { Analysis, Dimension } from "../analysis/analysis.ts";
 import type { Diagnostic } from "../core/diagnostic.ts";
 import type { Platform } from "../custom-calls/index.ts";
 import { variable, variablesOf } from "../dims/arithmetic.ts";
 import type { Sizes } from "../dims/dim.ts";
-import { evaluateExactly } from "../dims/evaluate.ts";
+import { holds } from "../dims/evaluate.ts";
 import { limitsOf } from "./collect.ts";
 import { grouped, type Limit } from "./limit.ts";
 
@@ -53,12 +53,6 @@ function dimensionsOf({ dimensions }: Analysis, { dims }: Limit): Dimension[] {
   return dimensions.filter(({ name }) => names.has(name));
 }
 
-function holds({ left, relation, right }: Constraint, sizes: Sizes): boolean {
-  const [a, b] = [evaluateExactly(left, sizes), evaluateExactly(right, sizes)];
-  if (a === undefined || b === undefined) return true;
-  return relation === ">=" ? a >= b : (a === b) === (relation === "==");
-}
-
 /** How far to look below a limit for a size that meets constraints such as `mod(n, 8) == 0`. */
 const MAX_STEPS_DOWN = 1024;
 
@@ -86,7 +80,8 @@ function largestSafe(
     else high = middle;
   }
   for (let size = low; size >= Math.max(min, low - MAX_STEPS_DOWN); size--) {
-    if (analysis.constraints.every((constraint) => holds(constraint, at(size)))) return size;
+    if (analysis.constraints.every((constraint) => holds(constraint, at(size)) !== false))
+      return size;
   }
   return low;
 }

@@ -3,7 +3,7 @@ import { attr, type Attributes, denseTensor } from "../core/attributes.ts";
 import { Builder } from "../core/builder.ts";
 import { customCallTarget, type Module, type Op, type Region, type Value } from "../core/module.ts";
 import type { Type } from "../core/types.ts";
-import { convert, tensorOf } from "./lower/emit.ts";
+import { convert, tensorOf } from "./size-ops.ts";
 
 export type Precision = "f32" | "f64";
 

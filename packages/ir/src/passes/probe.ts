@@ -10,7 +10,8 @@ import {
 } from "../core/module.ts";
 import { tensorType, type Type } from "../core/types.ts";
 import { Copier } from "./copier.ts";
-import { compare, elementwise, tensorOf, typesOf } from "./lower/emit.ts";
+import { compare, tensorOf } from "./size-ops.ts";
+import { elementwise, typesOf } from "./lower/emit.ts";
 import { prune, withoutUncalled } from "./prune.ts";
 
 /** A step from a region into a call, a loop or a branch that it holds. */

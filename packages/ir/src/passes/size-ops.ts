@@ -1,6 +1,7 @@
 import { fromValues } from "@refinery/tensor";
 import { attr } from "../core/attributes.ts";
 import type { Builder } from "../core/builder.ts";
+import { fail } from "../core/diagnostic.ts";
 import type { Value } from "../core/module.ts";
 import { type TensorType, tensorType } from "../core/types.ts";
 
@@ -11,9 +12,9 @@ export type Size = number | Value;
 
 export const SIZE_TYPE = tensorType("i64", []);
 
-export function tensorOf({ type }: Value): TensorType {
-  if (type.kind !== "tensor") throw new Error("expected a ranked tensor");
-  return type;
+export function tensorOf({ type, span }: Value): TensorType {
+  if (type.kind === "tensor") return type;
+  return fail("unranked", "This value needs a tensor type of known rank.", span);
 }
 
 export function sizeValue(b: Builder, size: Size): Value {

@@ -5,7 +5,8 @@ import { customCallTarget, type Value } from "../../core/module.ts";
 import { isStatic, tensorType } from "../../core/types.ts";
 import { expandCustomCall } from "../../custom-calls/index.ts";
 import type { Rewrite } from "../rewrite.ts";
-import { byName, compare, elementwise, fill, tensorOf, typesOf } from "./emit.ts";
+import { compare, tensorOf } from "../size-ops.ts";
+import { byName, elementwise, fill, typesOf } from "./emit.ts";
 
 /** Ops that serialization wraps in a composite, since VHLO has none like them. */
 const WRAPPED = /^chlo\.(a?cosh|a?sinh|acos|asin|atanh|erf|mulhi|top_k)$/;

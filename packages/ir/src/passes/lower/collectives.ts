@@ -1,6 +1,7 @@
 import { asInts } from "../../core/attributes.ts";
 import type { Rewrite } from "../rewrite.ts";
-import { byName, convert, fill, tensorOf } from "./emit.ts";
+import { convert, tensorOf } from "../size-ops.ts";
+import { byName, fill } from "./emit.ts";
 
 /** With one process in the group, each of these hands back what it was given. */
 const alone: Rewrite = (op, b) => {

@@ -1,6 +1,7 @@
 import { asInt, asInts, attr } from "../../core/attributes.ts";
 import { lowerEinsum } from "./einsum.ts";
-import { axesOf, broadcastTo, byName, shapeFrom, sizeOf, tensorOf } from "./emit.ts";
+import { tensorOf } from "../size-ops.ts";
+import { axesOf, broadcastTo, byName, shapeFrom, sizeOf } from "./emit.ts";
 
 export const lowerDeprecated = byName({
   "stablehlo.einsum": lowerEinsum,

@@ -5,7 +5,8 @@ import type { Op, Value } from "../../core/module.ts";
 import { tensorType } from "../../core/types.ts";
 import { einsumLabels } from "../../ops/einsum-labels.ts";
 import type { Rewrite } from "../rewrite.ts";
-import { broadcastLike, compare, convert, fill, shapeFrom, sizeOf, sum, tensorOf } from "./emit.ts";
+import { compare, convert, tensorOf } from "../size-ops.ts";
+import { broadcastLike, fill, shapeFrom, sizeOf, sum } from "./emit.ts";
 
 /** A value with a label for each axis. */
 interface Term {

@@ -1,10 +1,9 @@
-import type { DType } from "@refinery/tensor";
 import { attr } from "../../core/attributes.ts";
 import type { Builder } from "../../core/builder.ts";
-import { fail } from "../../core/diagnostic.ts";
 import type { Op, Value } from "../../core/module.ts";
-import { type Extent, isStatic, type TensorType, tensorType } from "../../core/types.ts";
+import { type Extent, isStatic, tensorType } from "../../core/types.ts";
 import type { Rewrite } from "../rewrite.ts";
+import { axisSize, sizeValue, tensorOf } from "../size-ops.ts";
 
 export type Rules = Readonly<Record<string, Rewrite>>;
 
@@ -27,11 +26,6 @@ export function keepingNames(rewrite: Rewrite): Rewrite {
   };
 }
 
-export function tensorOf({ type, span }: Value): TensorType {
-  if (type.kind === "tensor") return type;
-  return fail("unranked", "This value needs a tensor type of known rank.", span);
-}
-
 export function typesOf(values: readonly Value[]): Value["type"][] {
   return values.map((value) => value.type);
 }
@@ -50,27 +44,9 @@ export function elementwise(b: Builder, name: string, ...operands: Value[]): Val
   return b.op(name, operands, operands[0].type);
 }
 
-export function convert(b: Builder, value: Value, dtype: DType): Value {
-  const type = tensorOf(value);
-  return type.dtype === dtype ? value : b.op("convert", [value], tensorType(dtype, type.shape));
-}
-
-export function compare(b: Builder, direction: string, lhs: Value, rhs: Value): Value {
-  return b.op("compare", [lhs, rhs], tensorType("i1", tensorOf(lhs).shape), {
-    comparison_direction: attr.enum("stablehlo.comparison_direction", direction),
-  });
-}
-
 /** The size of an axis as an i64 scalar, read at run time if it is `?`. */
 export function sizeOf(b: Builder, value: Value, axis: number): Value {
-  const size = tensorOf(value).shape[axis];
-  if (size !== null) return b.splat("i64", [], size);
-  const dimension = attr.int(axis);
-  return convert(
-    b,
-    b.op("get_dimension_size", [value], tensorType("i32", []), { dimension }),
-    "i64",
-  );
+  return sizeValue(b, axisSize(b, value, axis));
 }
 
 export function shapeFrom(b: Builder, sizes: readonly Value[]): Value {

@@ -3,7 +3,8 @@ import type { Builder } from "../../core/builder.ts";
 import type { Op, Value } from "../../core/module.ts";
 import { type Quantization, tensorType, type Type } from "../../core/types.ts";
 import type { Rewrite } from "../rewrite.ts";
-import { broadcastLike, convert, elementwise, fill, tensorOf } from "./emit.ts";
+import { convert, tensorOf } from "../size-ops.ts";
+import { broadcastLike, elementwise, fill } from "./emit.ts";
 import { bodyTypes } from "./promote.ts";
 
 /** These move storage integers about without looking at what they stand for. */

@@ -20,7 +20,10 @@ describe("random graphs give what the interpreter gives, or are refused", () => 
       GRAPH_OPS[name](graph);
       const module = graph.module();
       const [refusal] = engine.unsupported(module);
-      if (refusal) return expect(refusal.message).toMatch(/^ONNX (Runtime )?cannot/);
+      if (refusal) {
+        expect(refusal.message).toMatch(/^ONNX (Runtime )?cannot/);
+        return;
+      }
       const actual = await execute(module, graph.inputs, engine).catch((fault) =>
         expect.fail(`${fault}\n${printModule(module)}`),
       );

@@ -59,6 +59,11 @@ export function join({ combine }: Combiner, a: Element, b: Element): Element {
   return a.map((part, i) => combine(part, b[i]));
 }
 
+/** A contraction's sum starts from +0, so it is never -0. */
+export function fromZero(combiner: Combiner, total: Element): Element {
+  return total.map((part) => combiner.combine(part, part.pool.constant(part.type, 0)));
+}
+
 /** Combines `term` over `extents` in any order. `around` is the position of the result. */
 export function combineOver(
   pool: Pool,

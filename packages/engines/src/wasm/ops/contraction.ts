@@ -4,8 +4,8 @@ import { type DType, DTYPES, elementCount } from "@refinery/tensor";
 import { divMod, type Index, plus, scaled } from "../expr/affine.ts";
 import type { Graph, NodeType } from "../graph/graph.ts";
 import type { Node } from "../graph/node.ts";
-import { combined, combinerOf } from "./combine.ts";
-import { arithmetic, convert } from "./elementwise.ts";
+import { combined, combinerOf, fromZero } from "./combine.ts";
+import { arithmetic, convert, map } from "./elementwise.ts";
 import { complexProduct } from "./float.ts";
 import { broadcast } from "./movement.ts";
 import { intOf, intsOf, otherAxes, pick, place, type Rules } from "./site.ts";
@@ -35,15 +35,20 @@ function contract(graph: Graph, result: NodeType, given: Contraction): Node | un
   const type = { dtype, shape: result.shape };
   const multiply =
     DTYPES[dtype].lanes === 2 ? complexProduct : arithmetic("stablehlo.multiply", dtype)!;
-  const total =
-    tiled(graph, type, { ...given, lhs, rhs }) ??
-    combined(graph, type, combinerOf("stablehlo.add", dtype)!, {
+  const sum = combinerOf("stablehlo.add", dtype)!;
+  const fused = (): Node => {
+    const products = combined(graph, type, sum, {
       inputs: [lhs, rhs],
       extents,
       cost: 2,
       term: (index, inner, r) =>
         multiply(r.read(lhs, lhsAt(index, inner)), r.read(rhs, rhsAt(index, inner))),
     });
+    return sum.block
+      ? map(graph, "from zero", dtype, [products], (x) => fromZero(sum, x))
+      : products;
+  };
+  const total = tiled(graph, type, { ...given, lhs, rhs }) ?? fused();
   return convert(graph, total, result.dtype);
 }
 

@@ -6,7 +6,7 @@ import type { Expr } from "../expr/expr.ts";
 import { type Graph, type NodeType, stored } from "../graph/graph.ts";
 import { type Node, range, type Shape } from "../graph/node.ts";
 import type { Kernel } from "../plan/kernel.ts";
-import { combineOver, combinerOf } from "./combine.ts";
+import { combineOver, combinerOf, fromZero } from "./combine.ts";
 import { view } from "./movement.ts";
 import { otherAxes, pick, place } from "./site.ts";
 
@@ -73,7 +73,7 @@ export function tiled(graph: Graph, type: NodeType, contraction: Contraction): N
         const [right] = k.read(packed, [panel, ...source.toSpliced(rhsAxis, 1), lane]);
         return [k.read(lhs, lhsAt(index, inner))[0].mul(right)];
       });
-      k.store(output, index, total);
+      k.store(output, index, fromZero(sum, total));
     }
     k.nest(pick(shape, others), 0, (outer) =>
       inGroups(k, shape[axis], width, (left, columns) =>

@@ -8,3 +8,4 @@ export {
 export { explainGpuAttribute } from "./explain.ts";
 export { type Intrinsic, INTRINSICS } from "./intrinsics.ts";
 export { type AxisFit, type TileFit, tileFits } from "./tiles.ts";
+export { withWorkarounds } from "./workarounds.ts";

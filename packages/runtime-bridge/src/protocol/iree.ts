@@ -14,6 +14,9 @@ export function ireeRefusal(
   if (target !== undefined && customCallPlatform(target)) {
     return `IREE has no linear-algebra library, so it cannot run @${target}. ${OTHER_ENGINE}.`;
   }
+  if (op.name === "stablehlo.rng_bit_generator") {
+    return `IREE's rng_bit_generator gives other numbers than XLA's. ${OTHER_ENGINE}, or export with jax.random's default generator.`;
+  }
   const dtypes = [...op.operands, ...op.results]
     .flatMap(({ type }) => leaves(type))
     .flatMap((type) => (type.kind === "tensor" ? type.dtype : []));

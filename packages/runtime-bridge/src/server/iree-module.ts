@@ -1,10 +1,11 @@
 // Rewrites a module into what IREE compiles correctly.
 import { lower, type Module, type Op, rewriteModule } from "@refinery/ir";
+import { withWorkarounds } from "@refinery/ir/iree";
 import { opsOf } from "../protocol/admission.ts";
 import type { Finding } from "../protocol/messages.ts";
 
 export function forIree(module: Module): Module {
-  return lower(numbered(module));
+  return withWorkarounds(lower(numbered(module)));
 }
 
 /** Gives each op its ordinal as its location, which passes copy and IREE's errors quote. */

@@ -1,4 +1,4 @@
-import { readFileSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import { pathToFileURL } from "node:url";
 import { gzipSync } from "node:zlib";
 import { fromValues, unzip, writeNpy } from "@refinery/tensor";
@@ -279,7 +279,13 @@ test("an embedded presentation loads at most 300 kB gzipped, and no Monaco", asy
   paths.delete("host.html");
   const files = [...paths].map((path) => readFileSync(`dist/web/${path}`));
   expect([...paths].join()).toMatch(/assets\/main-/);
-  expect(files.some((bytes) => bytes.includes("monaco-editor"))).toBe(false);
+  const isMonaco = (bytes) => bytes.includes("MonacoEnvironment");
+  expect(
+    readdirSync("dist/web/assets").some((name) =>
+      isMonaco(readFileSync(`dist/web/assets/${name}`)),
+    ),
+  ).toBe(true);
+  expect(files.some(isMonaco)).toBe(false);
   expect(files.reduce((sum, bytes) => sum + gzipSync(bytes).length, 0)).toBeLessThanOrEqual(
     300_000,
   );
@@ -317,7 +323,7 @@ test("markup in every text field does nothing", async ({ page, context, site }) 
   await editorReady(page);
   await settled(page);
   await expect(scalar(page, evil)).toBeVisible();
-  await line(page, "%scaled =").getByText("%gain").hover();
+  await line(page, "broadcast_multiply").getByText("%gain").hover();
   await expect(page.locator(".monaco-hover:visible")).toContainText("%gain");
   await expectInert();
   const views = {

@@ -90,6 +90,13 @@ function withSignedIndices(op: Op, b: Builder, first: number): Value[] | undefin
   return withOperands(b, op, operands);
 }
 
+/** IREE updates in place even from an overlapping slice of the same buffer, unless it loses sight of it. */
+const update: Rewrite = (op, b) => {
+  const hidden = elementwise(b, "optimization_barrier", op.operands[1]);
+  const apart = { ...op, operands: op.operands.with(1, hidden) };
+  return withSignedIndices(apart, b, 2) ?? withOperands(b, apart, apart.operands);
+};
+
 /** IREE's own breaks ties in another order, and reads unsigned values as signed. */
 const topK: Rewrite = ({ operands: [x], results }, b) => {
   const shape = shapeOf(x);
@@ -137,7 +144,7 @@ const REWRITE = byName({
   "stablehlo.atan2": atan2,
   "stablehlo.convert": saturating,
   "stablehlo.dynamic_slice": (op, b) => withSignedIndices(op, b, 1),
-  "stablehlo.dynamic_update_slice": (op, b) => withSignedIndices(op, b, 2),
+  "stablehlo.dynamic_update_slice": update,
   "stablehlo.gather": (op, b) => withSignedIndices(op, b, 1),
   "stablehlo.power": power,
   "stablehlo.scatter": flatScatter,

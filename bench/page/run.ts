@@ -23,7 +23,7 @@ const browser = await playwright.launch({
   executablePath: await chromium(),
   args: ["--disable-background-networking", "--enable-blink-features=ForceEagerMeasureMemory"],
 });
-const page = await browser.newPage({ viewport: { width: 1440, height: 900 } });
+const page = await browser.newPage({ viewport: { width: 1440, height: 900 }, bypassCSP: true });
 const soon = expect.configure({ timeout: 120_000 });
 const slider = page.getByRole("slider", { name: "d0 slider" });
 
@@ -60,7 +60,12 @@ async function smoothness(name: string, text: string): Promise<Row[]> {
   await soon(page).toHaveTitle(new RegExp(name));
   await soon(page.locator(".hint").first()).toBeVisible();
   await soon(page.locator('.results[aria-busy="false"]')).toBeVisible();
+  const live = page.getByRole("checkbox", { name: "Live" });
+  await live.uncheck();
   const dragging = await frameMs(() => drag(100));
+  await live.check();
+  await soon(page.locator('.results[aria-busy="false"][data-faded="false"]')).toBeVisible();
+  const running = await frameMs(() => drag(100));
   await page.locator(".view-line:visible").nth(2).click();
   await page.keyboard.press("End");
   const typing = await frameMs(() =>
@@ -68,6 +73,7 @@ async function smoothness(name: string, text: string): Promise<Row[]> {
   );
   return [
     [`Dragging, ${name}: a frame, beside an idle one (ms)`, dragging, idle, 3],
+    [`The same with Live on (ms)`, running, idle, 3],
     [`Typing, ${name}: a frame, beside an idle one (ms)`, typing, idle, 3],
   ];
 }

@@ -47,13 +47,15 @@ export const useRun = create<RunState>(() => ({
 /** A run that is out of date and this old is stopped, not waited for. */
 const PATIENCE_MS = 1000;
 /** A half-typed module is not worth compiling. */
-const TYPING_MS = 300;
+const PAUSE_MS = 300;
 
 /** The bridge runs a stranger's document by itself only after the user has run it there once. */
 let trusted: number | undefined;
 /** Identifies the activity under way. One that finds it changed has been stopped. */
 let turn = 0;
 let again = false;
+/** How long the latest run took, from start to result. */
+let lastMs = 0;
 let timer: ReturnType<typeof setTimeout> | undefined;
 
 function record(output: Output): Pick<RunState, "output" | "traces" | "notes"> {
@@ -70,7 +72,8 @@ function record(output: Output): Pick<RunState, "output" | "traces" | "notes"> {
 }
 
 async function advance(mine: number, restart: boolean): Promise<void> {
-  useRun.setState({ startedAt: performance.now(), progress: undefined });
+  const startedAt = performance.now();
+  useRun.setState({ startedAt, progress: undefined });
   const state = useStore.getState();
   // The first run of a document goes ahead without waiting for the other worker to read it.
   if (!state.summary && state.document.feedback === undefined) await settled();
@@ -83,6 +86,7 @@ async function advance(mine: number, restart: boolean): Promise<void> {
     restart,
     wanted: useRun.getState().playing ? keysInView(document, summary) : undefined,
   });
+  lastMs = performance.now() - startedAt;
   useRun.setState({
     ...record(output),
     stale: !sameJob(current, useStore.getState()),
@@ -213,12 +217,14 @@ function follow(state: State, before: State): void {
   if (playing || (output && output.step > 1 && continues(state, before))) return;
   useRun.setState({ stale: true, failure: [] });
   if (!allowed || !(live || fresh)) return;
-  const typing = !fresh && !sameProgram(state.document, before.document);
+  // A model too slow to follow a size as it is dragged would only take the cores from the page.
+  const lagging = lastMs > PATIENCE_MS / 2 && state.document.sizes !== before.document.sizes;
+  const pausing = !fresh && (lagging || !sameProgram(state.document, before.document));
   const left = startedAt === undefined ? 0 : startedAt + PATIENCE_MS - performance.now();
-  again = startedAt !== undefined && !typing;
+  again = startedAt !== undefined && !pausing;
   clearTimeout(timer);
   useRun.setState({ due: true });
-  timer = setTimeout(() => void perform(true), Math.max(left, typing ? TYPING_MS : 0));
+  timer = setTimeout(() => void perform(true), Math.max(left, pausing ? PAUSE_MS : 0));
 }
 
 export function startRunning(): void {

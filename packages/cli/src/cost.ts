@@ -60,7 +60,7 @@ export function costReport(
     flops: figure(cost.flops),
     transcendentals: figure(cost.transcendentals),
     bytes: figure(cost.bytes),
-    peak: { formula: formatPeak(cost), value: evaluateCost(cost, sizes).peak ?? null },
+    peak: { formula: formatPeak(cost, sizes), value: evaluateCost(cost, sizes).peak ?? null },
     costliest: weighed
       .sort((a, b) => b.weight - a.weight)
       .slice(0, COSTLIEST)

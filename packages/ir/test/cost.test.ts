@@ -54,7 +54,7 @@ test("memory is freed at a value's last use, and gives the largest size that fit
       ),
     ),
   );
-  expect([formatDim(cost.flops), formatPeak(cost)]).toEqual(["4*d0^2", "16*d0^2 + 8*d0"]);
+  expect([formatDim(cost.flops), formatPeak(cost, {})]).toEqual(["4*d0^2", "16*d0^2 + 8*d0"]);
   expect(largestFitting(cost, {}, "d0", 16 * 100 ** 2 + 800)).toBe(100);
   expect(largestFitting(cost, {}, "d0", 16 * 100 ** 2 + 799)).toBe(99);
 });

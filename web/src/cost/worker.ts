@@ -87,7 +87,7 @@ export function report(session: Session, order: Quantity): Report {
       range: op.span && session.range(op.span),
       figures: figures(own, figure(own.live)),
     }));
-  const peak = { formula: formatPeak(cost), value: evaluateCost(cost, sizes).peak };
+  const peak = { formula: formatPeak(cost, sizes), value: evaluateCost(cost, sizes).peak };
   return { totals: figures(cost, peak), ops, opCount: cost.ops.size, caveats: cost.caveats };
 }
 

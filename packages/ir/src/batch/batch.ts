@@ -36,7 +36,11 @@ const REASONS: Readonly<Record<Treatment, string>> = {
 };
 
 function checkOptions(analysis: Analysis, { args, name }: BatchOptions): void {
-  if (!isDimensionName(name) || analysis.dimensions.some((dimension) => dimension.name === name))
+  if (analysis.dimensions.some((dimension) => dimension.name === name))
+    throw new InputError(
+      `The model already has a dimension ${name}. Give the batch axis another name.`,
+    );
+  if (!isDimensionName(name))
     throw new InputError(
       `The batch axis cannot be called ${quoted(name)}. Choose a new name, of letters, digits and underscores.`,
     );

@@ -1,6 +1,6 @@
 import type { Analysis, Instance } from "../analysis/analysis.ts";
 import type { Op, Region, Value } from "../core/module.ts";
-import { add, keyOf, multiply, SizeOverflow, sum } from "../dims/arithmetic.ts";
+import { add, keyOf, multiply, SizeOverflow, sum, variablesOf } from "../dims/arithmetic.ts";
 import type { Dim, Sizes } from "../dims/dim.ts";
 import { evaluateExactly } from "../dims/evaluate.ts";
 import { formatDim } from "../dims/spelling.ts";
@@ -172,8 +172,13 @@ export function evaluateCost(cost: Cost, sizes: Sizes): Totals {
   };
 }
 
-export function formatPeak({ peak }: Cost): string {
-  return peak.length === 1 ? formatDim(peak[0]) : `max(${peak.map(formatDim).join(", ")})`;
+/** The formula of the step that needs the most at these sizes. A size that is not given counts as large. */
+export function formatPeak({ peak }: Cost, sizes: Sizes): string {
+  const at = (dim: Dim): number => {
+    const large = Object.fromEntries([...variablesOf(dim)].map((name) => [name, 2 ** 20]));
+    return evaluateAmount(dim, { ...large, ...sizes }) ?? 0;
+  };
+  return formatDim(peak.reduce((most, dim) => (at(dim) > at(most) ? dim : most), 0));
 }
 
 /** The greatest size of one dimension at which the peak is within `bytes`. Infinity if all are. */

@@ -76,7 +76,9 @@ export const flatScatter: Rewrite = (op, b) => {
     const parts = [reshape(input, [length]), b.splat(dtype, [1], 0)];
     return b.op("concatenate", parts, tensorType(dtype, [length + 1]), { dimension: attr.int(0) });
   });
-  const places = reshape(b.op("select", [inside, position, all(length)], type), [total, 1]);
+  const wide = reshape(b.op("select", [inside, position, all(length)], type), [total, 1]);
+  // IREE's compiler sometimes fails on 64-bit indices.
+  const places = length < 2 ** 31 ? convert(b, wide, "i32") : wide;
   const scatter_dimension_numbers = attr.struct("stablehlo.scatter", {
     inserted_window_dims: attr.ints([0]),
     scatter_dims_to_operand_dims: attr.ints([0]),

@@ -76,10 +76,41 @@ export function complexProduct([a, b]: Element, [c, d]: Element): Element {
   return [a.mul(c).sub(b.mul(d)), a.mul(d).add(b.mul(c))];
 }
 
+/** `divide` of special/complex.ts, without branches. In f64. */
+function complexQuotient([re, im]: Element, [p, q]: Element): Element {
+  const larger = (x: Expr, y: Expr): Expr => abs(x).binary("max", abs(y));
+  const scaling = (size: Expr): Expr =>
+    size
+      .gt(2 ** 1022)
+      .select(size.like(0.5), size.lt(2 ** -968).select(size.like(2 ** 106), size.like(1)));
+  const turned = abs(q).gt(abs(p));
+  const [top, bottom] = [scaling(larger(re, im)), scaling(larger(p, q))];
+  const turn = (x: Expr, y: Expr, scale: Expr): Expr[] => [
+    turned.select(y, x).mul(scale),
+    turned.select(x.unary("neg"), y).mul(scale),
+  ];
+  const [[a, b], [c, d]] = [turn(re, im, top), turn(p, q, bottom)];
+  const ratio = d.div(c);
+  const share = (x: Expr): Expr => ratio.eq(0).select(d.mul(x.div(c)), x.mul(ratio));
+  const divisor = c.add(d.mul(ratio));
+  const parts = [d.eq(0).select(a, a.add(share(b))), d.eq(0).select(b, b.sub(share(a)))];
+  const vanishes = abs(p).eq(Infinity).or(abs(q).eq(Infinity)).and(larger(re, im).lt(Infinity));
+  return [re, im].map((part, i) =>
+    larger(p, q)
+      .eq(0)
+      .select(
+        part.div(p),
+        vanishes.select(part.like(0), parts[i].div(divisor).mul(bottom.div(top))),
+      ),
+  );
+}
+
 export const COMPLEX: Readonly<Record<string, ((x: Element, y: Element) => Element) | undefined>> =
   {
     "stablehlo.abs": ([a, b]) => [math.hypot(a, b)],
     "stablehlo.add": (x, y) => x.map((part, i) => part.add(y[i])),
+    "stablehlo.divide": (x, y) =>
+      complexQuotient(x.map(widen), y.map(widen)).map((part) => math.narrowTo(x[0].type, part)),
     "stablehlo.imag": ([, b]) => [b],
     "stablehlo.multiply"(x, y) {
       // In f32 the two products could cancel, or overflow when their difference does not.

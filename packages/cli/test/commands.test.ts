@@ -109,6 +109,26 @@ test("a bundle reproduces on another engine, runs at another size, and is refuse
   expect(refinery(["check", bundle], 1).stderr).toContain("a.refinery");
 });
 
+test("pack labels a leaf of a pytree by its short name", () => {
+  refinery([
+    "pack",
+    "fixtures/formats/pytree.jaxexport",
+    "--dim",
+    "n=2",
+    "--unit",
+    "position=m",
+    "-o",
+    at("tree.refinery"),
+  ]);
+  const { labels } = readBundle([
+    { name: "tree.refinery", bytes: new Uint8Array(readFileSync(at("tree.refinery"))) },
+  ]);
+  expect(labels).toMatchObject({
+    arguments: { "state.position": { unit: "m" } },
+    results: { "result['next'].position": { unit: "m" } },
+  });
+});
+
 test("lift writes nothing until each baked constant is settled", () => {
   const [five, seven] = [5, 7].map((n) => model("gas_moments", `static/${n}.mlir`));
   expect(refinery(["lift", seven, "--dim", "n=7", "-o", at("lifted.mlir")], 1).stderr).toMatch(

@@ -22,19 +22,22 @@ const compile = (name, target, flags = [], status = 0) =>
   );
 
 describe.skipIf(!PYTHON)("IREE", () => {
-  test.each(["kepler", "spring_chain", "bump_hunt"])("runs %s in true f64", (name) => {
-    refinery([
-      "run",
-      model(name),
-      "--inputs",
-      model(name, "case0.inputs.npz"),
-      "--engine",
-      "iree",
-      "-o",
-      at("out.npz"),
-    ]);
-    expectCase(name, 0, at("out.npz"));
-  });
+  test.each(["kepler", "spring_chain", "bump_hunt", "particle_in_cell"])(
+    "runs %s in true f64",
+    (name) => {
+      refinery([
+        "run",
+        model(name),
+        "--inputs",
+        model(name, "case0.inputs.npz"),
+        "--engine",
+        "iree",
+        "-o",
+        at("out.npz"),
+      ]);
+      expectCase(name, 0, at("out.npz"));
+    },
+  );
 
   test.each([
     ["cuda", "heat2d", "cuda-nvptx-fb", []],

@@ -116,7 +116,7 @@ export function FirstNaN(): ReactNode {
       )}
       {culprit && (
         <div className="pane debug-plot">
-          <Glance key={culprit.step} name={culprit.name} tensor={culprit.tensor} />
+          <Glance key={culprit.step} name={culprit.name} tensor={culprit.tensor} at={culprit.at} />
         </div>
       )}
     </div>

@@ -1,7 +1,7 @@
 // Searches over a whole run: for the first NaN, for where two runs part, and for the slow ops.
 import { compareRuns, findNonFinite, type Pair, survey } from "@refinery/engines/debug";
 import { isLoop, type Precision } from "@refinery/ir";
-import { describeElement, formatTensorType, type Tensor } from "@refinery/tensor";
+import { describeElement, formatTensorType, type Tensor, unravel } from "@refinery/tensor";
 import { labelOf } from "../store/document.ts";
 import { sameItems } from "../worker/cache.ts";
 import { compact } from "../worker/compact.ts";
@@ -20,6 +20,7 @@ export interface Culprit {
   readonly tensor: Tensor;
   /** Such as `nan at [1]`. */
   readonly element: string;
+  readonly at: readonly number[];
   /** At that element where they have its shape. */
   readonly operands: readonly Brief[];
   readonly spoilt: readonly string[];
@@ -51,6 +52,7 @@ export async function findNaN(session: Session, nanOnly: boolean): Promise<Hunt>
     name: role === "input" ? analysis.arguments[index].name : nameOf(value),
     tensor: compact(tensor),
     element: describeElement(tensor, element),
+    at: unravel(tensor.shape, element),
     operands,
     spoilt: origin.spoilt.map((result) => labelOf(analysis.results[result].name)),
   };

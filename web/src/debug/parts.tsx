@@ -5,9 +5,17 @@ import { TensorView } from "../plots/TensorView.tsx";
 import type { PlotChoice } from "../plots/view.ts";
 import type { Brief } from "./places.ts";
 
+interface GlanceProps {
+  readonly name: string;
+  readonly tensor: Tensor;
+  /** An element that the first slice in view should hold. */
+  readonly at?: readonly number[];
+  readonly children?: ReactNode;
+}
+
 /** A tensor whose plot settings are not worth keeping in the document. */
-export function Glance(props: { name: string; tensor: Tensor; children?: ReactNode }): ReactNode {
-  const [choice, setChoice] = useState<PlotChoice>({});
+export function Glance({ at, ...props }: GlanceProps): ReactNode {
+  const [choice, setChoice] = useState<PlotChoice>({ at });
   return <TensorView {...props} choice={choice} onChange={setChoice} />;
 }
 

@@ -59,7 +59,7 @@ function show(opened: Opened): void {
   }
   openDocument(documentFor(opened), opened.notes);
   // The model is open whether or not its arrays fit.
-  if (opened.arrays.size > 0) attempt(assign(opened.arrays, opened.source.name));
+  if (opened.arrays.size > 0) attempt(assign(opened.arrays, "opened with the model"));
 }
 
 /** Opens a model with any arrays that came along, or gives arrays alone to the open model. */

@@ -152,8 +152,8 @@ export default function About(): ReactNode {
           </p>
         )
       )}
-      <Meanings editing={editing} />
       {editing && <SliderChoice />}
+      <Meanings editing={editing} />
       {reference && <Reproduce reference={reference} />}
     </div>
   );

@@ -1,4 +1,4 @@
-import type { Analysis } from "@refinery/ir";
+import { type Analysis, nameLookup } from "@refinery/ir";
 import { defaultGenerator, InputError } from "@refinery/tensor";
 import {
   choiceHolding,
@@ -27,13 +27,17 @@ function labelsOf(analysis: Analysis, earlier: Labels | undefined, options: Opti
   const kinds = ["dimensions", "arguments", "results"] as const;
   let labels = earlier;
   for (const field of ["description", "unit"] as const) {
-    for (const [name, text] of Object.entries(given[field])) {
-      const owners = kinds.filter((kind) => analysis[kind].some((item) => item.name === name));
-      if (owners.length === 0) {
+    for (const [key, text] of Object.entries(given[field])) {
+      const found = kinds.flatMap((kind) => {
+        const at = nameLookup(analysis[kind])(key);
+        return at === undefined ? [] : [{ kind, name: analysis[kind][at].name }];
+      });
+      if (found.length === 0) {
         const names = kinds.flatMap((kind) => analysis[kind].map((item) => item.name));
-        throw new InputError(`The model has nothing called ${name}. It has ${names.join(", ")}.`);
+        throw new InputError(`The model has nothing called ${key}. It has ${names.join(", ")}.`);
       }
-      for (const kind of owners) {
+      const exact = found.filter(({ name }) => name === key);
+      for (const { kind, name } of exact.length > 0 ? exact : found) {
         const label: Label = {
           ...new Map(Object.entries(labels?.[kind] ?? {})).get(name),
           [field]: text,

@@ -22,7 +22,10 @@ const SPELLINGS: readonly ((name: string) => string)[] = [
   (name) => words(name).join(" "),
 ];
 
-function nameLookup(ports: readonly Port[]): (key: string) => number | undefined {
+/** Finds a port by its name as users write it: `box` for `params['box']`, where that is not ambiguous. */
+export function nameLookup(
+  ports: readonly Pick<Port, "name">[],
+): (key: string) => number | undefined {
   const index = (spell: (name: string) => string) => {
     const places = new Map<string, number | undefined>();
     ports.forEach(({ name }, i) =>

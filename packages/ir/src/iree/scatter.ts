@@ -10,7 +10,7 @@ import { compare, convert, tensorOf } from "../passes/size-ops.ts";
 export const shapeOf = (value: Value): readonly number[] => tensorOf(value).shape as number[];
 
 /**
- * IREE takes few forms of scatter, and checks no bounds. This makes any scatter one of scalars
+ * IREE takes few forms of scatter. This makes any scatter one of scalars
  * into a vector, with a spare last element for the windows that are out of bounds.
  */
 export const flatScatter: Rewrite = (op, b) => {

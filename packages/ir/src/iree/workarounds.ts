@@ -77,7 +77,7 @@ const saturating: Rewrite = ({ operands: [given], results: [result] }, b) => {
   return [select(b, compare(b, "EQ", x, x), bounded, fill(b, bounded, 0))];
 };
 
-/** IREE reads an unsigned index as a signed one. */
+/** IREE's index type is signed, so large unsigned indices are clamped first. */
 function withSignedIndices(op: Op, b: Builder, first: number): Value[] | undefined {
   const isAffected = (value: Value, i: number): boolean =>
     i >= first && kindOf(value) === "unsigned";

@@ -1,4 +1,5 @@
 import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { readBundle } from "@refinery/workspace";
 import { describe, expect, test } from "vitest";
 import { arraysIn, expectArrays, expectCase, model, PYTHON, refinery, scratch } from "./support.ts";
 

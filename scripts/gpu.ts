@@ -121,17 +121,20 @@ async function stored(name: string): Promise<void> {
 for (const name of readdirSync("fixtures/models")) await check(`model ${name}`, () => stored(name));
 
 await check("running out of memory", async () => {
-  const type = `tensor<${Math.floor(device.memoryBytes / 64)}xf64>`;
-  const text = `func.func @main() -> ${type} {\n%0 = stablehlo.iota dim = 0 : ${type}\nreturn %0 : ${type}\n}`;
-  const executable = await gpu.compile(readText(text).module);
-  const held: Resident[] = [];
-  const fill = async () => {
-    for (let i = 0; i < 12; i++) held.push(...(await executable.runResident([])).results);
+  const taking = async (share: number): Promise<readonly Resident[]> => {
+    const type = `tensor<${Math.floor((share * device.memoryBytes) / 8)}xf64>`;
+    const text = `func.func @main() -> ${type} {\n%0 = stablehlo.iota dim = 0 : ${type}\nreturn %0 : ${type}\n}`;
+    return (await (await gpu.compile(readText(text).module)).runResident([])).results;
   };
-  await assert.rejects(
-    fill,
-    (fault) => fault instanceof InputError && /memory/i.test(fault.message),
-  );
+  const isExplained = (fault: unknown): boolean =>
+    fault instanceof InputError && /memory/i.test(fault.message);
+  await assert.rejects(taking(1.5), isExplained);
+  // Either the oldest results give way, or the device itself refuses.
+  const held: Resident[] = [];
+  await assert.rejects(async () => {
+    for (let i = 0; i < 12; i++) held.push(...(await taking(1 / 8)));
+    await held[0].read();
+  }, isExplained);
   for (const resident of held) resident.dispose();
   await stored("nbody");
 });

@@ -77,7 +77,10 @@ test("an argument that is a size is shared, and a name is not taken twice", asyn
   const analysis = analysisOf(fixture("cases", "leading-size-argument", "input.mlir"));
   expect(() => batch(analysis, { args: [0], name: "b" })).toThrow(/sets a size/);
   expect(await batched(analysis, { args: [1] })).toContain('"samples"');
-  expect(() => batch(model("nbody"), { args: [0], name: "n" })).toThrow(/new name/);
+  expect(() => batch(model("nbody"), { args: [0], name: "n" })).toThrow(
+    /already has a dimension n/,
+  );
+  expect(() => batch(model("nbody"), { args: [0], name: "a b" })).toThrow(/cannot be called/);
 });
 
 test.skipIf(!PYTHON)("upstream refines batches, and XLA gives each sample's results", async () => {

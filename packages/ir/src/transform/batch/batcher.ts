@@ -1,0 +1,306 @@
+import { attr } from "../../core/attributes.ts";
+import { calleeOf } from "../../core/module.ts";
+import type { Dim } from "../../dims/dim.ts";
+import { SizedBuilder } from "../sized/builder.ts";
+import {
+  returned,
+  type SizedFunc,
+  type SizedOp,
+  type SizedRegion,
+  type SizedValue,
+  sizedValue,
+  walkSized,
+} from "../sized/form.ts";
+import { captures, isBranch, Marking } from "./marking.ts";
+import { applyRule } from "./rules.ts";
+
+/** What was done to an op beyond giving it the axis. */
+export type Treatment = "rule" | "loop" | "masked loop" | "all branches";
+
+interface Frame {
+  readonly marked: ReadonlySet<SizedValue>;
+  /** What stands for a value now. One that is missing stands for itself. */
+  readonly values: Map<SizedValue, SizedValue>;
+}
+
+const copyOf = (value: SizedValue) => sizedValue(value.type, value.dims);
+
+/** Rewrites functions so that every value that differs between samples has a leading batch axis. */
+export class Batcher {
+  readonly functions: Map<string, SizedFunc>;
+  readonly treatments = new Map<SizedOp, Treatment>();
+  private readonly size: Dim;
+  private readonly marking: Marking;
+  private readonly variants = new Map<string, string>();
+  private readonly loops = new Map<SizedRegion, boolean>();
+
+  constructor(functions: readonly SizedFunc[], size: Dim) {
+    this.functions = new Map(functions.map((func) => [func.name, func]));
+    this.size = size;
+    this.marking = new Marking(this.functions);
+  }
+
+  withAxis(value: SizedValue): SizedValue {
+    return sizedValue(value.type, [this.size, ...value.dims], value);
+  }
+
+  /** Adds the function's ops to `b`. The arguments in `mask` have the axis, and so has every result. */
+  inline(
+    b: SizedBuilder,
+    func: SizedFunc,
+    args: readonly SizedValue[],
+    mask: readonly boolean[],
+  ): SizedValue[] {
+    const frame = { marked: this.marking.of(func, mask), values: new Map() };
+    return this.run(frame, b, func.body, args, () => true);
+  }
+
+  private value({ values }: Frame, value: SizedValue): SizedValue {
+    return values.get(value) ?? value;
+  }
+
+  private batched(frame: Frame, b: SizedBuilder, value: SizedValue): SizedValue {
+    const now = this.value(frame, value);
+    if (frame.marked.has(value)) return now;
+    return b.broadcast(
+      now,
+      [this.size, ...value.dims],
+      value.dims.map((_, axis) => axis + 1),
+    );
+  }
+
+  private fresh(frame: Frame, values: readonly SizedValue[]): SizedValue[] {
+    return values.map((value) => (frame.marked.has(value) ? this.withAxis(value) : { ...value }));
+  }
+
+  /** Adds a region's ops to `b`, and gives what it returns, with the axis wherever `needsAxis`. */
+  private run(
+    frame: Frame,
+    b: SizedBuilder,
+    region: SizedRegion,
+    args: readonly SizedValue[],
+    needsAxis: (i: number) => boolean,
+  ): SizedValue[] {
+    region.arguments.forEach((value, i) => frame.values.set(value, args[i]));
+    for (const op of region.ops.slice(0, -1)) {
+      b.origin = op;
+      const results = this.op(frame, b, op);
+      op.results.forEach((value, i) => frame.values.set(value, results[i]));
+    }
+    b.origin = region.ops[region.ops.length - 1];
+    return returned(region).map((value, i) =>
+      needsAxis(i) ? this.batched(frame, b, value) : this.value(frame, value),
+    );
+  }
+
+  /** The op as it is, on the values that `values` puts in place of its own. */
+  private copy(values: Frame["values"], op: SizedOp): SizedOp {
+    const define = (value: SizedValue) => values.set(value, { ...value }).get(value) as SizedValue;
+    return {
+      ...op,
+      operands: op.operands.map((value) => values.get(value) ?? value),
+      regions: op.regions.map((region) => ({
+        arguments: region.arguments.map(define),
+        ops: region.ops.map((inner) => this.copy(values, inner)),
+      })),
+      results: op.results.map(define),
+    };
+  }
+
+  private op(frame: Frame, b: SizedBuilder, op: SizedOp): readonly SizedValue[] {
+    const isBatched = (value: SizedValue) => frame.marked.has(value);
+    const hasCaptures = captures(op).some(isBatched);
+    if (!hasCaptures && !op.operands.some(isBatched)) {
+      b.ops.push(this.copy(frame.values, op));
+      return b.ops[b.ops.length - 1].results;
+    }
+    const callee = this.functions.get(calleeOf(op) ?? "");
+    if (callee) return this.call(frame, b, op, callee);
+    if (op.name === "stablehlo.while") return this.loop(frame, b, op);
+    if (isBranch(op)) return this.branch(frame, b, op);
+    this.treatments.set(op, "rule");
+    const results = hasCaptures
+      ? undefined
+      : applyRule({
+          b,
+          op,
+          size: this.size,
+          isBatched,
+          value: (value) => this.value(frame, value),
+          batched: (value) => this.batched(frame, b, value),
+          emit: (operands, attributes = {}, sizes = op.sizes) =>
+            b.add(op.name, operands, this.fresh(frame, op.results), {
+              attributes: { ...op.attributes, ...attributes },
+              sizes,
+              regions: this.copy(frame.values, op).regions,
+            }),
+        });
+    return results ?? this.oneByOne(frame, b, op);
+  }
+
+  private call(
+    frame: Frame,
+    b: SizedBuilder,
+    op: SizedOp,
+    callee: SizedFunc,
+  ): readonly SizedValue[] {
+    const mask = op.operands.map((value) => frame.marked.has(value));
+    const key = `${mask.join()} ${callee.name}`;
+    let name = this.variants.get(key);
+    if (name === undefined) {
+      const inner = { marked: this.marking.of(callee, mask), values: new Map() };
+      const args = this.fresh(inner, callee.body.arguments);
+      const body = b.region(
+        args,
+        (own) => this.run(inner, own, callee.body, args, () => false),
+        "func.return",
+      );
+      name = `${callee.name}_batched`;
+      for (let copy = this.functions.size; this.functions.has(name); copy++)
+        name = `${callee.name}_batched_${copy}`;
+      this.variants.set(key, name);
+      this.functions.set(name, { ...callee, name, body });
+    }
+    const operands = op.operands.map((value) => this.value(frame, value));
+    return b.add(op.name, operands, this.fresh(frame, op.results), {
+      attributes: { callee: attr.symbol(name) },
+    });
+  }
+
+  /** With a condition per sample, it runs while any goes on, and the others keep their state. */
+  private loop(frame: Frame, b: SizedBuilder, op: SizedOp): readonly SizedValue[] {
+    const [cond, body] = op.regions;
+    const isMasked = frame.marked.has(returned(cond)[0]);
+    // A finished sample still runs the body, where an inner loop need not end on its state.
+    if (isMasked && this.mayNotEnd(body)) return this.oneByOne(frame, b, op);
+    if (isMasked) this.treatments.set(op, "masked loop");
+    const hasAxis = (i: number) => frame.marked.has(op.results[i]);
+    const operands = op.operands.map((value, i) =>
+      hasAxis(i) ? this.batched(frame, b, value) : this.value(frame, value),
+    );
+    const [tested, carried] = op.regions.map((region) => this.fresh(frame, region.arguments));
+    const goesOn = (inner: SizedBuilder, state: readonly SizedValue[]) =>
+      this.run(frame, inner, cond, state, () => false)[0];
+    const regions = [
+      b.region(tested, (inner) => [
+        isMasked ? any(inner, goesOn(inner, tested)) : goesOn(inner, tested),
+      ]),
+      b.region(carried, (inner) => {
+        const active = isMasked ? goesOn(inner, carried) : undefined;
+        return this.run(frame, inner, body, carried, hasAxis).map((next, i) =>
+          active && next !== carried[i]
+            ? inner.select(inner.broadcast(active, next.dims), next, carried[i])
+            : next,
+        );
+      }),
+    ];
+    return b.add(op.name, operands, this.fresh(frame, op.results), {
+      attributes: op.attributes,
+      regions,
+    });
+  }
+
+  /** With a choice per sample, every branch runs and each sample takes its own. */
+  private branch(frame: Frame, b: SizedBuilder, op: SizedOp): readonly SizedValue[] {
+    const hasAxis = (i: number) => frame.marked.has(op.results[i]);
+    const choice = this.value(frame, op.operands[0]);
+    if (!frame.marked.has(op.operands[0])) {
+      const regions = op.regions.map((region) =>
+        b.region([], (inner) => this.run(frame, inner, region, [], hasAxis)),
+      );
+      return b.add(op.name, [choice], this.fresh(frame, op.results), {
+        attributes: op.attributes,
+        regions,
+      });
+    }
+    // The branch may be what guards a loop from a sample on which it never ends.
+    if (op.regions.some((region) => this.mayNotEnd(region))) return this.oneByOne(frame, b, op);
+    this.treatments.set(op, "all branches");
+    const outcomes = op.regions.map((region) => this.run(frame, b, region, [], hasAxis));
+    b.origin = op;
+    // An index out of range takes the last branch.
+    return outcomes.reduceRight((otherwise, own, k) => {
+      const isTaken =
+        op.name === "stablehlo.if"
+          ? choice
+          : b.compare("EQ", choice, b.broadcast(b.scalar("i32", k), choice.dims));
+      return own.map((value, i) => b.select(b.broadcast(isTaken, value.dims), value, otherwise[i]));
+    });
+  }
+
+  /** Whether it holds a check, or a loop other than one that counts up to a bound. */
+  private mayNotEnd(region: SizedRegion): boolean {
+    let found = this.loops.get(region);
+    if (found !== undefined) return found;
+    found = false;
+    walkSized(region, (op) => {
+      const callee = this.functions.get(calleeOf(op) ?? "");
+      if (callee) found ||= this.mayNotEnd(callee.body);
+      found ||= op.name.startsWith("check.") || (op.name === "stablehlo.while" && !isCounted(op));
+    });
+    this.loops.set(region, found);
+    return found;
+  }
+
+  /** Runs the op on one sample after another. It suits any op, so it is the last resort. */
+  private oneByOne(frame: Frame, b: SizedBuilder, op: SizedOp): readonly SizedValue[] {
+    this.treatments.set(op, "loop");
+    const inputs = [...new Set([...op.operands, ...captures(op)])];
+    const outputs = op.results.filter((value) => frame.marked.has(value));
+    const empty = outputs.map((value) =>
+      b.broadcast(b.scalar(value.type.dtype, 0), [this.size, ...value.dims]),
+    );
+    const state = [b.scalar("i64", 0), ...empty];
+    const [tested, carried, results] = [0, 1, 2].map(() => state.map(copyOf));
+    const cond = b.region(tested, (inner) => [
+      inner.compare("LT", tested[0], inner.sizes([this.size], [])),
+    ]);
+    const body = b.region(carried, (inner) => {
+      const [k, ...filled] = carried;
+      const zero = inner.scalar("i64", 0);
+      const at = ({ dims }: SizedValue) => [k, ...dims.map(() => zero)];
+      const sample = (value: SizedValue): SizedValue => {
+        const all = this.value(frame, value);
+        if (!frame.marked.has(value)) return all;
+        const slice_sizes = [1, ...value.dims];
+        return inner.reshape(
+          inner.op("dynamic_slice", [all, ...at(value)], slice_sizes, {}, { slice_sizes }),
+          value.dims,
+        );
+      };
+      const values = new Map(inputs.map((value) => [value, sample(value)]));
+      inner.ops.push(this.copy(values, op));
+      const updated = outputs.map((value, i) => {
+        const row = inner.reshape(values.get(value) as SizedValue, [1, ...value.dims]);
+        return inner.op("dynamic_update_slice", [filled[i], row, ...at(value)]);
+      });
+      return [inner.op("add", [k, inner.scalar("i64", 1)]), ...updated];
+    });
+    b.add("stablehlo.while", state, results, { regions: [cond, body] });
+    // Only a loop has results without the axis: what it carries through unchanged.
+    return op.results.map((value, i) =>
+      frame.marked.has(value)
+        ? results[1 + outputs.indexOf(value)]
+        : this.value(frame, op.operands[i]),
+    );
+  }
+}
+
+function any(b: SizedBuilder, flags: SizedValue): SizedValue {
+  const args = [0, 1].map(() => sizedValue(flags.type, []));
+  return b.add("stablehlo.reduce", [flags, b.scalar("i1", 0)], [sizedValue(flags.type, [])], {
+    attributes: { dimensions: attr.ints([0]) },
+    regions: [b.region(args, (inner) => [inner.op("or", args)])],
+  })[0];
+}
+
+/** A scan or a fori_loop: it compares a carried integer with a bound that the sizes fix. */
+function isCounted({ regions: [cond] }: SizedOp): boolean {
+  const [bound, test] = cond.ops;
+  return (
+    cond.ops.length === 3 &&
+    bound.operands.length === 0 &&
+    test.name === "stablehlo.compare" &&
+    /^u?i/.test(test.operands[0].type.dtype)
+  );
+}

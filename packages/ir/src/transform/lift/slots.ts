@@ -1,0 +1,186 @@
+import type { Op } from "../../core/module.ts";
+import { same } from "../../dims/arithmetic.ts";
+import type { Dim, Sizes } from "../../dims/dim.ts";
+import { evaluate } from "../../dims/evaluate.ts";
+import type { Requirement } from "../sized/form.ts";
+import { type Basis, weakest } from "./report.ts";
+
+/** Where a number stands in the module. */
+export interface Place {
+  /** Undefined for an axis of the entry function's argument. */
+  readonly op: Op | undefined;
+  /** Short, for flags: `limit0`. */
+  readonly role: string;
+  /** `the limit of axis 0`. */
+  readonly what: string;
+  /** A `bound` is a position on an axis. A `setting`, such as a stride, seldom follows the size. */
+  readonly kind: "extent" | "bound" | "setting";
+}
+
+export interface Solution {
+  readonly formula: Dim;
+  readonly basis: Basis;
+  readonly reason: string;
+  /** The slot that was settled; the others of its class equal it. */
+  readonly by: Slot;
+}
+
+/** An integer of the template, with its value in each export. Slots that must be equal form a class. */
+export class Slot {
+  readonly values: readonly number[];
+  readonly place: Place;
+  parent: Slot | undefined;
+  /** These two are kept at the root of a class. */
+  settled: Solution | undefined;
+  readonly watchers: (() => void)[] = [];
+
+  constructor(values: readonly number[], place: Place) {
+    this.values = values;
+    this.place = place;
+  }
+
+  get root(): Slot {
+    if (!this.parent) return this;
+    let root = this.parent;
+    while (root.parent) root = root.parent;
+    for (let at: Slot | undefined = this.parent; at && at !== root;) {
+      const next: Slot | undefined = at.parent;
+      at.parent = root;
+      at = next;
+    }
+    return (this.parent = root);
+  }
+
+  get solution(): Solution | undefined {
+    return this.root.settled;
+  }
+
+  /** Only once everything is solved. */
+  get formula(): Dim {
+    return (this.solution as Solution).formula;
+  }
+
+  equals(other: Slot): boolean {
+    return this.values.every((value, k) => value === other.values[k]);
+  }
+
+  is(value: number): boolean {
+    return this.values.every((own) => own === value);
+  }
+}
+
+/** What one export suggests for a slot. Unless it is `sure`, the user is asked. */
+export interface Guess {
+  readonly formula: Dim;
+  readonly sure: boolean;
+}
+
+interface Rule {
+  readonly inputs: readonly Slot[];
+  readonly run: (dims: Dim[]) => void;
+}
+
+/** A requirement that an op makes of the sizes. */
+export interface Need extends Requirement {
+  readonly op: Op | undefined;
+}
+
+/** An axis that an op steps over, with bounds or padding that the exporter may have rounded. */
+export interface Strided {
+  readonly op: Op | undefined;
+  readonly extent: Slot;
+  readonly stride: number;
+}
+
+/** Carries formulas from slot to slot along what the ops require of their shapes. */
+export class Solver {
+  readonly slots: Slot[] = [];
+  readonly needs: Need[] = [];
+  readonly strided: Strided[] = [];
+  /** In the order in which they became possible. Only a lift from one export takes them. */
+  readonly guesses: { readonly slot: Slot; readonly guess: Guess }[] = [];
+  onSettled: ((formula: Dim) => void) | undefined;
+  private readonly samples: readonly Sizes[];
+  private readonly rules: Rule[] = [];
+  private readonly ready: Rule[] = [];
+
+  constructor(samples: readonly Sizes[]) {
+    this.samples = samples;
+  }
+
+  slot(values: readonly number[], place: Place): Slot {
+    const slot = new Slot(values, place);
+    this.slots.push(slot);
+    return slot;
+  }
+
+  /** Does nothing when the values differ, as where an axis of size 1 stretches. */
+  join(a: Slot | undefined, b: Slot | undefined): void {
+    if (a && b && a.root !== b.root && a.equals(b)) b.root.parent = a.root;
+  }
+
+  /** The op's own shape rule: a target that already has another formula gives a requirement. */
+  define(target: Slot, inputs: readonly Slot[], formula: (...dims: Dim[]) => Dim): void {
+    this.when(inputs, (dims) => {
+      const right = formula(...dims);
+      const left = target.solution?.formula;
+      if (left === undefined) this.conclude(target, inputs, right);
+      else if (!same(left, right))
+        this.needs.push({ left, relation: "==", right, op: target.place.op });
+    });
+  }
+
+  /** A shape rule solved for another of its terms, which may have no answer. */
+  derive(
+    target: Slot,
+    inputs: readonly Slot[],
+    formula: (...dims: Dim[]) => Dim | undefined,
+  ): void {
+    this.when(inputs, (dims) => target.solution || this.conclude(target, inputs, formula(...dims)));
+  }
+
+  /** `guess` is asked once `cue` has a formula that varies. */
+  suggest(slot: Slot, cue: Slot, guess: (dim: Dim) => Guess | undefined): void {
+    if (this.samples.length > 1) return;
+    this.when([cue], ([dim]) => {
+      const found = typeof dim === "number" || slot.solution ? undefined : guess(dim);
+      if (found && this.fits(slot, found.formula)) this.guesses.push({ slot, guess: found });
+    });
+  }
+
+  when(inputs: readonly Slot[], run: (dims: Dim[]) => unknown): void {
+    this.rules.push({ inputs, run });
+  }
+
+  /** Call once, after the last `join` and before the first `settle`. */
+  start(): void {
+    for (const rule of this.rules) {
+      let missing = rule.inputs.length;
+      if (missing === 0) this.ready.push(rule);
+      for (const input of rule.inputs)
+        input.root.watchers.push(() => --missing === 0 && this.ready.push(rule));
+    }
+  }
+
+  fits(slot: Slot, formula: Dim): boolean {
+    return this.samples.every((sizes, k) => evaluate(formula, sizes) === slot.values[k]);
+  }
+
+  settle(slot: Slot, formula: Dim, basis: Basis, reason: string): void {
+    slot.root.settled = { formula, basis, reason, by: slot };
+    this.onSettled?.(formula);
+    for (const watcher of slot.root.watchers) watcher();
+  }
+
+  /** Draws every conclusion that needs no choice. */
+  propagate(): void {
+    for (const { inputs, run } of this.ready) run(inputs.map((slot) => slot.formula));
+    this.ready.length = 0;
+  }
+
+  private conclude(target: Slot, inputs: readonly Slot[], formula: Dim | undefined): void {
+    if (formula === undefined || !this.fits(target, formula)) return;
+    const basis = weakest(inputs.map((slot) => (slot.solution as Solution).basis));
+    this.settle(target, formula, basis, "follows from the shapes around it");
+  }
+}

@@ -1,0 +1,47 @@
+import { fail } from "../../core/diagnostic.ts";
+import { calleeOf } from "../../core/module.ts";
+import {
+  returned,
+  type SizedModule,
+  type SizedOp,
+  type SizedRegion,
+  type SizedValue,
+} from "./form.ts";
+
+/** The entry's body with every call replaced by what it calls. Refuses to grow past `limit` ops. */
+export function inlineCalls({ functions }: SizedModule, limit: number): SizedRegion {
+  const bodies = new Map(functions.map(({ name, body }) => [name, body]));
+  const values = new Map<SizedValue, SizedValue>();
+  const use = (value: SizedValue) => values.get(value) as SizedValue;
+  const bind = (own: readonly SizedValue[], given = own.map((value) => ({ ...value }))) => {
+    own.forEach((value, i) => values.set(value, given[i]));
+    return given;
+  };
+  let count = 0;
+
+  function copyInto(made: SizedOp[], ops: readonly SizedOp[]): SizedOp[] {
+    for (const op of ops) {
+      if (++count > limit)
+        fail(
+          "too-large",
+          `With its functions written out, the model passes the limit of ${limit} ops. Put repeated steps in a loop.`,
+          op.span,
+        );
+      const operands = op.operands.map(use);
+      const callee = bodies.get(calleeOf(op) ?? "");
+      if (callee) {
+        bind(callee.arguments, operands);
+        copyInto(made, callee.ops.slice(0, -1));
+        bind(op.results, returned(callee).map(use));
+      } else
+        made.push({ ...op, operands, regions: op.regions.map(copy), results: bind(op.results) });
+    }
+    return made;
+  }
+
+  function copy(region: SizedRegion): SizedRegion {
+    return { arguments: bind(region.arguments), ops: copyInto([], region.ops) };
+  }
+
+  return copy(functions[0].body);
+}

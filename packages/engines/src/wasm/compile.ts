@@ -2,7 +2,7 @@ import { fail, type Module } from "@refinery/ir";
 import { formatBytes } from "@refinery/tensor";
 import { PAGE_BYTES } from "./binary/module.ts";
 import { emit, type Emitted } from "./emit/control.ts";
-import { buildGraph } from "./graph/build.ts";
+import { buildGraph } from "./build/build.ts";
 import type { Node } from "./graph/node.ts";
 import { type Buffer, Layout } from "./plan/memory.ts";
 import { schedule } from "./plan/schedule.ts";
@@ -23,8 +23,8 @@ export interface Compiled extends Omit<Emitted, "module"> {
 
 /** Compiles a lowered module whose sizes are all known. */
 export async function compile(core: Module, threaded: boolean, limit: number): Promise<Compiled> {
-  const built = buildGraph(core);
-  const { tasks, buffers } = schedule(built);
+  const { root, inputs } = buildGraph(core);
+  const { tasks, buffers } = schedule(root, inputs);
   const layout = new Layout([...new Set(buffers.values())]);
   if (layout.bytes > limit) {
     fail(
@@ -45,7 +45,7 @@ export async function compile(core: Module, threaded: boolean, limit: number): P
     memory,
     layout,
     buffers,
-    inputs: built.inputs,
-    results: built.root.yields,
+    inputs,
+    results: root.yields,
   };
 }

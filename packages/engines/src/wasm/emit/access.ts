@@ -3,7 +3,7 @@ import { type DType, DTYPES } from "@refinery/tensor";
 import { linear, strideOf, type Term, termsOf } from "../expr/affine.ts";
 import type { Expr } from "../expr/expr.ts";
 import { exprType, type Node, range } from "../graph/node.ts";
-import type { Store } from "../plan/statement.ts";
+import type { Store } from "../graph/statement.ts";
 import { push, scalar } from "./scalars.ts";
 import { scalarType, type Scope, widthOf } from "./scope.ts";
 import { eachVector, fromLanes, pushLane, vectors } from "./vectors.ts";

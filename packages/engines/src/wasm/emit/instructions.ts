@@ -1,6 +1,6 @@
 // Which ops WebAssembly has for vectors.
 import { OPCODES } from "../binary/opcodes.ts";
-import type { Expr, Loop } from "../expr/expr.ts";
+import type { Expr, ExprOp, Loop } from "../expr/expr.ts";
 import { shapeOf } from "./scope.ts";
 
 /** From 32-bit lanes to 64. Each takes the low half of its operand. */
@@ -20,15 +20,21 @@ export const NARROWING: Readonly<Record<string, string | undefined>> = {
 };
 
 /** Ops that `vectors.ts` writes out by itself. */
-const COMPOSED = /^(index|affine|state|fold|folded|select|rarely|wrap_i64|reinterpret_.*|l[te]_u)$/;
+const COMPOSED = /^(index|affine|state|fold|folded|select|rarely|wrap_i64|reinterpret|l[te]_u)$/;
 
-export const isShift = (op: string): boolean => op === "shl" || op === "shr_s" || op === "shr_u";
+/** The instruction's name after the dot. A conversion's names its operand's type. */
+export function mnemonic({ op, args }: Expr): string {
+  return op.replace(/^(convert|trunc_sat|reinterpret)/, `$1_${args[0]?.type}`);
+}
+
+export const isShift = (op: ExprOp): boolean => op === "shl" || op === "shr_s" || op === "shr_u";
 
 /** The one instruction that does an op lane by lane, if there is one. */
-export function vectorInstruction({ op, type, args }: Expr): string | undefined {
+export function vectorInstruction(expr: Expr): string | undefined {
+  const { op, type, args } = expr;
   if (op === "and" || op === "or" || op === "xor") return `v128.${op}`;
   const shape = shapeOf(type === "bool" ? args[0].type : type);
-  const name = `${shape}.${op.replace(/_([if])32_/, "_$132x4_")}`;
+  const name = `${shape}.${mnemonic(expr).replace(/_([if])32_/, "_$132x4_")}`;
   return OPCODES.has(name) ? name : undefined;
 }
 
@@ -37,6 +43,6 @@ export function hasVectorForm(expr: Expr, loop: Loop): boolean {
   const { op, type, args } = expr;
   if (isShift(op)) return !args[1].variesWith(loop);
   if (op === "quotient") return Number.isInteger(Math.log2(expr.data as number));
-  const key = `${type} ${op}`;
+  const key = `${type} ${mnemonic(expr)}`;
   return COMPOSED.test(op) || !!(WIDENING[key] ?? NARROWING[key] ?? vectorInstruction(expr));
 }

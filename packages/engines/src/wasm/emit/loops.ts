@@ -3,7 +3,7 @@ import type { Code } from "../binary/code.ts";
 import { Expr, type Loop } from "../expr/expr.ts";
 import type { Carry } from "../expr/reduction.ts";
 import { range } from "../graph/node.ts";
-import type { Repeat, Statement } from "../plan/statement.ts";
+import type { Repeat, Statement } from "../graph/statement.ts";
 import { emitStores } from "./access.ts";
 import { push, scalar } from "./scalars.ts";
 import { scalarType, type Scope, shapeOf, widthOf } from "./scope.ts";

@@ -1,13 +1,14 @@
 import type { Code } from "../binary/code.ts";
 import { linear, termsOf } from "../expr/affine.ts";
-import type { Expr } from "../expr/expr.ts";
-import { hostIndex } from "../runtime/imports.ts";
+import type { Expr, ExprOp } from "../expr/expr.ts";
+import { hostIndex } from "../expr/host.ts";
 import { loadScalar } from "./access.ts";
+import { mnemonic } from "./instructions.ts";
 import { emitFolds } from "./loops.ts";
 import { scalarType, type Scope } from "./scope.ts";
 
 /** Ops that pick one operand: the test by which the second wins. */
-const CHOICES: Readonly<Record<string, string | undefined>> = {
+const CHOICES: Partial<Record<ExprOp, string>> = {
   min_s: "lt_s",
   min_u: "lt_u",
   max_s: "gt_s",
@@ -83,6 +84,6 @@ export function operate(code: Code, expr: Expr, operand: (arg: Expr) => void): v
     args.forEach(operand);
     if (op === "call") code.with("call", hostIndex(data as string));
     else if (op === "quotient") code.i32(data as number).op("i32.div_u");
-    else code.op(`${scalarType(type === "bool" ? a.type : type)}.${op}`);
+    else code.op(`${scalarType(type === "bool" ? a.type : type)}.${mnemonic(expr)}`);
   }
 }

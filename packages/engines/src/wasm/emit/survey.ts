@@ -3,7 +3,7 @@ import { strideOf } from "../expr/affine.ts";
 import { type Expr, type Loop, visit } from "../expr/expr.ts";
 import type { Carry } from "../expr/reduction.ts";
 import { weightOf } from "../expr/weight.ts";
-import { eachStatement, rootsOf, type Statement, type Store } from "../plan/statement.ts";
+import { eachStatement, rootsOf, type Statement, type Store } from "../graph/statement.ts";
 import { hasVectorForm } from "./instructions.ts";
 import { widthOf } from "./scope.ts";
 

@@ -4,7 +4,14 @@ import { linear, strideOf, termsOf } from "../expr/affine.ts";
 import type { Expr, ExprType } from "../expr/expr.ts";
 import { range } from "../graph/node.ts";
 import { loadSplat, loadVectors } from "./access.ts";
-import { hasVectorForm, isShift, NARROWING, vectorInstruction, WIDENING } from "./instructions.ts";
+import {
+  hasVectorForm,
+  isShift,
+  mnemonic,
+  NARROWING,
+  vectorInstruction,
+  WIDENING,
+} from "./instructions.ts";
 import { emitFolds } from "./loops.ts";
 import { operate, push, scalar } from "./scalars.ts";
 import { scalarType, type Scope, shapeOf, type Width, widthOf } from "./scope.ts";
@@ -123,8 +130,8 @@ function compute(scope: Scope, expr: Expr, width: Width): Vectors {
     });
   }
   const operands = args.map((arg) => vectors(scope, arg, arg.type === "bool" ? width : undefined));
-  const key = `${type} ${op}`;
-  if (op.startsWith("reinterpret")) return operands[0];
+  const key = `${type} ${mnemonic(expr)}`;
+  if (op === "reinterpret") return operands[0];
   if (WIDENING[key]) return widened(scope, operands[0], WIDENING[key]);
   if (NARROWING[key] || op === "wrap_i64") return narrowed(scope, operands[0], NARROWING[key]);
   const instruction = op === "select" ? "v128.bitselect" : vectorInstruction(expr);

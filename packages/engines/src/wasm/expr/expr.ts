@@ -2,6 +2,19 @@ import type { NumberType } from "../binary/code.ts";
 import { simplify } from "./simplify.ts";
 
 export type ExprType = NumberType | "bool";
+type Signedness = "s" | "u";
+export type UnaryOp =
+  | ("abs" | "neg" | "sqrt" | "ceil" | "floor" | "trunc" | "nearest" | "clz" | "popcnt")
+  | ("promote_f32" | "demote_f64" | "wrap_i64" | "reinterpret" | `extend_i32_${Signedness}`)
+  | `${"convert" | "trunc_sat"}_${Signedness}`;
+export type BinaryOp =
+  | ("add" | "sub" | "mul" | "div" | "min" | "max" | "pmin" | "pmax" | "and" | "or" | "xor" | "shl")
+  | `${"div" | "rem" | "min" | "max" | "shr"}_${Signedness}`;
+export type CompareOp = "eq" | "ne" | "lt" | "le" | `${"lt" | "le"}_${Signedness}`;
+/** The first three kinds are named as in WebAssembly. `emit` spells out the others. */
+export type ExprOp =
+  | (UnaryOp | BinaryOp | CompareOp | "select" | "call" | "rarely" | "load" | "pointer")
+  | ("constant" | "index" | "affine" | "quotient" | "state" | "fold" | "folded");
 export type Operand = Expr | number | bigint;
 
 /**
@@ -33,14 +46,11 @@ export class Loop {
   }
 }
 
-/**
- * A pure scalar computation. Equal ones are the same object within a `Pool`.
- * Ops are named by their WebAssembly mnemonic, apart from those that `emit/scalars.ts` spells out.
- */
+/** A pure scalar computation. Equal ones are the same object within a `Pool`. */
 export class Expr {
   readonly pool: Pool;
   readonly id: number;
-  readonly op: string;
+  readonly op: ExprOp;
   readonly type: ExprType;
   readonly args: readonly Expr[];
   /** What the op needs besides its arguments. */
@@ -57,7 +67,7 @@ export class Expr {
   min = -Infinity;
   max = Infinity;
 
-  constructor(pool: Pool, op: string, type: ExprType, args: readonly Expr[], data: unknown) {
+  constructor(pool: Pool, op: ExprOp, type: ExprType, args: readonly Expr[], data: unknown) {
     this.pool = pool;
     this.id = pool.size++;
     this.op = op;
@@ -90,15 +100,15 @@ export class Expr {
     return typeof operand === "object" ? operand : this.pool.constant(this.type, operand);
   }
 
-  unary(op: string, type: ExprType = this.type): Expr {
+  unary(op: UnaryOp, type: ExprType = this.type): Expr {
     return this.pool.apply(op, type, [this]);
   }
 
-  binary(op: string, other: Operand): Expr {
+  binary(op: BinaryOp, other: Operand): Expr {
     return this.pool.apply(op, this.type, [this, this.like(other)]);
   }
 
-  compare(op: string, other: Operand): Expr {
+  compare(op: CompareOp, other: Operand): Expr {
     return this.pool.apply(op, "bool", [this, this.like(other)]);
   }
 
@@ -160,7 +170,7 @@ export class Expr {
   /** The same bits as an integer, or as a float. */
   reinterpret(): Expr {
     const type = `${this.type[0] === "f" ? "i" : "f"}${this.type.slice(1)}` as NumberType;
-    return this.unary(`reinterpret_${this.type}`, type);
+    return this.unary("reinterpret", type);
   }
 }
 
@@ -171,7 +181,7 @@ export class Pool {
   readonly #loops = new Map<string, Loop>();
 
   /** `tag` tells apart expressions that differ only in `data`. */
-  intern(op: string, type: ExprType, args: readonly Expr[], tag = "", data?: unknown): Expr {
+  intern(op: ExprOp, type: ExprType, args: readonly Expr[], tag = "", data?: unknown): Expr {
     let key = `${op} ${type} ${tag}`;
     for (const arg of args) key += ` ${arg.id}`;
     let expr = this.#known.get(key);
@@ -179,7 +189,7 @@ export class Pool {
     return expr;
   }
 
-  apply(op: string, type: ExprType, args: readonly Expr[]): Expr {
+  apply(op: ExprOp, type: ExprType, args: readonly Expr[]): Expr {
     return simplify(this, op, type, args) ?? this.intern(op, type, args);
   }
 
@@ -199,7 +209,7 @@ export class Pool {
   }
 
   /** A fresh expression that changes with every trip of `loop`, whatever its arguments. */
-  within(loop: Loop, op: string, type: ExprType, args: readonly Expr[], data?: unknown): Expr {
+  within(loop: Loop, op: ExprOp, type: ExprType, args: readonly Expr[], data?: unknown): Expr {
     const expr = new Expr(this, op, type, args, data);
     expr.varies |= 1 << loop.depth;
     expr.loop = loop;

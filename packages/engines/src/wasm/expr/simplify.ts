@@ -1,8 +1,8 @@
 import { below, linear } from "./affine.ts";
-import type { Expr, ExprType, Pool } from "./expr.ts";
+import type { Expr, ExprOp, ExprType, Pool } from "./expr.ts";
 
 type Constant = number | bigint;
-type Table<T> = Readonly<Record<string, T | undefined>>;
+type Table<T> = Partial<Record<ExprOp, T>>;
 
 const INTEGER: Table<(a: bigint, b: bigint, bits: number) => bigint | boolean | undefined> = {
   add: (a, b) => a + b,
@@ -45,7 +45,7 @@ const FLOAT: Table<(a: number, b: number) => number | boolean> = {
   demote_f64: (a) => a,
 };
 
-function evaluate(op: string, args: readonly Expr[]): Constant | boolean | undefined {
+function evaluate(op: ExprOp, args: readonly Expr[]): Constant | boolean | undefined {
   const { type } = args[0];
   const [a, b = 0] = args.map((arg) => arg.value!);
   if (type[0] === "f") return FLOAT[op]?.(Number(a), Number(b));
@@ -81,20 +81,19 @@ function asIndex(expr: Expr): Expr | undefined {
 /** Keeps arithmetic on iotas in index form: 32 bits wide, with bounds and strides that show. */
 function onIndices(
   pool: Pool,
-  op: string,
+  op: ExprOp,
   type: ExprType,
   args: readonly Expr[],
 ): Expr | undefined {
   const a = asIndex(args[0]);
   if (!a) return undefined;
-  if (op.startsWith("convert_") && op !== "convert_i32_s" && (a.min >= 0 || op.endsWith("s"))) {
-    return a.unary("convert_i32_s", type);
-  }
+  if (op === "convert_u" ? a.min >= 0 : op === "convert_s" && a !== args[0])
+    return a.unary("convert_s", type);
   const b = args[1] && asIndex(args[1]);
   if (!b) return undefined;
   if (type === "bool") {
     if (op === "lt_s" && b.value !== undefined) return below(a, b.min);
-    return args[0].type === "i64" && !op.endsWith("_u") ? a.compare(op, b) : undefined;
+    return args[0].type === "i64" && !op.endsWith("_u") ? pool.apply(op, type, [a, b]) : undefined;
   }
   let result: Expr | undefined;
   if (op === "add" || op === "sub") {
@@ -118,12 +117,12 @@ function onIndices(
   return type === "i64" ? result.unary("extend_i32_s", type) : result;
 }
 
-const COMMUTATIVE = new Set(["add", "mul", "and", "or", "xor"]);
+const COMMUTATIVE = new Set<ExprOp>(["add", "mul", "and", "or", "xor"]);
 
 /** A simpler expression with the very same value, if one is known. */
 export function simplify(
   pool: Pool,
-  op: string,
+  op: ExprOp,
   type: ExprType,
   args: readonly Expr[],
 ): Expr | undefined {
@@ -142,7 +141,7 @@ export function simplify(
   if (index) return index;
   let [a, b] = args;
   if (!b) {
-    if (op.startsWith("reinterpret") && a.op.startsWith("reinterpret")) return a.args[0];
+    if (op === "reinterpret" && a.op === op) return a.args[0];
     return op === "wrap_i64" && a.op.startsWith("extend_i32") ? a.args[0] : undefined;
   }
   if (a.value !== undefined && COMMUTATIVE.has(op)) [a, b] = [b, a];

@@ -1,13 +1,12 @@
-import type { Expr } from "./expr.ts";
+import type { Expr, ExprOp } from "./expr.ts";
 
-const WEIGHTS = new Map([
-  ...["constant", "index", "state", "fold", "folded"].map((op) => [op, 0] as const),
-  ...["div", "sqrt", "div_s", "div_u", "rem_s", "rem_u"].map((op) => [op, 6] as const),
+const all = (weight: number, ...ops: ExprOp[]) => ops.map((op) => [op, weight] as const);
+const WEIGHTS = new Map<ExprOp, number>([
+  ...all(0, "constant", "index", "state", "fold", "folded", "reinterpret"),
+  ...all(6, "div", "sqrt", "div_s", "div_u", "rem_s", "rem_u"),
   ["quotient", 3],
   ["call", 100],
 ]);
 
 /** Roughly what an expression costs beyond its arguments, in additions. */
-export function weightOf({ op }: Expr): number {
-  return WEIGHTS.get(op) ?? (op.startsWith("reinterpret") ? 0 : 1);
-}
+export const weightOf = ({ op }: Expr): number => WEIGHTS.get(op) ?? 1;

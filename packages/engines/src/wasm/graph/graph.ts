@@ -8,7 +8,7 @@ import {
   zeros,
 } from "@refinery/tensor";
 import { Pool } from "../expr/expr.ts";
-import type { Kernel } from "../plan/kernel.ts";
+import type { Kernel } from "./kernel.ts";
 import {
   Block,
   type Formula,

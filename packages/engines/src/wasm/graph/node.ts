@@ -4,7 +4,7 @@ import type { Op, Value } from "@refinery/ir";
 import { type DType, DTYPES, type Tensor } from "@refinery/tensor";
 import type { Index } from "../expr/affine.ts";
 import type { Expr, ExprType, Pool } from "../expr/expr.ts";
-import type { Kernel } from "../plan/kernel.ts";
+import type { Kernel } from "./kernel.ts";
 
 /** One expression, or a complex number's two. */
 export type Element = readonly Expr[];

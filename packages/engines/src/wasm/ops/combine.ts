@@ -13,9 +13,8 @@ import {
   type Reader,
   type Shape,
 } from "../graph/node.ts";
-import { unrolledAxes } from "../plan/tile.ts";
+import { otherAxes, pick, place, unrolledAxes } from "../graph/axes.ts";
 import { arithmetic } from "./elementwise.ts";
-import { otherAxes, pick, place } from "./site.ts";
 
 /** XLA adds this many terms in order, and more as a tree. */
 export const SHORT_SUM = 32;

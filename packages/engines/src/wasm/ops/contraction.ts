@@ -2,13 +2,14 @@
 import { asFields } from "@refinery/ir";
 import { type DType, DTYPES, elementCount } from "@refinery/tensor";
 import { divMod, type Index, plus, scaled } from "../expr/affine.ts";
+import { otherAxes, pick, place } from "../graph/axes.ts";
 import type { Graph, NodeType } from "../graph/graph.ts";
 import type { Node } from "../graph/node.ts";
 import { combined, combinerOf, fromZero } from "./combine.ts";
 import { arithmetic, convert, map } from "./elementwise.ts";
 import { complexProduct } from "./float.ts";
 import { broadcast } from "./movement.ts";
-import { intOf, intsOf, otherAxes, pick, place, type Rules } from "./site.ts";
+import { intOf, intsOf, type Rules } from "./site.ts";
 import { type Contraction, tiled } from "./tiled.ts";
 import { inWindow, padded, slides } from "./window.ts";
 

@@ -9,9 +9,10 @@ type Conversion = (x: Expr) => Expr;
 /** As in XLA: toward zero, saturating, with NaN as 0. */
 function floatToInteger(to: DType): Conversion {
   const { bits, kind } = DTYPES[to];
-  if (bits >= 32) return (x) => x.unary(`trunc_sat_${x.type}_${kind[0]}`, exprType(to));
+  if (bits >= 32)
+    return (x) => x.unary(kind === "signed" ? "trunc_sat_s" : "trunc_sat_u", exprType(to));
   const [min, max] = integerRange(to);
-  return (x) => x.unary(`trunc_sat_${x.type}_s`, "i32").binary("max_s", min).binary("min_s", max);
+  return (x) => x.unary("trunc_sat_s", "i32").binary("max_s", min).binary("min_s", max);
 }
 
 function realConversion(from: DType, to: DType): Conversion | undefined {
@@ -23,11 +24,11 @@ function realConversion(from: DType, to: DType): Conversion | undefined {
   if (from === "i1") return (x) => x.select(x.pool.constant(type, 1), 0);
   if (source.kind === "float")
     return target.kind === "float" ? (x) => roundTo(to, x) : floatToInteger(to);
-  const sign = source.bits < 32 ? "s" : source.kind[0];
+  const sign = source.bits < 32 || source.kind === "signed" ? "s" : "u";
   if (target.kind === "float") {
-    if (!target.minifloat) return (x) => x.unary(`convert_${x.type}_${sign}`, type);
+    if (!target.minifloat) return (x) => x.unary(`convert_${sign}`, type);
     // An i64 would be rounded twice.
-    return source.bits > 32 ? undefined : (x) => roundTo(to, x.unary(`convert_i32_${sign}`, "f64"));
+    return source.bits > 32 ? undefined : (x) => roundTo(to, x.unary(`convert_${sign}`, "f64"));
   }
   if (type === "i64") return (x) => (x.type === type ? x : x.unary(`extend_i32_${sign}`, type));
   return (x) => wrap(to, x.type === type ? x : x.unary("wrap_i64", type));

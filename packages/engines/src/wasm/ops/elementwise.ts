@@ -34,9 +34,9 @@ export function comparison(dtype: DType, direction: string, total: boolean): Ele
   const { kind, bits } = DTYPES[dtype];
   function holds(x: Expr, y: Expr): Expr {
     if (direction[0] === "G") [x, y] = [y, x];
-    const op = direction.replace("G", "L").toLowerCase();
+    const op = direction.replace("G", "L").toLowerCase() as "eq" | "ne" | "lt" | "le";
     if (x.type === "bool") {
-      const forms: Record<string, Expr> = {
+      const forms = {
         eq: x.xor(y).not(),
         ne: x.xor(y),
         lt: x.not().and(y),
@@ -45,7 +45,7 @@ export function comparison(dtype: DType, direction: string, total: boolean): Ele
       return forms[op];
     }
     if (total && kind === "float") [x, y] = [totalOrderKey(x), totalOrderKey(y)];
-    if (op[0] !== "l" || x.type[0] === "f") return x.compare(op, y);
+    if (op === "eq" || op === "ne" || x.type[0] === "f") return x.compare(op, y);
     return x.compare(`${op}_${kind === "unsigned" && bits >= 32 ? "u" : "s"}`, y);
   }
   // Complex numbers are ordered by real part, then by imaginary part.

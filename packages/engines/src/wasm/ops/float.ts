@@ -2,7 +2,7 @@ import type { DType } from "@refinery/tensor";
 import type { Expr } from "../expr/expr.ts";
 import * as math from "../expr/math.ts";
 import type { Element } from "../graph/node.ts";
-import { HOST_FUNCTIONS } from "../runtime/imports.ts";
+import { HOST_FUNCTIONS } from "../expr/host.ts";
 import type { Scalar, Scalars } from "./integer.ts";
 
 const { abs, widen, withSignOf } = math;

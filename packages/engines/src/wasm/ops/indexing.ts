@@ -3,10 +3,11 @@ import { asFields, type Attributes } from "@refinery/ir";
 import { DTYPES } from "@refinery/tensor";
 import { clampIndex, type Index, plus } from "../expr/affine.ts";
 import type { Expr } from "../expr/expr.ts";
+import { otherAxes, pick, place } from "../graph/axes.ts";
 import type { Node, Reader, Shape } from "../graph/node.ts";
 import { compileBody } from "./body.ts";
 import { choose } from "./elementwise.ts";
-import { intOf, intsOf, otherAxes, pick, place, type Rules } from "./site.ts";
+import { intOf, intsOf, type Rules } from "./site.ts";
 
 /** A start index brought into the range from 0 to `max`, and whether it was there already. */
 function startAt(

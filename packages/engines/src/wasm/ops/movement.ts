@@ -3,11 +3,12 @@ import { denseTensor } from "@refinery/ir";
 import { type DType, elementCount, rowMajorStrides } from "@refinery/tensor";
 import { below, clampIndex, divMod, dot, type Index, scaled, unflatten } from "../expr/affine.ts";
 import type { Expr, Pool } from "../expr/expr.ts";
+import { place } from "../graph/axes.ts";
 import type { Graph } from "../graph/graph.ts";
 import type { Element, Node, Shape } from "../graph/node.ts";
 import { conversion } from "./convert.ts";
 import { choose } from "./elementwise.ts";
-import { intOf, intsOf, MAX_INDEX, place, type Rules } from "./site.ts";
+import { intOf, intsOf, MAX_INDEX, type Rules } from "./site.ts";
 
 /** With more operands than this, a concatenation copies each into place and does not fuse. */
 const MAX_FUSED_OPERANDS = 8;

@@ -1,10 +1,11 @@
 import { DTYPES, elementCount } from "@refinery/tensor";
 import type { Index } from "../expr/affine.ts";
+import { otherAxes, pick, place } from "../graph/axes.ts";
 import type { Node, Shape } from "../graph/node.ts";
 import { compileBody, soleOp } from "./body.ts";
 import { combined, combinerOf, foldOver, join, SHORT_SUM } from "./combine.ts";
 import { convert, map } from "./elementwise.ts";
-import { intsOf, MAX_INDEX, otherAxes, pick, place, type Rules, type Site } from "./site.ts";
+import { intsOf, MAX_INDEX, type Rules, type Site } from "./site.ts";
 
 /** Reduces, for each element of the results, the inputs at `locate(index, inner)`. */
 export function reduceOver(

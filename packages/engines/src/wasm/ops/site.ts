@@ -1,6 +1,6 @@
 import { asInt, asInts, type Attributes, type Func, type Op, type Value } from "@refinery/ir";
 import type { Graph, NodeType } from "../graph/graph.ts";
-import { type Node, range } from "../graph/node.ts";
+import type { Node } from "../graph/node.ts";
 
 /** An op where it is being added to the graph. */
 export interface Site {
@@ -26,19 +26,4 @@ export function intOf(attributes: Attributes | undefined, name: string, absent =
 
 export function intsOf(attributes: Attributes | undefined, name: string): readonly number[] {
   return asInts(attributes?.[name]) ?? [];
-}
-
-export function otherAxes(rank: number, axes: readonly number[]): number[] {
-  return range(rank).filter((axis) => !axes.includes(axis));
-}
-
-export function pick<Item>(items: readonly Item[], axes: readonly number[]): Item[] {
-  return axes.map((axis) => items[axis]);
-}
-
-/** The inverse of `pick`: `items[i]` goes to place `axes[i]`. */
-export function place<Item>(items: readonly Item[], axes: readonly number[]): Item[] {
-  const placed = [...items];
-  axes.forEach((axis, i) => (placed[axis] = items[i]));
-  return placed;
 }

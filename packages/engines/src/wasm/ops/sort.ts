@@ -3,13 +3,14 @@
 import { asBool } from "@refinery/ir";
 import { clampIndex, type Index, plus, scaled } from "../expr/affine.ts";
 import type { Expr } from "../expr/expr.ts";
+import { otherAxes, pick, place } from "../graph/axes.ts";
 import type { Graph } from "../graph/graph.ts";
 import type { Element, Node, Reader } from "../graph/node.ts";
-import type { Kernel } from "../plan/kernel.ts";
+import type { Kernel } from "../graph/kernel.ts";
 import { compileBody } from "./body.ts";
 import { choose, comparison } from "./elementwise.ts";
 import { iota } from "./movement.ts";
-import { intOf, otherAxes, pick, place, type Rules } from "./site.ts";
+import { intOf, type Rules } from "./site.ts";
 
 interface Order {
   readonly inputs: readonly Node[];

@@ -3,12 +3,12 @@
 import { elementCount } from "@refinery/tensor";
 import { clampIndex, divMod, type Index, plus, scaled } from "../expr/affine.ts";
 import type { Expr } from "../expr/expr.ts";
+import { otherAxes, pick, place } from "../graph/axes.ts";
 import { type Graph, type NodeType, stored } from "../graph/graph.ts";
 import { type Node, range, type Shape } from "../graph/node.ts";
-import type { Kernel } from "../plan/kernel.ts";
+import type { Kernel } from "../graph/kernel.ts";
 import { combineOver, combinerOf, fromZero } from "./combine.ts";
 import { view } from "./movement.ts";
-import { otherAxes, pick, place } from "./site.ts";
 
 export interface Contraction {
   readonly lhs: Node;

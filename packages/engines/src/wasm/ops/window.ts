@@ -2,13 +2,14 @@ import { DTYPES } from "@refinery/tensor";
 import { type Index, linear, scaled } from "../expr/affine.ts";
 import type { Expr } from "../expr/expr.ts";
 import { abs, narrowTo, twoSum, widen } from "../expr/math.ts";
+import { otherAxes, pick, place } from "../graph/axes.ts";
 import { type Graph, stored } from "../graph/graph.ts";
 import type { Node, Shape } from "../graph/node.ts";
 import { soleOp } from "./body.ts";
 import { type Combiner, combinerOf, join, SHORT_SUM } from "./combine.ts";
 import { pad } from "./movement.ts";
 import { reduceOver } from "./reduction.ts";
-import { intsOf, MAX_INDEX, otherAxes, pick, place, type Rules } from "./site.ts";
+import { intsOf, MAX_INDEX, type Rules } from "./site.ts";
 
 /** How a window slides along one axis. */
 export interface Slide {

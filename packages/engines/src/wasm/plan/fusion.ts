@@ -11,7 +11,7 @@ import {
   partsOf,
   type Step,
 } from "../graph/node.ts";
-import { Kernel } from "./kernel.ts";
+import { Kernel } from "../graph/kernel.ts";
 
 /** A loop's length is data, so it is taken to be this. */
 const ASSUMED_TRIPS = 16;

@@ -1,6 +1,5 @@
 // Writes the kernel of each live step, and gives each array a buffer, reusing its input's if it can.
 import { visit } from "../expr/expr.ts";
-import type { Built } from "../graph/build.ts";
 import {
   type Block,
   bytesOf,
@@ -12,9 +11,9 @@ import {
   type While,
 } from "../graph/node.ts";
 import { fuse } from "./fusion.ts";
-import { FusedKernel } from "./kernel.ts";
+import { FusedKernel } from "./fused.ts";
 import { Buffer } from "./memory.ts";
-import { eachStatement, rootsOf, type Statement } from "./statement.ts";
+import { eachStatement, rootsOf, type Statement } from "../graph/statement.ts";
 
 /** Loop state of up to this many elements is copied at the end of a trip. More is swapped. */
 export const MAX_COPIED = 16;
@@ -51,7 +50,7 @@ interface Written {
   readonly uses: ReadonlySet<Node>;
 }
 
-export function schedule({ root, inputs }: Built): Schedule {
+export function schedule(root: Block, inputs: readonly Node[]): Schedule {
   const scheduler = new Scheduler(root);
   for (const input of inputs) scheduler.use(input);
   const tasks = scheduler.block(root);

@@ -1,6 +1,6 @@
 import { asString, denseTensor, type Op, type Value, yielded } from "@refinery/ir";
 import { integerRange, isInteger } from "@refinery/tensor";
-import type { Node } from "./node.ts";
+import type { Node } from "../graph/node.ts";
 
 export interface Counter {
   /** Which of the loop's values it is. */

@@ -2,17 +2,20 @@ import { DTYPES, rowMajorStrides } from "@refinery/tensor";
 import { dot, type Index, scaled } from "../expr/affine.ts";
 import { Expr, Loop, Pool } from "../expr/expr.ts";
 import { stateOf } from "../expr/reduction.ts";
+import { otherAxes, pick, place, unrolledAxes } from "./axes.ts";
 import {
   type Element,
   exprType,
   literal,
   type Node,
   partsOf,
+  positions,
   type Reader,
   type Shape,
-} from "../graph/node.ts";
+} from "./node.ts";
 import type { Statement } from "./statement.ts";
-import { plainSweep, type SweepBody, tunedSweep } from "./sweep.ts";
+
+export type SweepBody = (index: Index, kernel: Kernel) => void;
 
 /** Loops and stores under construction. A subclass says what reading a node means. */
 export abstract class Kernel implements Reader {
@@ -96,7 +99,31 @@ export abstract class Kernel implements Reader {
   }
 
   protected layOut(shape: Shape, body: SweepBody): Statement[] {
-    return plainSweep(this, shape, body);
+    return this.plainSweep(shape, body);
+  }
+
+  /** Each loop runs in stretches, from one of its `cuts` to the next. */
+  plainSweep(
+    shape: Shape,
+    body: SweepBody,
+    cuts: readonly (readonly number[] | undefined)[] = [],
+  ): Statement[] {
+    const unrolled = unrolledAxes(shape);
+    const looped = otherAxes(shape.length, unrolled);
+    const inside = positions(pick(shape, unrolled)).map((at) => at.map((i) => this.pool.index(i)));
+    const enter = (outer: Index): void => {
+      if (outer.length === looped.length) {
+        for (const inner of inside)
+          body(place([...outer, ...inner], [...looped, ...unrolled]), this);
+        return;
+      }
+      let start = 0;
+      for (const end of [...(cuts[outer.length] ?? []), shape[looped[outer.length]]]) {
+        this.loop(end - start, (i) => enter([...outer, scaled(i, 1, start)]));
+        start = end;
+      }
+    };
+    return this.draft(() => shape.includes(0) || enter([]));
   }
 
   /** The statements that `write` makes, kept out of the kernel. */
@@ -112,27 +139,5 @@ export abstract class Kernel implements Reader {
   /** Puts all of a node in memory. */
   compute(node: Node): void {
     this.sweep(node.shape, (index) => this.store(node, index, node.formula!.at(index, this)));
-  }
-}
-
-/** Loads the nodes that are in memory, and computes the others where they are read. */
-export class FusedKernel extends Kernel {
-  readonly #kept: ReadonlySet<Node>;
-
-  constructor(kept: ReadonlySet<Node>) {
-    super();
-    this.#kept = kept;
-  }
-
-  protected fetch(node: Node, index: Index): Element {
-    if (node.formula && !node.stored && !this.#kept.has(node)) return node.formula.at(index, this);
-    return partsOf(node.dtype, (part) => {
-      const position = this.position(node, index, part);
-      return this.pool.intern("load", exprType(node.dtype), [position], `${node.id}`, node);
-    });
-  }
-
-  protected override layOut(shape: Shape, body: SweepBody): Statement[] {
-    return tunedSweep(this, shape, body);
   }
 }

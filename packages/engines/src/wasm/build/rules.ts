@@ -1,14 +1,14 @@
 import { zeros } from "@refinery/tensor";
 import type { Node } from "../graph/node.ts";
-import { CONTRACTION } from "./contraction.ts";
-import { elementwise } from "./elementwise.ts";
-import { FFT } from "./fft.ts";
-import { INDEXING } from "./indexing.ts";
-import { MOVEMENT } from "./movement.ts";
-import { REDUCTION } from "./reduction.ts";
-import { MAX_INDEX, type Site } from "./site.ts";
-import { SORT } from "./sort.ts";
-import { WINDOW } from "./window.ts";
+import { CONTRACTION } from "../ops/contraction.ts";
+import { elementwise } from "../ops/elementwise.ts";
+import { FFT } from "../ops/fft.ts";
+import { INDEXING } from "../ops/indexing.ts";
+import { MOVEMENT } from "../ops/movement.ts";
+import { REDUCTION } from "../ops/reduction.ts";
+import { MAX_INDEX, type Site } from "../ops/site.ts";
+import { SORT } from "../ops/sort.ts";
+import { WINDOW } from "../ops/window.ts";
 
 const RULES = new Map(
   [MOVEMENT, INDEXING, REDUCTION, WINDOW, CONTRACTION, SORT, FFT].flatMap((family) =>

@@ -1,14 +1,10 @@
-// The loops of a kernel that may visit its elements in any order.
+// The kernels that are compiled, with loops laid out to suit their bodies.
 import { elementCount } from "@refinery/tensor";
-import { type Index, scaled, seamOf, termsOf, unflatten } from "../expr/affine.ts";
+import { type Index, seamOf, termsOf, unflatten } from "../expr/affine.ts";
 import { type Expr, type Loop, visit } from "../expr/expr.ts";
-import { positions, type Shape } from "../graph/node.ts";
-import { otherAxes, pick, place } from "../ops/site.ts";
-import type { Kernel } from "./kernel.ts";
-import { eachStatement, rootsOf, type Statement } from "./statement.ts";
-import { unrolledAxes } from "./tile.ts";
-
-export type SweepBody = (index: Index, kernel: Kernel) => void;
+import { type Element, exprType, type Node, partsOf, type Shape } from "../graph/node.ts";
+import { Kernel, type SweepBody } from "../graph/kernel.ts";
+import { eachStatement, rootsOf, type Statement } from "../graph/statement.ts";
 
 /** How many expressions all the copies of a body may have, for a cut in the innermost loop or another. */
 const CUT_BUDGET = { inner: 6000, outer: 1000 };
@@ -16,31 +12,6 @@ const CUT_BUDGET = { inner: 6000, outer: 1000 };
 const MIN_CUT_EXTENT = 8;
 /** Rows shorter than this waste lanes, so contiguous ones are run together. */
 const SHORT_ROW = 64;
-
-/** Each loop runs in stretches, from one of its `cuts` to the next. */
-export function plainSweep(
-  kernel: Kernel,
-  shape: Shape,
-  body: SweepBody,
-  cuts: readonly (readonly number[] | undefined)[] = [],
-): Statement[] {
-  const unrolled = unrolledAxes(shape);
-  const looped = otherAxes(shape.length, unrolled);
-  const inside = positions(pick(shape, unrolled)).map((at) => at.map((i) => kernel.pool.index(i)));
-  function enter(outer: Index): void {
-    if (outer.length === looped.length) {
-      for (const inner of inside)
-        body(place([...outer, ...inner], [...looped, ...unrolled]), kernel);
-      return;
-    }
-    let start = 0;
-    for (const end of [...(cuts[outer.length] ?? []), shape[looped[outer.length]]]) {
-      kernel.loop(end - start, (i) => enter([...outer, scaled(i, 1, start)]));
-      start = end;
-    }
-  }
-  return kernel.draft(() => shape.includes(0) || enter([]));
-}
 
 /** Whether all that varies in a body is a position that moves in step with its stores. */
 function isElementwise(exprs: readonly Expr[], model: Expr): boolean {
@@ -64,8 +35,8 @@ function quotients(statements: readonly Statement[]): number {
  * Cuts loops where a pad or concatenation changes its source, so that no stretch tests its bounds.
  * Short rows of an elementwise body become one loop.
  */
-export function tunedSweep(kernel: Kernel, shape: Shape, body: SweepBody): Statement[] {
-  const plain = plainSweep(kernel, shape, body);
+function tunedSweep(kernel: Kernel, shape: Shape, body: SweepBody): Statement[] {
+  const plain = kernel.plainSweep(shape, body);
   const loops: Loop[] = [];
   eachStatement(plain, (statement) => statement.kind === "repeat" && loops.push(statement.loop));
   if (loops.length === 0) return plain;
@@ -87,7 +58,7 @@ export function tunedSweep(kernel: Kernel, shape: Shape, body: SweepBody): State
     cuts[depth] = [...seams[depth]].sort((a, b) => a - b);
     size = grown;
   }
-  if (cuts.length > 0) return plainSweep(kernel, shape, body, cuts);
+  if (cuts.length > 0) return kernel.plainSweep(shape, body, cuts);
 
   const rows = shape.filter((extent) => extent > 1);
   if (rows.length < 2 || rows.at(-1)! >= SHORT_ROW || !isElementwise(exprs, roots[0])) return plain;
@@ -95,4 +66,26 @@ export function tunedSweep(kernel: Kernel, shape: Shape, body: SweepBody): State
     kernel.loop(elementCount(shape), (i) => body(unflatten(i, shape), kernel)),
   );
   return quotients(flat) === 0 ? flat : plain;
+}
+
+/** Loads the nodes that are in memory, and computes the others where they are read. */
+export class FusedKernel extends Kernel {
+  readonly #kept: ReadonlySet<Node>;
+
+  constructor(kept: ReadonlySet<Node>) {
+    super();
+    this.#kept = kept;
+  }
+
+  protected fetch(node: Node, index: Index): Element {
+    if (node.formula && !node.stored && !this.#kept.has(node)) return node.formula.at(index, this);
+    return partsOf(node.dtype, (part) => {
+      const position = this.position(node, index, part);
+      return this.pool.intern("load", exprType(node.dtype), [position], `${node.id}`, node);
+    });
+  }
+
+  protected override layOut(shape: Shape, body: SweepBody): Statement[] {
+    return tunedSweep(this, shape, body);
+  }
 }

@@ -15,10 +15,10 @@ import {
   yielded,
 } from "@refinery/ir";
 import { usedBy } from "../../interpreter/plan.ts";
-import { translate } from "../ops/index.ts";
+import { translate } from "./rules.ts";
 import { soleOp } from "../ops/body.ts";
-import { Graph } from "./graph.ts";
-import { Block, type Node } from "./node.ts";
+import { Graph } from "../graph/graph.ts";
+import { Block, type Node } from "../graph/node.ts";
 import { counterOf } from "./counter.ts";
 
 /** Unrolling lets a short loop, such as threefry's rounds, fuse with what surrounds it. */
@@ -28,12 +28,7 @@ const MAX_INLINED_OPS = LIMITS.ops / 4;
 
 type Scope = Map<Value, Node>;
 
-export interface Built {
-  readonly root: Block;
-  readonly inputs: readonly Node[];
-}
-
-export function buildGraph(core: Module): Built {
+export function buildGraph(core: Module): { root: Block; inputs: readonly Node[] } {
   const builder = new Builder(functionsByName(core));
   const { body } = builder.functions.get("main")!;
   const { graph } = builder;

@@ -1,6 +1,6 @@
 import type { Expr, Loop } from "../expr/expr.ts";
 import type { Carry } from "../expr/reduction.ts";
-import type { Node } from "../graph/node.ts";
+import type { Node } from "./node.ts";
 
 /** `position` counts storage slots, of which a complex element has two. */
 export interface Store {

@@ -1,8 +1,10 @@
 import { fail, type Module } from "@refinery/ir";
 import { formatBytes } from "@refinery/tensor";
+import type { CustomKernels } from "../custom/kernel.ts";
 import { PAGE_BYTES } from "./binary/module.ts";
 import { emit, type Emitted } from "./emit/control.ts";
 import { buildGraph } from "./build/build.ts";
+import { remainingRule } from "./build/rules.ts";
 import type { Node } from "./graph/node.ts";
 import { type Buffer, Layout } from "./plan/memory.ts";
 import { schedule } from "./plan/schedule.ts";
@@ -22,8 +24,13 @@ export interface Compiled extends Omit<Emitted, "module"> {
 }
 
 /** Compiles a lowered module whose sizes are all known. */
-export async function compile(core: Module, threaded: boolean, limit: number): Promise<Compiled> {
-  const { root, inputs } = buildGraph(core);
+export async function compile(
+  core: Module,
+  kernels: CustomKernels,
+  threaded: boolean,
+  limit: number,
+): Promise<Compiled> {
+  const { root, inputs } = buildGraph(core, await remainingRule(core, kernels));
   const { tasks, buffers } = schedule(root, inputs);
   const layout = new Layout([...new Set(buffers.values())]);
   if (layout.bytes > limit) {

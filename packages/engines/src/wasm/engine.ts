@@ -46,7 +46,7 @@ function engineWith(options: WasmOptions, kernels: CustomKernels, team: Team | u
     const core = foldStrides(lower(module), strided);
     throwOnErrors(unsupportedIn(core, kernels));
     const limit = Math.min(memoryLimit ?? Infinity, MAX_BYTES);
-    return firstDynamic(core) ?? compile(core, team !== undefined, limit);
+    return firstDynamic(core) ?? compile(core, kernels, team !== undefined, limit);
   }
 
   return {

@@ -17,6 +17,7 @@ import {
 import { usedBy } from "../../interpreter/plan.ts";
 import { translate } from "./rules.ts";
 import { soleOp } from "../ops/body.ts";
+import type { Rule } from "../ops/site.ts";
 import { Graph } from "../graph/graph.ts";
 import { Block, type Node } from "../graph/node.ts";
 import { counterOf } from "./counter.ts";
@@ -28,8 +29,11 @@ const MAX_INLINED_OPS = LIMITS.ops / 4;
 
 type Scope = Map<Value, Node>;
 
-export function buildGraph(core: Module): { root: Block; inputs: readonly Node[] } {
-  const builder = new Builder(functionsByName(core));
+export function buildGraph(
+  core: Module,
+  otherwise: Rule,
+): { root: Block; inputs: readonly Node[] } {
+  const builder = new Builder(functionsByName(core), otherwise);
   const { body } = builder.functions.get("main")!;
   const { graph } = builder;
   const inputs = body.arguments.map(({ type }) => graph.held(staticTensor(type)));
@@ -40,12 +44,14 @@ export function buildGraph(core: Module): { root: Block; inputs: readonly Node[]
 class Builder {
   readonly graph = new Graph();
   readonly functions: ReadonlyMap<string, Func>;
+  readonly #otherwise: Rule;
   readonly #sizes = new Map<Region, number>();
   readonly #signatures = new Map<Op, string>();
   #callDepth = 0;
 
-  constructor(functions: ReadonlyMap<string, Func>) {
+  constructor(functions: ReadonlyMap<string, Func>, otherwise: Rule) {
     this.functions = functions;
+    this.#otherwise = otherwise;
   }
 
   region(region: Region, args: readonly Node[], scope: Scope): Node[] {
@@ -76,7 +82,8 @@ class Builder {
       functions,
       outer: (value: Value) => scope.get(value),
     };
-    if (op.name === "stablehlo.constant") return translate(site) ?? this.#host(op, scope);
+    if (op.name === "stablehlo.constant")
+      return translate(site, this.#otherwise) ?? this.#host(op, scope);
 
     const key = `${this.#signature(op)} ${usedBy(op)
       .map((value) => scope.get(value)!.id)
@@ -85,7 +92,7 @@ class Builder {
       const known = block.known.get(key);
       if (known) return known;
     }
-    const results = translate(site);
+    const results = translate(site, this.#otherwise);
     if (!results) return this.#host(op, scope);
     const home = results.reduce((a, { block }) => (block.depth > a.depth ? block : a), graph.root);
     home.known.set(key, results);

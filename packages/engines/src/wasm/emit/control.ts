@@ -3,11 +3,12 @@
 import { DTYPES } from "@refinery/tensor";
 import type { Code } from "../binary/code.ts";
 import { type WasmFunction, WasmModule } from "../binary/module.ts";
-import { exprType, type Host, type Node, range } from "../graph/node.ts";
+import { exprType, type Host, type Linker, type Node, range, type Routine } from "../graph/node.ts";
 import type { Buffer, Layout } from "../plan/memory.ts";
 import { type CaseTask, MAX_COPIED, type Task, type WhileTask } from "../plan/schedule.ts";
 import type { Statement } from "../graph/statement.ts";
 import { HOST_IMPORTS } from "../expr/host.ts";
+import { linkerFor, SHARE } from "./linker.ts";
 import { loadInstruction, slotBytes, storeInstruction } from "./access.ts";
 import { emitStatement, type Stretch } from "./loops.ts";
 import { scalarType, Scope, type Target } from "./scope.ts";
@@ -65,20 +66,28 @@ function flatten(tasks: readonly Task[]): Task[] {
   return tasks.flatMap((task) => (task.kind === "case" ? task.branches.flatMap(flatten) : [task]));
 }
 
+function routinesIn(tasks: readonly Task[]): Routine[] {
+  return flatten(tasks).flatMap((task) => (task.kind === "routine" ? [task.step] : []));
+}
+
 class Emitter {
-  readonly module = new WasmModule(HOST_IMPORTS);
+  readonly module = new WasmModule([...HOST_IMPORTS, SHARE]);
   readonly requests: Request[] = [{ kind: "pause" }];
   readonly loops: WhileTask[] = [];
   readonly fuel = this.module.global();
   readonly loopWord: number;
   readonly #buffers: ReadonlyMap<Node, Buffer>;
   readonly #layout: Layout;
+  readonly #linker: Linker;
   readonly #surveys = new Map<Statement, Survey>();
 
   constructor(buffers: ReadonlyMap<Node, Buffer>, layout: Layout) {
     this.#buffers = buffers;
     this.#layout = layout;
     this.loopWord = layout.word();
+    this.#linker = linkerFor(this.module, buffers, layout, () =>
+      this.requests.push({ kind: "kernel", trips: 0, lanes: 1, work: 0 }),
+    );
   }
 
   /** A function that runs the tasks. A word of its own remembers which of them made a request. */
@@ -132,7 +141,7 @@ class Emitter {
   /** Whether a task always runs to its end without a request. */
   #isBrief(task: Task): boolean {
     if (task.kind === "case") return flatten([task]).every((inner) => this.#isBrief(inner));
-    if (task.kind !== "kernel") return task.kind === "rotate";
+    if (task.kind !== "kernel") return task.kind === "rotate" || task.kind === "routine";
     const { statement } = task;
     const divisible = statement.kind === "repeat" && !statement.loop.ordered;
     return !divisible || this.#survey(statement).work < MIN_SHARED_WORK;
@@ -166,6 +175,8 @@ class Emitter {
       const fn = this.module.function([], []);
       this.#kernel(this.#target(fn), task.statement);
       code.with("call", fn.index);
+    } else if (task.kind === "routine") {
+      code.with("call", task.step.link(this.#linker, task.step.outputs, task.read).index);
     } else if (task.kind === "rotate") {
       const words = task.buffers.map(({ pointer }) => pointer!);
       words.forEach((_, i) => loadWord(code.i32(0), words[(i + 1) % words.length]));
@@ -208,7 +219,9 @@ class Emitter {
 
   /** Leaves on the stack whether the loop should pause after this trip. */
   #burn(code: Code, { cond, body }: WhileTask): Code {
-    const work = this.#surveysOf([...cond, ...body]).reduce((sum, each) => sum + each.work, 10);
+    const tasks = [...cond, ...body];
+    const parts = [...this.#surveysOf(tasks), ...routinesIn(tasks)];
+    const work = parts.reduce((sum, each) => sum + each.work, 10);
     code.with("global.get", this.fuel).i32(Math.min(work, FUEL)).op("i32.sub");
     return code.with("global.set", this.fuel).with("global.get", this.fuel).i32(0).op("i32.le_s");
   }
@@ -242,7 +255,10 @@ class Emitter {
     const surveys = this.#surveysOf([...cond, ...body]);
     const inline = surveys.reduce((sum, { size }) => sum + size, 0) <= MAX_INLINED;
     const slots = new Map<Buffer, number[]>();
-    for (const [buffer, { dtype, size }] of this.#smallArrays(inline ? surveys : [])) {
+    const small = this.#smallArrays(inline ? surveys : []);
+    for (const { inputs, outputs } of routinesIn([...cond, ...body]))
+      for (const node of [...inputs, ...outputs]) small.delete(this.#buffers.get(node)!);
+    for (const [buffer, { dtype, size }] of small) {
       const locals = range(size * DTYPES[dtype].lanes).map((i) => {
         const local = fn.local(scalarType(exprType(dtype)));
         code.i32(0).memory(loadInstruction(dtype), buffer.address + i * slotBytes(dtype));

@@ -16,6 +16,7 @@ import {
   type Node,
   positions,
   type Reader,
+  type Routine,
   type Shape,
 } from "./node.ts";
 
@@ -78,17 +79,24 @@ export class Graph {
     write: (kernel: Kernel, outputs: readonly Node[]) => void,
     updates: readonly Node[] = [],
   ): Node[] {
+    const { block, ...arrays } = this.#arrays(types, inputs, updates);
+    block.steps.push({ kind: "procedure", ...arrays, write: (k) => write(k, arrays.outputs) });
+    return arrays.outputs;
+  }
+
+  routine(
+    types: readonly NodeType[],
+    { inputs, updates, ...rest }: Omit<Routine, "kind" | "outputs">,
+  ): Node[] {
+    const { block, ...arrays } = this.#arrays(types, inputs, updates);
+    block.steps.push({ kind: "routine", ...arrays, ...rest });
+    return arrays.outputs;
+  }
+
+  #arrays(types: readonly NodeType[], inputs: readonly Node[], updates: readonly Node[]) {
     const block = this.#home([...inputs, ...updates]);
     const outputs = types.map((type) => this.held(type, block));
-    const copies = updates.map((node) => this.copy(node, block));
-    block.steps.push({
-      kind: "procedure",
-      inputs,
-      outputs,
-      updates: copies,
-      write: (k) => write(k, outputs),
-    });
-    return outputs;
+    return { block, inputs, outputs, updates: updates.map((node) => this.copy(node, block)) };
   }
 
   /** Fills `block` with what `build` adds, and yields copies of what it returns. */

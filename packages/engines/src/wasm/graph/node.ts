@@ -2,6 +2,8 @@
 // elements; whether it is ever held in memory is decided later.
 import type { Op, Value } from "@refinery/ir";
 import { type DType, DTYPES, type Tensor } from "@refinery/tensor";
+import type { Code } from "../binary/code.ts";
+import type { WasmFunction, WasmModule } from "../binary/module.ts";
 import type { Index } from "../expr/affine.ts";
 import type { Expr, ExprType, Pool } from "../expr/expr.ts";
 import type { Kernel } from "./kernel.ts";
@@ -54,6 +56,34 @@ export interface Procedure {
   readonly write: (kernel: Kernel) => void;
 }
 
+/** What a routine is given to add its functions to the module. */
+export interface Linker {
+  readonly module: WasmModule;
+  /** Pushes the address that an array has now. */
+  address(code: Code, node: Node): void;
+  /** The address of a new i32. Those asked for in a row are adjacent. */
+  word(): number;
+  /** Has the threads call `kernel(from, to)` over as many trips as the top of the stack says. */
+  share(code: Code, kernel: WasmFunction): void;
+}
+
+/** Functions with control flow of their own, such as a factorisation, on arrays in memory. */
+export interface Routine {
+  readonly kind: "routine";
+  readonly inputs: readonly Node[];
+  readonly outputs: readonly Node[];
+  /** As for a procedure. */
+  readonly updates: readonly Node[];
+  /** Roughly how many instructions it runs. */
+  readonly work: number;
+  /** Gives the function to call. It need not write an output that is not among `read`. */
+  readonly link: (
+    linker: Linker,
+    outputs: readonly Node[],
+    read: ReadonlySet<Node>,
+  ) => WasmFunction;
+}
+
 /** An op left to the interpreter. */
 export interface Host {
   readonly kind: "host";
@@ -86,7 +116,13 @@ export interface Case {
   readonly branches: readonly Block[];
 }
 
-export type Step = { readonly kind: "node"; readonly node: Node } | Procedure | Host | While | Case;
+export type Step =
+  | { readonly kind: "node"; readonly node: Node }
+  | Procedure
+  | Routine
+  | Host
+  | While
+  | Case;
 
 export class Block {
   readonly parent: Block | undefined;

@@ -156,6 +156,10 @@ export function fuse(root: Block): Fusion {
         continue;
       }
       want(step.inputs);
+      if (step.kind === "routine") {
+        want(step.updates);
+        for (const output of step.outputs.filter(isUsed)) kept.add(output);
+      }
       if (step.kind === "while") want(step.bounds ?? []);
       inner.forEach(enter);
     }

@@ -7,6 +7,7 @@ import {
   type Host,
   type Node,
   positions,
+  type Routine,
   type Step,
   type While,
 } from "../graph/node.ts";
@@ -35,6 +36,7 @@ export type Task =
   | { readonly kind: "kernel"; readonly statement: Statement }
   /** Each buffer takes the address that the next one had, and the last that of the first. */
   | { readonly kind: "rotate"; readonly buffers: readonly Buffer[] }
+  | { readonly kind: "routine"; readonly step: Routine; readonly read: ReadonlySet<Node> }
   | Host
   | WhileTask
   | CaseTask;
@@ -137,6 +139,8 @@ class Scheduler {
       visit(rootsOf(kernel.statements), ({ op, data }) => op === "load" && uses.add(data as Node));
       if (step.kind === "procedure") for (const output of step.outputs) uses.delete(output);
       written = { statements: kernel.statements, uses };
+    } else if (step.kind === "routine") {
+      written = { statements: [], uses: new Set([...step.inputs, ...step.updates]) };
     } else {
       const inner =
         step.kind === "while" ? [step.cond, step.body] : step.kind === "case" ? step.branches : [];
@@ -168,8 +172,10 @@ class Scheduler {
         return onlyCopies(statements, donor) ? [] : kernels(statements);
       }
       case "procedure":
+      case "routine":
         step.updates.forEach((node, i) => this.buffers.set(step.outputs[i], this.use(node)));
-        return kernels(statements);
+        if (step.kind === "procedure") return kernels(statements);
+        return [{ kind: "routine", step, read: this.#kept }];
       case "host":
         return [step];
       case "while":

@@ -68,8 +68,11 @@ export class Instance {
 
   static async create(compiled: Compiled, program: Program, team?: Team): Promise<Instance> {
     const memory = allocate(compiled);
-    const exports = await instantiate(compiled.module, memory);
-    return new Instance(compiled, memory, exports, program, team);
+    const exports = await instantiate(compiled.module, memory, (trips, id) =>
+      instance.#share(id, 0, trips, 1),
+    );
+    const instance: Instance = new Instance(compiled, memory, exports, program, team);
+    return instance;
   }
 
   private constructor(
@@ -137,10 +140,13 @@ export class Instance {
         this.#kernelFraction = this.compiled.requests.length === 2 ? from / trips : undefined;
         yield;
       }
-      const to = Math.min(from + length, trips);
-      if (this.#team) this.#team.share(this, id, from, to, lanes);
-      else this.exports[id](from, to);
+      this.#share(id, from, Math.min(from + length, trips), lanes);
     }
+  }
+
+  #share(id: number, from: number, to: number, lanes: number): void {
+    if (this.#team) this.#team.share(this, id, from, to, lanes);
+    else this.exports[id](from, to);
   }
 
   *#host(host: Host): Work<void> {

@@ -30,7 +30,13 @@ const ROUTINES = [
 const CASES = [
   ...ROUTINES.flatMap((name) => [`${name} float64`, `${name} complex64`]),
   "threefry uint32",
+  "eig float64",
+  "eig complex64",
+  "eigenvalues float64",
 ];
+
+/** hipSolver has no eig. */
+const platformsOf = (name) => (/^eig(?!h)/.test(name) ? ["cpu", "cuda"] : PLATFORMS);
 
 /** Each result is unique, or is made so by multiplying the factors back together. */
 const EXPORTS = `
@@ -38,6 +44,9 @@ import jax, jax.numpy as jnp, jax.scipy.linalg as sl
 from jax import export, lax
 jax.config.update("jax_enable_x64", True)
 jax.config.update("jax_threefry_gpu_kernel_lowering", True)
+# JAX calls cuSolver's geev only when it finds a recent one.
+import jax._src.lax.linalg, types
+jax._src.lax.linalg.cuda_versions = types.SimpleNamespace(cusolver_get_version=lambda: 11705)
 H = lambda a: jnp.conj(jnp.swapaxes(a, -1, -2))
 def eigh(a):
     w, v = jnp.linalg.eigh(a + H(a))
@@ -45,7 +54,11 @@ def eigh(a):
 def svd(a):
     u, s, vt = jnp.linalg.svd(a, full_matrices=False)
     return s, (u * s[..., None, :]) @ vt
+def eig(a):
+    w, v = jnp.linalg.eig(a - 0.5 * H(a))
+    return (v * w[..., None, :]) @ jnp.linalg.inv(v), jnp.sum(abs(v) ** 2, -2)
 routines = {
+    "eig": eig, "eigenvalues": lambda a: jnp.sum((jnp.linalg.eigvals(a - 0.5 * H(a)) + 1j) ** 3, -1) / 100,
     "eigh": eigh, "svd": lambda a: svd(a[..., :3]), "wide_svd": lambda a: svd(a[..., :3, :]),
     "singular_values": lambda a: jnp.linalg.svd(a, compute_uv=False), "qr": jnp.linalg.qr, "lu": lax.linalg.lu,
     "cholesky": lambda a: jnp.linalg.cholesky(a @ H(a)), "solve": lambda a: jnp.linalg.solve(a, H(a)),
@@ -61,7 +74,7 @@ for case in given:
     a = rng.normal(size=(2, 5, 5)) + 4 * np.eye(5) + (1j * rng.normal(size=(2, 5, 5)) if "complex" in dtype else 0)
     a = (abs(a) * 1000 if name == "threefry" else a).astype(dtype)
     f = jax.jit(routines[name])
-    checks = [export.DisabledSafetyCheck.custom_call(t) for t in ("hipsparse_gtsv2_ffi",)]
+    checks = [export.DisabledSafetyCheck.custom_call(t) for t in ("hipsparse_gtsv2_ffi", "cusolver_geev_ffi", "hiphybrid_eig_real", "hiphybrid_eig_comp")]
     texts = {p: export.export(f, platforms=[p], disabled_checks=checks)(a).mlir_module() for p in ("cpu", "cuda", "rocm")}
     found[case] = {"texts": texts, "input": npz([a]), "expected": npz(jax.tree.leaves(f(a)))}
 answer(found)
@@ -115,12 +128,15 @@ describe.skipIf(!PYTHON)("retargeting", () => {
     "%s gives JAX's answer from every platform, on every other and back",
     async (name) => {
       for (const from of PLATFORMS) {
-        for (const to of PLATFORMS) {
+        for (const to of platformsOf(name)) {
           const there = moved(name, from, to);
           const prefix = { cpu: /^lapack_/, cuda: /^cu/, rocm: /^hip/ }[to];
           expect([...calls(there).keys()].filter((target) => !prefix.test(target))).toEqual([]);
           await expectRight(name, there);
-          await expectRight(name, retarget(there, from).module);
+          await expectRight(
+            name,
+            retarget(there, platformsOf(name).includes(from) ? from : "cpu").module,
+          );
         }
       }
     },
@@ -141,7 +157,7 @@ describe.skipIf(!PYTHON)("retargeting", () => {
     const compared = new Set();
     for (const name of CASES) {
       for (const from of PLATFORMS) {
-        for (const to of PLATFORMS.filter((other) => other !== from)) {
+        for (const to of platformsOf(name).filter((other) => other !== from)) {
           const own = calls(parse(exports[name].texts[to]));
           for (const [target, call] of calls(moved(name, from, to))) {
             // For small matrices JAX asks the GPU for the full factors and slices them, so the calls differ.
@@ -161,6 +177,7 @@ describe.skipIf(!PYTHON)("retargeting", () => {
     expect([...compared]).toEqual(
       expect.arrayContaining([
         "cusolver_syevd_ffi",
+        "cusolver_geev_ffi",
         "hipsolver_getrf_ffi",
         "cusolver_potrf_ffi",
         "cusolver_orgqr_ffi",

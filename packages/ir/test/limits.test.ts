@@ -18,9 +18,16 @@ test("eigh warns past LAPACK's 32-bit workspace, with the largest safe size", ()
   expect(safeSizes(model("tight_binding_cuda"), { n: 8 }, "cpu").get("n").largest).toBe(32_766);
 });
 
-test("eigh warns past cuSolver's older limit", () => {
-  expect(eigh(26_732, "cuda")).toEqual([]);
-  expect(eigh(26_733, "cuda")).toMatchObject([{ fix: { dimensions: { n: 26_732 } } }]);
+test.each([
+  [undefined, 25_000, "before CUDA 13"],
+  [12_090, 25_000, "on CUDA 12.9"],
+  [13_010, 46_340, "on CUDA 13.1"],
+])("with CUDA %s, eigh warns past n = %i", (cudaVersion, n, words) => {
+  const machine = { platform: "cuda", cudaVersion };
+  expect(eigh(n, machine)).toEqual([]);
+  expect(eigh(n + 1, machine)).toMatchObject([
+    { certain: false, message: expect.stringContaining(words), fix: { dimensions: { n } } },
+  ]);
 });
 
 test("an index type that a size overflows is named", () => {

@@ -7,6 +7,7 @@ export {
 } from "./call.ts";
 export { checkCustomCall } from "./check.ts";
 export { expandCustomCall } from "./plain.ts";
-export { retarget } from "./retarget.ts";
+export { lacksTwin, retarget } from "./retarget.ts";
 export { type Role, roleDType, type Routine, type RoutineOptions } from "./routines.ts";
 export { customCallPlatform, type Platform } from "./targets.ts";
+export { formatCuda, type Machine } from "./workspace.ts";

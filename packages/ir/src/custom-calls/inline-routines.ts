@@ -90,6 +90,33 @@ export function packEigenvectors(b: Builder, vectors: Value, imaginary: Value): 
   return select(b, mask, b.op("negate", [imag], imag.type), part(b, "real", vectors));
 }
 
+/** Undoes that packing. A pair starts where an odd number of complex eigenvalues has been seen. */
+export function unpackEigenvectors(b: Builder, packed: Value, eigenvalues: Value): Value {
+  const { shape } = typeOf(packed);
+  const zero = fullLike(b, packed, 0);
+  const type = tensorType(typeOf(eigenvalues).dtype, shape);
+  if (shape.includes(0)) return b.op("complex", [zero, zero], type);
+  const imaginary = part(b, "imag", eigenvalues);
+  const inPair = compare(b, imaginary, "NE", fullLike(b, imaginary, 0));
+  const byColumn = (row: Value) => spread(b, row, shape, [...shape.keys()].toSpliced(-2, 1));
+  const [paired, first] = [inPair, runningParity(b, inPair)].map(byColumn);
+  const second = b.op("xor", [paired, first], paired.type);
+  const [previous, next] = [padAxis(b, packed, -1, [1, -1]), padAxis(b, packed, -1, [-1, 1])];
+  const conjugate = select(b, second, b.op("negate", [packed], packed.type), zero);
+  const parts = [select(b, second, previous, packed), select(b, first, next, conjugate)];
+  return b.op("complex", parts, type);
+}
+
+/** Along the last axis, whether an odd number of flags are set up to and at each place. */
+function runningParity(b: Builder, flags: Value): Value {
+  const { shape } = typeOf(flags);
+  let parity = flags;
+  for (let step = 1; step < shape[shape.length - 1]; step *= 2) {
+    parity = b.op("xor", [parity, padAxis(b, parity, -1, [step, -step])], flags.type);
+  }
+  return parity;
+}
+
 export function triangularSolve(b: Builder, a: Value, rhs: Value, options: RoutineOptions): Value {
   return b.op("triangular_solve", [a, rhs], rhs.type, {
     left_side: attr.bool(options.leftSide),

@@ -1,7 +1,13 @@
 import { fromValues, isComplex } from "@refinery/tensor";
 import { attr, type Attribute, type Attributes } from "../core/attributes.ts";
 import type { Builder } from "../core/builder.ts";
-import { type Diagnostic, error, fail, throwOnErrors } from "../core/diagnostic.ts";
+import {
+  type Diagnostic,
+  DiagnosticError,
+  error,
+  fail,
+  throwOnErrors,
+} from "../core/diagnostic.ts";
 import { customCallTarget, type Module, type Op, type Value, walk } from "../core/module.ts";
 import { isStatic, leaves, staticTensor, tensorType } from "../core/types.ts";
 import { rewriteModule } from "../passes/rewrite.ts";
@@ -31,7 +37,7 @@ export const PLATFORM_NAMES: Readonly<Record<Platform, string>> = {
 };
 
 /** The largest eigh that the 32-bit workspace of cuSolver's legacy API has been seen to hold. */
-export const GPU_32_BIT_ORDER = 26_732;
+const GPU_32_BIT_ORDER = 26_732;
 
 type Values = Partial<Record<Role, Value>>;
 
@@ -111,8 +117,8 @@ export function chooseTwin(
 ): { twin: Target; options: RoutineOptions } | undefined {
   const candidates = twins(target.routine, dtype, platform);
   const plain = { ...options, jacobi: false, transposed: false };
-  // cuSolver's geev needs a recent CUDA and has no left eigenvectors, so only its own exports use it.
-  if (candidates.length === 0 || (target.routine === "eig" && platform !== "cpu")) return undefined;
+  // cuSolver's geev has no left eigenvectors.
+  if (candidates.length === 0 || (options.leftVectors && platform !== "cpu")) return undefined;
   if (target.routine !== "svd" || platform === "cpu")
     return { twin: candidates[0], options: plain };
   const [gesvd, gesvdj] = candidates;
@@ -176,7 +182,7 @@ function respell(b: Builder, op: Op, call: LibraryCall, platform: Platform): Rew
 function derive(b: Builder, role: Role, shape: readonly number[], has: Values): Value | undefined {
   const direct = has[role];
   if (direct && role !== "scratch") return inline.crop(b, direct, shape);
-  const { v, vt, wr, wi, pivots } = has;
+  const { v, vt, w, wr, wi, pivots } = has;
   const fromZero = (of: Value) => b.op("subtract", [of, inline.fullLike(b, of, 1)], of.type);
   switch (role) {
     case "vt":
@@ -188,6 +194,12 @@ function derive(b: Builder, role: Role, shape: readonly number[], has: Values): 
       const dtype = roleDType("eig", "w", inline.typeOf(wr).dtype);
       return b.op("complex", [wr, wi], tensorType(dtype, shape));
     }
+    case "wr":
+      return w && inline.part(b, "real", w);
+    case "wi":
+      return w && inline.part(b, "imag", w);
+    case "vr":
+      return has.vr_packed && w && inline.unpackEigenvectors(b, has.vr_packed, w);
     case "vr_packed":
       return has.vr && wi && inline.packEigenvectors(b, has.vr, wi);
     case "pivots_from_zero":
@@ -200,6 +212,13 @@ function derive(b: Builder, role: Role, shape: readonly number[], has: Values): 
     default:
       return undefined;
   }
+}
+
+/** Whether `retarget` failed only because the platform lacks a routine. */
+export function lacksTwin(fault: unknown): fault is DiagnosticError {
+  return (
+    fault instanceof DiagnosticError && fault.diagnostics.some(({ code }) => code === "no-twin")
+  );
 }
 
 /**
@@ -233,7 +252,8 @@ export function retarget(
     const twin = respell(b, op, call, platform);
     if (!twin) {
       const routine = call.target.routine.replaceAll("_", " ");
-      const message = `@${name} (${routine}) has no twin on ${where}. Run this model on the CPU or in the browser.`;
+      const sides = call.options.leftVectors ? " with left eigenvectors" : "";
+      const message = `@${name} (${routine}${sides}) has no twin on ${where}. Refine this model for the CPU.`;
       report(error("no-twin", message, op.span));
       return undefined;
     }

@@ -1,10 +1,22 @@
-import { isComplex } from "@refinery/tensor";
+import { type DType, isComplex, realPart } from "@refinery/tensor";
+import { grouped } from "../limits/limit.ts";
 import type { LibraryCall } from "./call.ts";
-import { chooseTwin, GPU_32_BIT_ORDER, runsAsWritten } from "./retarget.ts";
+import { chooseTwin, runsAsWritten } from "./retarget.ts";
 import type { Platform } from "./targets.ts";
 
 /** The libraries count elements, not bytes, so the limit is the same for every float width. */
 const MAX_COUNT = 2 ** 31 - 1;
+
+/** Where a module is to run. */
+export interface Machine {
+  readonly platform: Platform;
+  /** As CUDA counts: 12090 is 12.9. When it is not known, the oldest one's limits apply. */
+  readonly cudaVersion?: number | undefined;
+}
+
+export function formatCuda(version: number): string {
+  return `CUDA ${Math.floor(version / 1000)}.${Math.floor((version % 1000) / 10)}`;
+}
 
 export interface Overflow {
   /** Follows "eigh of a 9 × 9 matrix". */
@@ -13,6 +25,9 @@ export interface Overflow {
   /** The run is sure to fail or to be wrong; otherwise that depends on the library's version. */
   readonly certain: boolean;
 }
+
+/** JAX calls XsyevBatched, which is thought to count a matrix's elements in 32 bits. */
+const CUDA_13_ORDER = Math.floor(Math.sqrt(MAX_COUNT));
 
 const SPLIT = "Split the problem into smaller matrices";
 const ITERATE = "for a few eigenpairs, export an iterative solver such as LOBPCG";
@@ -33,8 +48,8 @@ function onCpu(name: string, call: LibraryCall, m: number, n: number): Overflow 
   const count = Math.max(lapackWorkspace(name, call, m, n), m, n);
   if (count <= MAX_COUNT) return undefined;
   const problem =
-    `needs a workspace of ${count.toLocaleString("en-US")} elements, past the 32-bit limit ` +
-    `of LAPACK on the CPU (${MAX_COUNT.toLocaleString("en-US")})`;
+    `needs a workspace of ${grouped(count)} elements, past the 32-bit limit ` +
+    `of LAPACK on the CPU (${grouped(MAX_COUNT)})`;
   if (name.includes("gesdd")) {
     const silent = isComplex(call.dtype) ? "" : ", which overflows without an error";
     const wayRound =
@@ -43,38 +58,57 @@ function onCpu(name: string, call: LibraryCall, m: number, n: number): Overflow 
     return { problem: problem + silent, wayRound, certain: true };
   }
   const wayRound = name.includes("evd")
-    ? `Run on CUDA 13 or newer, where cuSolver has a 64-bit entry point, or, ${ITERATE}`
+    ? `Run on CUDA 13 or newer, up to order ${grouped(CUDA_13_ORDER)}, or, ${ITERATE}`
     : SPLIT;
   return { problem, wayRound, certain: true };
 }
 
+/** The largest order that users report before CUDA 13. docs/gpu.md names the reports. */
+function reportedOrder(dtype: DType): number {
+  return realPart(dtype) === "f32" ? 23_100 : 25_000;
+}
+
+function eighOnGpu(
+  dtype: DType,
+  { platform, cudaVersion }: Machine,
+  n: number,
+): Overflow | undefined {
+  const recent = cudaVersion !== undefined && cudaVersion >= 13_000;
+  if (n <= (recent ? CUDA_13_ORDER : reportedOrder(dtype))) return undefined;
+  const where = cudaVersion === undefined ? "before CUDA 13" : `on ${formatCuda(cudaVersion)}`;
+  let problem = `is past the size at which cuSolver's 32-bit workspace is reported to overflow ${where}`;
+  if (recent) problem = `has more elements than cuSolver is thought to count in 32 bits ${where}`;
+  if (platform === "rocm") {
+    problem = "may pass the 32-bit workspace limit of hipSolver (taken to be cuSolver's)";
+  }
+  const wayRound =
+    n > CUDA_13_ORDER
+      ? `${SPLIT}, or, ${ITERATE}`
+      : `Use CUDA 13 or newer, the CPU up to order 32,766, or, ${ITERATE}`;
+  return { problem, wayRound, certain: false };
+}
+
 function onGpu(name: string, platform: Platform, m: number, n: number): Overflow | undefined {
   const cuda = platform === "cuda";
-  if (name.includes("syevd") && n > GPU_32_BIT_ORDER) {
-    const problem = cuda
-      ? "is past the 32-bit workspace limit of cuSolver on CUDA. It is sent to the 64-bit entry " +
-        "point, but that is reported to have a limit of its own before CUDA 13"
-      : "may pass the 32-bit workspace limit of hipSolver on ROCm, which has no 64-bit entry " +
-        "point (the limit taken here is cuSolver's)";
-    const wayRound = `Use CUDA 13 or newer, the CPU up to order 32,766, or, ${ITERATE}`;
-    return { problem, wayRound, certain: false };
-  }
-  const wide = cuda && /syevd|gesvdp?_|geev/.test(name);
+  const wide = cuda && /gesvdp?_|geev/.test(name);
   if (wide || !name.includes("solver") || m * n <= MAX_COUNT) return undefined;
   const library = cuda ? "cuSolver on CUDA" : "hipSolver on ROCm";
   const problem = `has more elements than the 32-bit entry point of ${library} can count`;
   return { problem, wayRound: `${SPLIT}, or run on the CPU`, certain: false };
 }
 
-/** Whether an m by n matrix outgrows the routine that this call becomes on `platform`. */
+/** Whether an m by n matrix outgrows the routine that this call becomes on `machine`. */
 export function workspaceOverflow(
   call: LibraryCall,
   [m, n]: readonly number[],
-  platform: Platform,
+  machine: Machine,
 ): Overflow | undefined {
+  const { platform } = machine;
   const target = runsAsWritten(call, [m, n], platform)
     ? call.target
     : chooseTwin(call, [m, n], platform)?.twin;
   if (!target) return undefined;
-  return platform === "cpu" ? onCpu(target.name, call, m, n) : onGpu(target.name, platform, m, n);
+  if (platform === "cpu") return onCpu(target.name, call, m, n);
+  if (target.routine === "eigh") return eighOnGpu(call.dtype, machine, n);
+  return onGpu(target.name, platform, m, n);
 }

@@ -31,10 +31,10 @@ function workspaceLimit(op: Op, call: LibraryCall, dims: readonly Dim[]): Limit 
     label: `${routine}'s 32-bit workspace`,
     span: op.span,
     dims,
-    breach(sizes, platform) {
+    breach(sizes, machine) {
       const sides = dims.map((dim) => evaluate(dim, sizes));
       if (!sides.every((side) => side !== undefined)) return undefined;
-      const overflow = workspaceOverflow(call, sides, platform);
+      const overflow = workspaceOverflow(call, sides, machine);
       const subject = `${routine} (@${call.target.name}) of a ${sides.map(grouped).join(" × ")} matrix`;
       return overflow && { ...overflow, problem: `${subject} ${overflow.problem}` };
     },

@@ -1,5 +1,5 @@
 import type { Span } from "../core/module.ts";
-import type { Platform } from "../custom-calls/index.ts";
+import type { Machine } from "../custom-calls/index.ts";
 import type { Dim, Sizes } from "../dims/dim.ts";
 
 export interface Breach {
@@ -17,7 +17,7 @@ export interface Limit {
   readonly span: Span | undefined;
   /** The sizes that it depends on. */
   readonly dims: readonly Dim[];
-  breach(sizes: Sizes, platform: Platform): Breach | undefined;
+  breach(sizes: Sizes, machine: Machine): Breach | undefined;
 }
 
 export const grouped = (count: number | bigint): string => count.toLocaleString("en-US");

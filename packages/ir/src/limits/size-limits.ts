@@ -1,7 +1,7 @@
 import { formatBytes } from "@refinery/tensor";
 import type { Analysis, Dimension } from "../analysis/analysis.ts";
 import type { Diagnostic } from "../core/diagnostic.ts";
-import type { Platform } from "../custom-calls/index.ts";
+import type { Machine, Platform } from "../custom-calls/index.ts";
 import { variable, variablesOf } from "../dims/arithmetic.ts";
 import type { Sizes } from "../dims/dim.ts";
 import { holds } from "../dims/evaluate.ts";
@@ -62,10 +62,10 @@ function largestSafe(
   limit: Limit,
   { name, min, max }: Dimension,
   sizes: Sizes,
-  platform: Platform,
+  machine: Machine,
 ): number | undefined {
   const at = (size: number) => ({ ...sizes, [name]: size });
-  const safe = (size: number) => !limit.breach(at(size), platform);
+  const safe = (size: number) => !limit.breach(at(size), machine);
   const ceiling = Math.min(max, 2 ** 40);
   if (!safe(min)) return undefined;
   // Doubling finds the first limit, since gesdd's workspace shrinks again as a matrix gets square.
@@ -86,18 +86,23 @@ function largestSafe(
   return low;
 }
 
+function machineOf(where: Platform | Machine): Machine {
+  return typeof where === "string" ? { platform: where } : where;
+}
+
 /** What these sizes outgrow on a platform. It evaluates formulas and allocates nothing. */
 export function sizeLimits(
   analysis: Analysis,
   sizes: Sizes,
-  platform: Platform = "cpu",
+  where: Platform | Machine = "cpu",
   memory?: DeviceMemory,
 ): LimitWarning[] {
+  const machine = machineOf(where);
   return allLimits(analysis, memory).flatMap((limit) => {
-    const breach = limit.breach(sizes, platform);
+    const breach = limit.breach(sizes, machine);
     if (!breach) return [];
     const remedies = dimensionsOf(analysis, limit).flatMap((dimension) => {
-      const size = largestSafe(analysis, limit, dimension, sizes, platform);
+      const size = largestSafe(analysis, limit, dimension, sizes, machine);
       const { name } = dimension;
       return size === undefined ? [] : [{ name, size, text: `${name} = ${grouped(size)}` }];
     });
@@ -120,13 +125,14 @@ export function sizeLimits(
 export function safeSizes(
   analysis: Analysis,
   sizes: Sizes,
-  platform: Platform = "cpu",
+  where: Platform | Machine = "cpu",
   memory?: DeviceMemory,
 ): Map<string, SafeSize> {
+  const machine = machineOf(where);
   const first = new Map<string, SafeSize>();
   for (const limit of allLimits(analysis, memory)) {
     for (const dimension of dimensionsOf(analysis, limit)) {
-      const largest = largestSafe(analysis, limit, dimension, sizes, platform);
+      const largest = largestSafe(analysis, limit, dimension, sizes, machine);
       if (largest === undefined || largest >= (first.get(dimension.name)?.largest ?? Infinity))
         continue;
       first.set(dimension.name, { largest, label: limit.label });

@@ -8,6 +8,7 @@ import { useStore } from "../store/store.ts";
 import { IconButton } from "../ui/Button.tsx";
 import { setDark, useDark } from "../ui/theme.ts";
 import { DownloadMenu, OpenMenu } from "./menus.tsx";
+import { UndoButtons } from "./UndoButtons.tsx";
 
 export function Header(): ReactNode {
   const title = useStore((state) => state.document.title);
@@ -25,6 +26,7 @@ export function Header(): ReactNode {
         <ShareButton />
         <RecentButton />
       </nav>
+      <UndoButtons />
       <p className="header-title">{title}</p>
       <IconButton
         icon={dark ? Sun : Moon}

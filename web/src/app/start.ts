@@ -3,11 +3,11 @@ import { EXAMPLES } from "../gallery/examples.ts";
 import { openExample } from "../gallery/open.ts";
 import { openFiles } from "../open/open.ts";
 import { run, startRunning, stop, useRun } from "../run/control.ts";
-import { canGoBack, goBack, reopenLast, startSaving } from "../share/autosave.ts";
+import { reopenLast, startSaving } from "../share/autosave.ts";
 import { startDeriving } from "../store/derive.ts";
-import { problemsOf } from "../store/problem.ts";
-import { attempt, notify, useStore } from "../store/store.ts";
+import { attempt, notify, report, useStore } from "../store/store.ts";
 import { analyst } from "../worker/client.ts";
+import { takeUndoKeys } from "./undo.ts";
 
 async function openAddress(): Promise<void> {
   const fragment = location.hash.slice(1);
@@ -23,19 +23,9 @@ async function openFirstDocument(): Promise<void> {
   for (const open of [served, openAddress, reopenLast, () => openExample(EXAMPLES[0])]) {
     // One that fails says so, and the page still gets a model.
     const before = useStore.getState().notices;
-    await open().catch((error: unknown) => problemsOf(error).forEach(notify));
+    await open().catch(report);
     if (useStore.getState().opened > 0) return before.forEach(notify);
   }
-}
-
-/** Whether the focus is somewhere with typing of its own to undo. */
-function isUndoable(target: EventTarget | null): boolean {
-  const editor = target instanceof Element && target.closest(".editor");
-  if (editor) return !editor.matches('[data-pristine="true"]');
-  return (
-    target instanceof Element &&
-    target.matches("input:not([type=range], [type=checkbox]), textarea")
-  );
 }
 
 /** In the capture phase, since the editor keeps keys for itself. */
@@ -43,8 +33,6 @@ function onKeyDown(event: KeyboardEvent): void {
   if (!(event.ctrlKey || event.metaKey)) return;
   if (event.key === "Enter") run();
   else if (event.key === "." && useRun.getState().startedAt !== undefined) stop();
-  else if (event.key === "z" && !event.shiftKey && !isUndoable(event.target) && canGoBack())
-    goBack();
   else return;
   event.preventDefault();
   event.stopPropagation();
@@ -56,6 +44,7 @@ export function start(): void {
   startRunning();
   startBridge();
   startSaving();
+  takeUndoKeys();
   addEventListener("hashchange", () => attempt(openAddress()));
   addEventListener("keydown", onKeyDown, { capture: true });
   useStore.subscribe((state, before) => {

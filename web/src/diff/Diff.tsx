@@ -16,12 +16,18 @@ const useDiff = create<{ against: "refined" | "opened" | "file"; file?: Source }
   against: "refined",
 }));
 
+useStore.subscribe((state, before) => {
+  if (state.opened !== before.opened) useDiff.setState(useDiff.getInitialState(), true);
+});
+
 async function compareWithFile(files: File[]): Promise<void> {
+  const { opening } = useStore.getState();
   const opened = await working(
     `Reading ${files[0].name}`,
     analyst.call("open", "readFiles", files),
   );
   if (!opened) throw new Error(`${files[0].name} holds arrays. Choose a module to compare with.`);
+  if (useStore.getState().opening !== opening) return;
   useDiff.setState({ against: "file", file: opened.source });
 }
 
@@ -33,7 +39,7 @@ export default function Diff(): ReactNode {
   const { against, file } = useDiff();
   const sizing = useStore((state) => state.sizing);
   const other = useStore(
-    (state) => ({ refined: undefined, opened: state.openedSource, file })[against],
+    (state) => ({ refined: undefined, opened: state.opening.document.source, file })[against],
   );
   const [page, setPage] = useState(0);
   const { value, problems } = useAnswer(async () => {

@@ -1,5 +1,7 @@
-import { flushBeforeRun } from "../run/control.ts";
-import { setText, type State, useStore } from "../store/store.ts";
+import { holdDraft } from "../store/drafts.ts";
+import { bursts } from "../store/history.ts";
+import { during, setText, type State, useStore } from "../store/store.ts";
+import { changedPart } from "./changed-part.ts";
 import { type Editor, monaco } from "./monaco.ts";
 
 /** Reading a large module takes a while, so it waits for a pause in the typing. */
@@ -16,32 +18,44 @@ export function flushTyping(): void {
   pending?.();
 }
 
-/** Keeps the editor's text and the store's the same, and the editor where it is asked to be. */
+/**
+ * Keeps the editor's text and the store's the same, and the editor where it is asked to be.
+ * Monaco's own undo is never reached: app/undo.ts takes its keys.
+ */
 export function followStore(editor: Editor): () => void {
   const model = editor.getModel()!;
   let text = useStore.getState().document.source.text;
   let timer: ReturnType<typeof setTimeout> | undefined;
   let applying = false;
+  const typing = bursts();
 
   function forgetTyping() {
     clearTimeout(timer);
     pending = undefined;
   }
 
-  function replace(next: string, undoable: boolean) {
+  function replace(next: string) {
+    model.setValue(next);
+    // Offsets in the store's text are then offsets in the editor's.
+    model.setEOL(monaco.editor.EndOfLineSequence.LF);
+    editor.setScrollPosition({ scrollTop: 0, scrollLeft: 0 });
+  }
+
+  /** Changes only what differs, so that breakpoints stay, and shows the place. */
+  function amend(next: string) {
+    const { start, end, text } = changedPart(model.getValue(), next.replace(/\r\n?/g, "\n"));
+    const range = monaco.Range.fromPositions(model.getPositionAt(start), model.getPositionAt(end));
+    model.applyEdits([{ range, text }]);
+    const place = model.getPositionAt(text.includes("\n") ? start : start + text.length);
+    editor.setPosition(place);
+    editor.revealPositionInCenterIfOutsideViewport(place);
+  }
+
+  function take(next: string, how: (next: string) => void) {
     forgetTyping();
     text = next;
     applying = true;
-    if (undoable) {
-      const view = editor.saveViewState();
-      model.pushStackElement();
-      model.pushEditOperations(null, [{ range: model.getFullModelRange(), text }], () => null);
-      model.pushStackElement();
-      editor.restoreViewState(view);
-    } else {
-      model.setValue(text);
-      editor.setScrollPosition({ scrollTop: 0, scrollLeft: 0 });
-    }
+    how(next);
     applying = false;
   }
 
@@ -67,19 +81,16 @@ export function followStore(editor: Editor): () => void {
     });
   }
 
-  // With nothing of its own to undo, Ctrl+Z goes back to the model before.
-  const markPristine = () =>
-    (editor.getContainerDomNode().dataset.pristine = String(!model.canUndo()));
-  editor.onDidChangeModelContent(() => queueMicrotask(() => model.isDisposed() || markPristine()));
-  replace(text, false);
+  take(text, replace);
   show(useStore.getState());
   editor.onDidChangeModelContent(() => {
     if (applying) return;
     clearTimeout(timer);
+    const gesture = typing();
     pending = () => {
       forgetTyping();
       text = model.getValue(monaco.editor.EndOfLinePreference.LF);
-      setText(text);
+      during(gesture, () => setText(text));
     };
     timer = setTimeout(pending, pauseFor(model.getValueLength()));
   });
@@ -88,11 +99,11 @@ export function followStore(editor: Editor): () => void {
     if (!applying)
       useStore.setState({ cursor: { line: position.lineNumber, column: position.column } });
   });
-  const unregister = flushBeforeRun(flushTyping);
+  const unregister = holdDraft(flushTyping);
   const unsubscribe = useStore.subscribe((state, before) => {
     const next = state.document.source.text;
     const fresh = state.opened !== before.opened;
-    if (fresh || next !== text) replace(next, !fresh);
+    if (fresh || next !== text) take(next, fresh ? replace : amend);
     // A hidden editor cannot scroll, so it does so when its tab comes back.
     const back = state.sourceTab === "source" && before.sourceTab !== "source";
     if (state.revealed !== before.revealed) show(state);

@@ -1,6 +1,7 @@
 import type { InputFile } from "@refinery/ir";
 import type { Tensor } from "@refinery/tensor";
 import { type Document, newDocument } from "../store/document.ts";
+import { flushEdits } from "../store/drafts.ts";
 import { problemsOf } from "../store/problem.ts";
 import {
   attempt,
@@ -51,6 +52,7 @@ async function assign(arrays: ReadonlyMap<string, Tensor>, label: string, argume
 }
 
 function show(opened: Opened): void {
+  flushEdits();
   if (opened.document) {
     const { document } = opened;
     openDocument(document);

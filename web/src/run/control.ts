@@ -5,6 +5,7 @@ import { gridOf } from "../plots/view.ts";
 import { keysInView } from "../results/shown.ts";
 import { sameJob, sameProgram, settled } from "../store/derive.ts";
 import { own } from "../store/document.ts";
+import { flushEdits } from "../store/drafts.ts";
 import { isCancelled, type Problem, problemsOf } from "../store/problem.ts";
 import { type State, useStore } from "../store/store.ts";
 import { runner } from "../worker/client.ts";
@@ -116,19 +117,6 @@ export function stop(): void {
   clearTimeout(timer);
   runner.cancel();
   useRun.setState({ startedAt: undefined, due: false, progress: undefined, playing: false });
-}
-
-const beforeRun = new Set<() => void>();
-
-/** For a field that holds its edits back for a moment. Returns how to unregister. */
-export function flushBeforeRun(flush: () => void): () => void {
-  beforeRun.add(flush);
-  return () => beforeRun.delete(flush);
-}
-
-/** Puts what is half typed into the store. */
-export function flushEdits(): void {
-  for (const flush of beforeRun) flush();
 }
 
 function byHand(): void {

@@ -5,11 +5,13 @@ import { Byline } from "../present/Byline.tsx";
 import { Notes } from "../present/Notes.tsx";
 import { slidersOf } from "../present/sliders.ts";
 import { labelOf, own } from "../store/document.ts";
-import { edit, useStore } from "../store/store.ts";
+import { bursts } from "../store/history.ts";
+import { during, edit, useStore } from "../store/store.ts";
 import { Field } from "../ui/Field.tsx";
 import { Reproduce } from "./Reproduce.tsx";
 
 const MAX_LABELS = 60;
+const typing = bursts();
 
 function Details(): ReactNode {
   const {
@@ -43,7 +45,7 @@ function Details(): ReactNode {
         placeholder="Markdown, with formulas between dollar signs"
         rows={8}
         value={notes}
-        onChange={({ target }) => edit(() => ({ notes: target.value }))}
+        onChange={({ target }) => during(typing(), () => edit(() => ({ notes: target.value })))}
       />
     </div>
   );

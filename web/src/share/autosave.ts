@@ -1,143 +1,194 @@
-// Keeps the open model in the browser's storage, and the way back to the ones before it.
+// Keeps each model that this tab has had open in the browser's storage. A saved model is changed in
+// place only by the tab that has its latest version, and only while no other tab shows it.
 import { create } from "zustand";
-import { flushEdits } from "../run/control.ts";
 import type { Document } from "../store/document.ts";
+import { flushEdits } from "../store/drafts.ts";
+import type { Opening } from "../store/history.ts";
 import { problemsOf } from "../store/problem.ts";
 import {
   attempt,
   beginOpening,
+  dismiss,
+  enter,
+  type Notice,
   notify,
-  openDocument,
   type State,
   useStore,
 } from "../store/store.ts";
-import type { Saved } from "./database.ts";
+import type { Entry, Saved } from "./database.ts";
+import { shownElsewhere, showHere } from "./presence.ts";
 
-/** One model that this tab has had open. */
+/** How one opened model stands with the storage. */
 interface Slot {
+  readonly opening: Opening;
   document: Document;
-  /** What needs no saving: the last that was saved, or an example as it came. */
-  safe: Document | undefined;
-  saved: Saved | undefined;
-  readonly example: string | undefined;
+  /** The version that `saved` holds. */
+  stored?: Document | undefined;
+  saved?: Saved | undefined;
+  /** How it came by `saved`. A twin is other work with the same content, and is never changed. */
+  claim?: "written" | "loaded" | "twin" | undefined;
+  complaint?: Notice | undefined;
 }
 
 /** Which saved model this tab shows, so that each of two tabs reloads its own. */
 const KEY = "refinery.document";
 const PAUSE_MS = 150;
-/** Older ones are still among the recent models. */
-const MAX_EARLIER = 5;
 
-export const useSaving = create<{ earlier: readonly Slot[]; unsaved: boolean }>(() => ({
-  earlier: [],
-  unsaved: false,
-}));
+export const useSaving = create(() => ({ unsaved: false }));
 
 const database = () => import("./database.ts");
+const slots = new WeakMap<Opening, Slot>();
 const waiting = new Set<Slot>();
-let current: Slot | undefined;
-/** The slot of the document that is about to open, when it has one already. */
-let incoming: Slot | undefined;
-let saving = false;
-let complained: Slot | undefined;
+let draining: Promise<void> | undefined;
 
-/** A reload must come back to this model, and not to the link that it once came from. */
-function remember({ saved, example }: Slot): void {
-  if (saved) sessionStorage.setItem(KEY, saved.entry.id);
-  const hash = saved || !example ? "" : `#example=${example}`;
-  if (location.hash !== hash)
+function slotOf(opening: Opening): Slot {
+  const slot = slots.get(opening) ?? { opening, document: opening.document };
+  slots.set(opening, slot);
+  return slot;
+}
+
+const current = (): Slot => slotOf(useStore.getState().opening);
+
+/** An example as it came needs no saving: its address brings it back. */
+function isExample({ opening, document, saved }: Slot): boolean {
+  return opening.example !== undefined && document === opening.document && !saved;
+}
+
+const isUnsaved = (slot: Slot): boolean => slot.stored !== slot.document && !isExample(slot);
+
+/** A reload must come back to the model in view, and not to the link that it once came from. */
+function announce(): void {
+  const slot = current();
+  useSaving.setState({ unsaved: isUnsaved(slot) });
+  showHere(slot.saved?.entry.id);
+  if (slot.saved) sessionStorage.setItem(KEY, slot.saved.entry.id);
+  else if (!isExample(slot)) return;
+  const hash = slot.saved ? "" : `#example=${slot.opening.example}`;
+  if (location.hash !== hash) {
     history.replaceState(null, "", location.pathname + location.search + hash);
+  }
 }
 
 function complain(slot: Slot, error: unknown): void {
-  if (complained === slot) return;
-  complained = slot;
+  if (slot.complaint) return;
   const full = error instanceof DOMException && error.name === "QuotaExceededError";
   const cause = full
-    ? "The browser's storage is full. Remove some recent models, or download this one."
+    ? "The browser's storage is full. Remove some recent models and empty the bin, or download this one."
     : `${problemsOf(error)[0].message} Download it to keep it.`;
   const keep = async () => (await import("./downloads.ts")).downloadDraft(slot.document);
-  notify({
+  slot.complaint = {
     severity: "error",
     message: `“${slot.document.title}” is not saved. ${cause}`,
     actions: [{ label: "Download a bundle", run: () => attempt(keep()) }],
-  });
+    until: "withdrawn",
+  };
+  notify(slot.complaint);
+}
+
+async function mayChange({ saved, claim }: Slot): Promise<boolean> {
+  if (!saved || claim === "twin") return false;
+  const elsewhere = await shownElsewhere();
+  return elsewhere ? !elsewhere.has(saved.entry.id) : claim === "written";
+}
+
+async function store(slot: Slot): Promise<void> {
+  if (isExample(slot)) return;
+  const { document, saved } = slot;
+  const db = await database();
+  const held = saved && (await db.holds(saved));
+  if (held && document === slot.stored) return;
+  const inPlace = held && (await mayChange(slot));
+  const twin = inPlace ? undefined : await db.findTwin(document);
+  if (twin) await db.mark(twin.entry.id, { savedAt: Date.now() });
+  slot.saved = twin ?? (await db.save(document, inPlace ? saved : undefined));
+  slot.claim = twin ? "twin" : "written";
+  slot.stored = document;
 }
 
 /** Writes one model at a time, and skips the states that a drag passed meanwhile. */
 async function drain(): Promise<void> {
-  saving = true;
   for (const slot of waiting) {
     waiting.delete(slot);
-    const { document } = slot;
     try {
-      slot.saved = await (await database()).save(document, slot.saved);
-      slot.safe = document;
-      complained = undefined;
-      if (slot === current) remember(slot);
+      await store(slot);
+      if (slot.complaint) dismiss(slot.complaint);
+      slot.complaint = undefined;
     } catch (error) {
       complain(slot, error);
     }
-    useSaving.setState({ unsaved: current?.safe !== current?.document });
-    await new Promise((resolve) => setTimeout(resolve, PAUSE_MS));
+    announce();
+    if (waiting.has(slot)) await new Promise((resolve) => setTimeout(resolve, PAUSE_MS));
   }
-  saving = false;
+  draining = undefined;
 }
 
-function follow({ document, opened, example }: State, before: State): void {
-  if (opened !== before.opened) {
-    const { earlier } = useSaving.getState();
-    const back = incoming !== undefined && incoming === earlier.at(-1);
-    useSaving.setState({
-      earlier: back
-        ? earlier.slice(0, -1)
-        : [...earlier, ...(current ? [current] : [])].slice(-MAX_EARLIER),
-    });
-    current = incoming ?? {
-      document,
-      safe: example ? document : undefined,
-      saved: undefined,
-      example,
-    };
-    incoming = undefined;
-    if (current.safe) remember(current);
-  } else if (!current || document === before.document) return;
-  current.document = document;
-  const unsaved = current.safe !== document;
-  useSaving.setState({ unsaved });
-  if (unsaved) waiting.add(current);
-  if (!saving) void drain();
+/** Resolves once every model is in the storage, or has been reported as not. */
+export function saveNow(): Promise<void> {
+  waiting.add(current());
+  return (draining ??= drain());
 }
 
-function reopen(slot: Slot): void {
-  incoming = slot;
-  openDocument(slot.document);
+function follow({ document, opening }: State, before: State): void {
+  if (document === before.document && opening === before.opening) return;
+  slotOf(opening).document = document;
+  announce();
+  void saveNow();
+}
+
+/** Brings back a model that this tab has had open, as it was left. */
+export function returnTo(opening: Opening): void {
+  beginOpening();
+  enter({ opening, document: slotOf(opening).document });
 }
 
 export async function openSaved(id: string): Promise<void> {
   const isLatest = beginOpening();
+  await draining;
   const found = await (await database()).load(id);
   if (!found) throw new Error("That model has been removed, perhaps in another tab.");
-  if (isLatest()) reopen({ ...found, safe: found.document, example: undefined });
+  if (!isLatest()) return;
+  const { document, saved } = found;
+  const { opening, history } = useStore.getState();
+  const known = [opening, ...history.past.map((moment) => moment.opening)].find(
+    (each) => slotOf(each).saved?.entry.revision === saved.entry.revision,
+  );
+  const slot = slotOf(known ?? { document });
+  if (!known) Object.assign(slot, { stored: document, saved, claim: "loaded" });
+  returnTo(slot.opening);
 }
 
 /** This tab's model, or in a new tab the one saved last. */
 export async function reopenLast(): Promise<void> {
   const all = await (await database()).entries();
-  const entry = all.find(({ id }) => id === sessionStorage.getItem(KEY)) ?? all.at(0);
+  const mine = all.find(({ id }) => id === sessionStorage.getItem(KEY));
+  const entry = mine ?? all.find(({ removed }) => !removed);
   if (entry) await openSaved(entry.id);
 }
 
-export function canGoBack(): boolean {
-  return useSaving.getState().earlier.length > 0;
+export interface Row extends Entry {
+  /** Where it is open. Such a model stays out of the bin. */
+  readonly shown: "here" | "elsewhere" | undefined;
 }
 
-/** Undoes the opening of the model in view. */
-export function goBack(): void {
-  flushEdits();
-  const slot = useSaving.getState().earlier.at(-1);
-  beginOpening();
-  if (slot) reopen(slot);
+export async function recentModels(): Promise<Row[]> {
+  const elsewhere = await shownElsewhere();
+  return (await (await database()).entries()).map((entry) => {
+    const isHere = entry.id === current().saved?.entry.id;
+    return {
+      ...entry,
+      shown: isHere ? "here" : elsewhere?.has(entry.id) ? "elsewhere" : undefined,
+    };
+  });
+}
+
+export async function setRemoved(id: string, removed: boolean): Promise<void> {
+  await (await database()).mark(id, { removed });
+}
+
+export async function emptyBin(): Promise<void> {
+  await (await database()).emptyBin();
+  // There may now be room for what did not fit.
+  await saveNow();
 }
 
 export function startSaving(): void {
@@ -146,6 +197,8 @@ export function startSaving(): void {
   // A page that is closing cannot finish a write, so the browser asks first.
   addEventListener("beforeunload", (event) => {
     flushEdits();
-    if (useSaving.getState().unsaved || waiting.size > 0) event.preventDefault();
+    const { opening, opened, history } = useStore.getState();
+    const models = [opening, ...[...history.past, ...history.future].map((each) => each.opening)];
+    if (opened > 0 && models.map(slotOf).some(isUnsaved)) event.preventDefault();
   });
 }

@@ -1,5 +1,7 @@
 import { type Document, fromParts, type Part, partBytes, toParts } from "@refinery/workspace";
 import { type DBSchema, type IDBPDatabase, openDB } from "idb";
+import { detailOf } from "./detail.ts";
+import { randomId } from "./presence.ts";
 
 // Each saved document is stored as the files of its bundle, so one reader and one set of
 // migrations serve both. Later releases must open this layout: see docs/compatibility.md.
@@ -10,6 +12,10 @@ export interface Entry {
   readonly savedAt: number;
   /** Changes at each save, so that a tab can tell that another has written since. */
   readonly revision: string;
+  /** What tells it from others of its title. */
+  readonly detail?: string | undefined;
+  /** In the bin, from where it can be restored. */
+  readonly removed?: boolean | undefined;
 }
 
 interface Schema extends DBSchema {
@@ -43,15 +49,21 @@ function database(): Promise<IDBPDatabase<Schema>> {
 
 const filesOf = (id: string): IDBKeyRange => IDBKeyRange.bound([id], [id, []]);
 
-/** `crypto.randomUUID` is missing on pages served over plain http. */
-const randomId = (): string => crypto.getRandomValues(new BigUint64Array(1))[0].toString(36);
-
 /** Storing a view would store all of the buffer behind it. */
 function compact(bytes: Uint8Array): Uint8Array {
   return bytes.length === bytes.buffer.byteLength ? bytes : bytes.slice();
 }
 
-/** Writes what changed since `saved`. If another tab has written there since, this makes a copy. */
+function isCurrent({ entry }: Saved, stored: Entry | undefined): boolean {
+  return stored?.revision === entry.revision && !stored.removed;
+}
+
+/** Whether the database still holds what this tab last saw there. */
+export async function holds(saved: Saved): Promise<boolean> {
+  return isCurrent(saved, await (await database()).get("documents", saved.entry.id));
+}
+
+/** Writes what changed since `saved`. If that has been changed or removed since, makes a copy. */
 export async function save(document: Document, saved: Saved | undefined): Promise<Saved> {
   const parts = toParts(document);
   const transaction = (await database()).transaction(["documents", "files"], "readwrite");
@@ -61,9 +73,11 @@ export async function save(document: Document, saved: Saved | undefined): Promis
   ];
   const write = async (): Promise<Saved> => {
     const stored = saved && (await documents.get(saved.entry.id));
-    const base = stored && stored.revision === saved?.entry.revision ? saved : undefined;
+    const base = saved && isCurrent(saved, stored) ? saved : undefined;
     const id = base?.entry.id ?? randomId();
-    const entry = { id, title: document.title, savedAt: Date.now(), revision: randomId() };
+    const { title } = document;
+    const detail = detailOf(document);
+    const entry = { id, title, detail, savedAt: Date.now(), revision: randomId() };
     const changed = [...parts].filter(([path, part]) => base?.parts.get(path) !== part);
     const gone = [...(base?.parts.keys() ?? [])].filter((path) => !parts.has(path));
     await Promise.all([
@@ -84,7 +98,7 @@ export async function save(document: Document, saved: Saved | undefined): Promis
   return result;
 }
 
-export async function readFiles(
+async function readFiles(
   id: string,
 ): Promise<{ entry: Entry; files: Map<string, Uint8Array> } | undefined> {
   const transaction = (await database()).transaction(["documents", "files"]);
@@ -98,10 +112,7 @@ export async function readFiles(
 }
 
 /** The parts of `document` that the database already holds, under the same paths. */
-export function heldParts(
-  document: Document,
-  files: ReadonlyMap<string, Uint8Array>,
-): Map<string, Part> {
+function heldParts(document: Document, files: ReadonlyMap<string, Uint8Array>): Map<string, Part> {
   const held = new Map<string, Part>(files);
   for (const [path, part] of toParts(document)) {
     // Text is cheap to write again. Arrays were read from these very files.
@@ -117,16 +128,48 @@ export async function load(id: string): Promise<{ document: Document; saved: Sav
   return { document, saved: { entry: found.entry, parts: heldParts(document, found.files) } };
 }
 
+/** A saved model with exactly this content. */
+export async function findTwin(document: Document): Promise<Saved | undefined> {
+  const parts = toParts(document);
+  const db = await database();
+  const matches = async (id: string) => {
+    // The manifest comes first, so no array is read for a model that merely shares the title.
+    for (const [path, part] of parts) {
+      const stored = await db.get("files", [id, path]);
+      const bytes = partBytes(part);
+      if (stored?.length !== bytes.length || !stored.every((byte, i) => byte === bytes[i])) {
+        return false;
+      }
+    }
+    return true;
+  };
+  for (const entry of await entries()) {
+    if (entry.title !== document.title || entry.removed) continue;
+    if (await matches(entry.id)) return { entry, parts };
+  }
+  return undefined;
+}
+
 /** Newest first. */
 export async function entries(): Promise<Entry[]> {
   return (await (await database()).getAll("documents")).sort((a, b) => b.savedAt - a.savedAt);
 }
 
-export async function remove(id: string): Promise<void> {
+/** Changes how a model is listed, and none of its content. */
+export async function mark(id: string, change: Pick<Partial<Entry>, "removed" | "savedAt">) {
+  const { store, done } = (await database()).transaction("documents", "readwrite");
+  const entry = await store.get(id);
+  await Promise.all([entry && store.put({ ...entry, ...change }), done]);
+}
+
+export async function emptyBin(): Promise<void> {
   const transaction = (await database()).transaction(["documents", "files"], "readwrite");
+  const removed = (await transaction.objectStore("documents").getAll()).filter((e) => e.removed);
   await Promise.all([
-    transaction.objectStore("documents").delete(id),
-    transaction.objectStore("files").delete(filesOf(id)),
+    ...removed.flatMap(({ id }) => [
+      transaction.objectStore("documents").delete(id),
+      transaction.objectStore("files").delete(filesOf(id)),
+    ]),
     transaction.done,
   ]);
 }

@@ -1,8 +1,8 @@
 import { withoutUnusedConstants } from "@refinery/workspace";
 import { choiceOf } from "../inputs/choice.ts";
-import { flushEdits } from "../run/control.ts";
 import { settled } from "../store/derive.ts";
 import type { Document } from "../store/document.ts";
+import { flushEdits } from "../store/drafts.ts";
 import { useStore } from "../store/store.ts";
 
 /** The open document with its default sizes and inputs written out, since defaults may change. */

@@ -1,7 +1,6 @@
 import { analyst } from "../worker/client.ts";
 import type { Document } from "./document.ts";
-import { problemsOf } from "./problem.ts";
-import { notify, type State, useStore } from "./store.ts";
+import { report, type State, useStore } from "./store.ts";
 
 export function sameProgram(a: Document, b: Document): boolean {
   return a.source === b.source && a.entry === b.entry && a.rename === b.rename;
@@ -34,7 +33,7 @@ async function catchUp(): Promise<void> {
       ]);
       if (useStore.getState().opened === state.opened) useStore.setState({ summary, sizing });
     } catch (error) {
-      for (const problem of problemsOf(error)) notify(problem);
+      report(error);
     }
   }
 }

@@ -4,14 +4,9 @@ import type { LoadedKernels } from "../kernels/load.ts";
 import type { PlotChoice } from "../plots/view.ts";
 import type { Sizing, Summary } from "../shapes/worker.ts";
 import type { EngineChoice } from "../worker/engines.ts";
-import {
-  type Document,
-  type InputChoice,
-  newDocument,
-  type Source,
-  textSource,
-  without,
-} from "./document.ts";
+import { type Document, type InputChoice, newDocument, textSource, without } from "./document.ts";
+import { flushEdits } from "./drafts.ts";
+import { type History, type Moment, type Opening, recorded, sameData } from "./history.ts";
 import { isCancelled, type Problem, problemsOf, type TextRange } from "./problem.ts";
 
 /** Something to tell the user that is not about the module as it stands. */
@@ -19,16 +14,17 @@ export interface Notice {
   readonly severity: Problem["severity"];
   readonly message: string;
   readonly actions?: readonly { readonly label: string; readonly run: () => void }[] | undefined;
+  /** It goes at the next edit, or only when withdrawn. Otherwise, when another model opens. */
+  readonly until?: "edit" | "withdrawn" | undefined;
 }
 
 export interface State {
   readonly document: Document;
-  /** How many documents have been opened. Edits leave it alone. */
+  /** The model that `document` is a version of. */
+  readonly opening: Opening;
+  /** Rises whenever another model comes into view, by an undo too. Edits leave it alone. */
   readonly opened: number;
-  /** The id of the example, if that is what was opened. */
-  readonly example: string | undefined;
-  /** The module as it was before any edit. */
-  readonly openedSource: Source | undefined;
+  readonly history: History;
   /** Not in the document, so that a link cannot choose the reader's GPU. */
   readonly engine: EngineChoice;
   /** The user's own kernel files. Code, so never in the document or in storage. */
@@ -54,11 +50,13 @@ export interface State {
     | undefined;
 }
 
+const BLANK = newDocument(textSource("", ""));
+
 export const useStore = create<State>(() => ({
-  document: newDocument(textSource("", "")),
+  document: BLANK,
+  opening: { document: BLANK },
   opened: 0,
-  example: undefined,
-  openedSource: undefined,
+  history: { past: [], future: [] },
   engine: { name: "wasm" },
   kernels: [],
   summary: undefined,
@@ -81,28 +79,90 @@ export function beginOpening(): () => boolean {
   return () => mine === openings;
 }
 
-export function openDocument(
-  document: Document,
-  notices: readonly Notice[] = [],
-  example?: string,
-): void {
-  useStore.setState(({ opened }) => ({
-    document,
-    notices,
-    opened: opened + 1,
-    example,
-    openedSource: document.source,
-    summary: undefined,
-    sizing: undefined,
-    selectedDimension: undefined,
-    cursor: undefined,
-    revealed: undefined,
-  }));
+/** The one place where the document changes. */
+function arrive({ document, opening }: Moment, history: History, notices: readonly Notice[] = []) {
+  useStore.setState((state) => {
+    const lasting = state.notices.filter(({ until }) =>
+      opening === state.opening ? until !== "edit" : until === "withdrawn",
+    );
+    const common = {
+      document,
+      history,
+      notices: sameData(lasting, state.notices) ? state.notices : lasting,
+    };
+    if (opening === state.opening) return common;
+    return {
+      ...common,
+      notices: [...lasting, ...notices],
+      opening,
+      opened: state.opened + 1,
+      summary: undefined,
+      sizing: undefined,
+      selectedDimension: undefined,
+      cursor: undefined,
+      revealed: undefined,
+    };
+  });
 }
 
-export function edit(change: (document: Document) => Partial<Document>): void {
-  useStore.setState(({ document }) => ({ document: { ...document, ...change(document) } }));
+function present(): Moment {
+  const { document, opening } = useStore.getState();
+  return { document, opening };
 }
+
+/** Brings a model into view, as a step. Edits made with its `opening` as their gesture join it. */
+export function enter(moment: Moment, notices?: readonly Notice[]): void {
+  flushEdits();
+  const { history, opened, opening } = useStore.getState();
+  if (moment.opening === opening) return;
+  const step = recorded({ ...history, gesture: undefined }, present(), moment, moment.opening);
+  arrive(moment, opened === 0 ? { ...step, past: [] } : step, notices);
+}
+
+export function openDocument(
+  document: Document,
+  notices?: readonly Notice[],
+  example?: string,
+): void {
+  enter({ document, opening: { document, example } }, notices);
+}
+
+let gestureUnderWay: object | undefined;
+
+/** The edits of one gesture, such as a drag, make one step for as long as no other comes between. */
+export function during<Value>(gesture: object, act: () => Value): Value {
+  const outer = gestureUnderWay;
+  gestureUnderWay = gesture;
+  try {
+    return act();
+  } finally {
+    gestureUnderWay = outer;
+  }
+}
+
+/** One step of the history, unless it changes nothing or is part of a gesture. */
+export function edit(change: (document: Document) => Partial<Document>): void {
+  const from = present();
+  const to = { ...from, document: { ...from.document, ...change(from.document) } };
+  if (sameData(from.document, to.document)) return;
+  arrive(to, recorded(useStore.getState().history, from, to, gestureUnderWay));
+}
+
+function travel(way: "past" | "future", back: "past" | "future"): boolean {
+  flushEdits();
+  const { history, opening } = useStore.getState();
+  const moment = history[way].at(-1);
+  if (!moment) return false;
+  // A model that is still on its way must not land on top of the one asked for since.
+  if (moment.opening !== opening) beginOpening();
+  const moved = { [way]: history[way].slice(0, -1), [back]: [...history[back], present()] };
+  arrive(moment, { past: moved.past, future: moved.future });
+  return true;
+}
+
+/** Both say whether there was a step to take. */
+export const undo = (): boolean => travel("past", "future");
+export const redo = (): boolean => travel("future", "past");
 
 export function setText(text: string): void {
   if (text === useStore.getState().document.source.text) return;
@@ -138,11 +198,20 @@ export function dismiss(notice: Notice): void {
   useStore.setState(({ notices }) => ({ notices: notices.filter((other) => other !== notice) }));
 }
 
-/** Lets a task run on, and tells the user if it fails. */
+/** Tells the user why what they asked for failed, until they have moved on. */
+export function report(error: unknown): void {
+  if (isCancelled(error)) return;
+  for (const { severity, message } of problemsOf(error)) {
+    notify({ severity, message, until: "edit" });
+  }
+}
+
+/** Lets a task run on. Its failure is reported, and its success outdates earlier failures. */
 export function attempt(task: Promise<unknown>): void {
-  task.catch((error: unknown) => {
-    if (!isCancelled(error)) for (const problem of problemsOf(error)) notify(problem);
-  });
+  const failures = useStore
+    .getState()
+    .notices.filter(({ until, actions }) => until === "edit" && !actions);
+  task.then(() => failures.forEach(dismiss), report);
 }
 
 /** Shows that a task is under way, if it takes long enough to notice. */

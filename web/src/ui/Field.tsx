@@ -1,5 +1,14 @@
-import { type ComponentProps, type ReactNode, useEffect, useEffectEvent, useState } from "react";
-import { flushBeforeRun } from "../run/control.ts";
+import {
+  type ComponentProps,
+  type ReactNode,
+  useEffect,
+  useEffectEvent,
+  useRef,
+  useState,
+} from "react";
+import type { Document } from "../store/document.ts";
+import { holdDraft } from "../store/drafts.ts";
+import { during, useStore } from "../store/store.ts";
 import { parseNumber } from "./format.ts";
 
 /** Long enough that typing 1000 does not run the model at 1, 10 and 100. */
@@ -14,37 +23,63 @@ interface Props extends Omit<ComponentProps<"input">, "value" | "onChange"> {
   readonly patient?: boolean;
 }
 
-/** A text field that commits on Enter, on leaving, after a pause and before a run. */
+interface Draft {
+  readonly text: string;
+  readonly fault?: string | undefined;
+  /** The document as the commit of this text left it. */
+  readonly left?: Document;
+}
+
+/**
+ * A text field that commits on Enter, on leaving, after a pause, and before the document is read or
+ * replaced. All that is typed up to Enter or leaving is one step of the history.
+ */
 export function Field({ label, value, onCommit, patient, ...rest }: Props): ReactNode {
-  const [draft, setDraft] = useState<{ text: string; committed: boolean; fault?: string }>();
-  const [input, setInput] = useState<HTMLInputElement | null>(null);
+  const [draft, setDraft] = useState<Draft>();
   const [shown, setShown] = useState(value);
+  const waiting = useRef<string>(undefined);
+  const gesture = useRef({});
   if (value !== shown) {
     setShown(value);
-    if (document.activeElement !== input) setDraft(undefined);
+    // A value from elsewhere, such as an undo or a dropped file, outdates what was typed.
+    if (draft?.fault || (draft?.left && draft.left !== useStore.getState().document)) {
+      setDraft(undefined);
+    }
   }
 
   function commit(final: boolean) {
-    if (!draft) return;
-    const fault = draft.committed ? draft.fault : onCommit(draft.text) || undefined;
-    setDraft(final && !fault ? undefined : { text: draft.text, committed: true, fault });
+    const text = waiting.current;
+    waiting.current = undefined;
+    const fault = text === undefined ? draft?.fault : during(gesture.current, () => onCommit(text));
+    if (final) gesture.current = {};
+    if (final && !fault) setDraft(undefined);
+    else if (text !== undefined) {
+      setDraft({ text, fault: fault || undefined, left: useStore.getState().document });
+    }
   }
   const flush = useEffectEvent(() => commit(false));
-  const waiting = draft && !draft.committed ? draft.text : undefined;
   useEffect(() => {
-    if (waiting === undefined) return;
-    const timer = patient || waiting === "" ? undefined : setTimeout(flush, PAUSE_MS);
-    const unregister = flushBeforeRun(flush);
+    const unregister = holdDraft(flush);
     return () => {
-      clearTimeout(timer);
       unregister();
+      // A click outside a popover removes its fields before they lose the focus.
+      flush();
     };
-  }, [waiting, patient]);
+  }, []);
+  useEffect(() => {
+    if (patient || !waiting.current) return;
+    const timer = setTimeout(flush, PAUSE_MS);
+    return () => clearTimeout(timer);
+  }, [draft, patient]);
+
+  function write(text: string | undefined) {
+    waiting.current = text;
+    setDraft(text === undefined ? undefined : { text });
+  }
 
   return (
     <span className="field">
       <input
-        ref={setInput}
         aria-label={label}
         autoComplete="off"
         autoCapitalize="off"
@@ -52,11 +87,11 @@ export function Field({ label, value, onCommit, patient, ...rest }: Props): Reac
         {...rest}
         aria-invalid={draft?.fault ? true : rest["aria-invalid"]}
         value={draft?.text ?? value}
-        onChange={({ target }) => setDraft({ text: target.value, committed: false })}
+        onChange={({ target }) => write(target.value)}
         onBlur={() => commit(true)}
         onKeyDown={({ key }) => {
           if (key === "Enter") commit(true);
-          else if (key === "Escape") setDraft(undefined);
+          else if (key === "Escape") write(undefined);
         }}
       />
       {draft?.fault && <span role="alert">{draft.fault}</span>}

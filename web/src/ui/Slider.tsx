@@ -1,5 +1,7 @@
-import type { CSSProperties, KeyboardEvent, ReactNode } from "react";
+import { type CSSProperties, type KeyboardEvent, type ReactNode, useRef, useState } from "react";
 import type { SliderRange } from "../store/document.ts";
+import { bursts } from "../store/history.ts";
+import { during } from "../store/store.ts";
 import { fractionOf, stepFrom, valueAt } from "./slider-scale.ts";
 
 const POSITIONS = 1000;
@@ -26,12 +28,15 @@ interface Props {
 
 export function Slider({ label, value, range, whole, limit, onChange }: Props): ReactNode {
   const fraction = fractionOf(range, value);
+  const drag = useRef<object>(undefined);
+  const [burst] = useState(bursts);
   // The input's own steps are a thousandth of the track, which may not reach the next value.
   function onKeyDown(event: KeyboardEvent) {
+    drag.current = undefined;
     const steps = KEY_STEPS[event.key];
     if (!steps) return;
     event.preventDefault();
-    onChange(stepFrom(range, value, steps, whole), Math.sign(steps));
+    during(burst(), () => onChange(stepFrom(range, value, steps, whole), Math.sign(steps)));
   }
   return (
     <span className="slider" style={{ "--filled": `${100 * fraction}%` } as CSSProperties}>
@@ -42,8 +47,11 @@ export function Slider({ label, value, range, whole, limit, onChange }: Props): 
         max={POSITIONS}
         value={Math.round(fraction * POSITIONS)}
         onChange={({ target }) =>
-          onChange(valueAt(range, target.valueAsNumber / POSITIONS, whole), 0)
+          during(drag.current ?? burst(), () =>
+            onChange(valueAt(range, target.valueAsNumber / POSITIONS, whole), 0),
+          )
         }
+        onPointerDown={() => (drag.current = {})}
         onKeyDown={onKeyDown}
       />
       {limit !== undefined && limit < range.max && (

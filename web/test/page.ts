@@ -1,0 +1,19 @@
+// What a test may reach in a tab of browser.ts. Add a line for another module.
+import * as autosave from "../src/share/autosave.ts";
+import * as derive from "../src/store/derive.ts";
+import * as store from "../src/store/store.ts";
+
+export * as examples from "../src/gallery/examples.ts";
+export * as open from "../src/open/open.ts";
+export * as control from "../src/run/control.ts";
+export * as links from "../src/share/links.ts";
+export * as drafts from "../src/store/drafts.ts";
+export { autosave, derive, store };
+
+export const state = () => store.useStore.getState();
+
+/** Waits until the document has been analysed and saved. */
+export async function idle() {
+  await derive.settled();
+  if (state().opened > 0) await autosave.saveNow();
+}

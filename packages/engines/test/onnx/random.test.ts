@@ -9,21 +9,30 @@ import { onnxEngine } from "./support.ts";
 /** Set it to look further than the tests usually do. */
 const numRuns = Number(process.env.REFINERY_RUNS ?? 6);
 
-describe("random graphs give what the interpreter gives, or are refused", () => {
-  const engine = onnxEngine();
+const { triangularSolve, randomBits, ...EXPRESSED } = GRAPH_OPS;
+const engine = onnxEngine();
 
-  test.each(Object.keys(GRAPH_OPS))("around %s", async (name) => {
+test.each([
+  ["triangular_solve", triangularSolve],
+  ["rng_bit_generator", randomBits],
+])("%s is refused by name", (name, add) => {
+  const graph = new RandomGraph(0);
+  add(graph);
+  expect(engine.unsupported(graph.module())[0].message).toContain(`express stablehlo.${name}`);
+});
+
+describe("random graphs give what the interpreter gives", () => {
+  test.each(Object.keys(EXPRESSED))("around %s", async (name) => {
     const property = fc.asyncProperty(fc.noBias(fc.nat()), async (seed) => {
       const graph = new RandomGraph(seed);
       // A sum of zeros may have either sign, which only its bits would show.
-      if (name !== "bitcast") graph.oneOf(Object.values(GRAPH_OPS))(graph);
+      if (name !== "bitcast") graph.oneOf(Object.values(EXPRESSED))(graph);
       GRAPH_OPS[name](graph);
       const module = graph.module();
       const [refusal] = engine.unsupported(module);
-      if (refusal) {
-        expect(refusal.message).toMatch(/^ONNX (Runtime )?cannot/);
-        return;
-      }
+      if (refusal) expect(refusal.message).toMatch(/^ONNX cannot express \w+\.a\w+ of complex/);
+      // A refused graph does not count as a run.
+      fc.pre(!refusal);
       const actual = await execute(module, graph.inputs, engine).catch((fault) =>
         expect.fail(`${fault}\n${printModule(module)}`),
       );

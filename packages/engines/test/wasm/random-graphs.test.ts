@@ -10,6 +10,10 @@ import { spawnHelper } from "./threads.ts";
 /** Set it to look further than the tests usually do. */
 const numRuns = Number(process.env.REFINERY_RUNS ?? 10);
 
+/** Were any other op left to the interpreter, that would be compared with itself. */
+const HANDED_OVER =
+  /^(stablehlo|chlo)\.(reduce_precision|select_and_scatter|triangular_solve|rng_bit_generator|bitcast_convert|(a?(sin|cos|tan)\w*|power|logistic|log\w*|exponential\w*|r?sqrt) on complex)/;
+
 describe("random graphs give what the interpreter gives", () => {
   const engine = createWasmEngine({ threads: { count: 2, spawn: spawnHelper } });
   afterAll(() => engine.dispose());
@@ -22,7 +26,10 @@ describe("random graphs give what the interpreter gives", () => {
         GRAPH_OPS[name](graph);
       }
       const module = graph.module();
-      const actual = await execute(module, graph.inputs, engine);
+      const executable = await engine.compile(module);
+      for (const { message } of executable.notes) expect(message).toMatch(HANDED_OVER);
+      const { results: actual } = await executable.run(graph.inputs);
+      executable.dispose();
       (await execute(module, graph.inputs)).forEach((expected, i) => {
         const { message } = compareTensors(
           actual[i],

@@ -4,6 +4,8 @@ import { fileURLToPath } from "node:url";
 import { calleeOf, checkName, hoistChecks, type Module, walk } from "@refinery/ir";
 import { compareTensors, readArrays, toValues } from "@refinery/tensor";
 import { describe, expect, test } from "vitest";
+import { createInterpreter } from "../src/interpreter/index.ts";
+import { createWasmEngine } from "../src/wasm/index.ts";
 import { execute, parse, refined } from "./run.ts";
 
 const ROOT = fileURLToPath(new URL("../../../../shared/conformance", import.meta.url));
@@ -39,18 +41,24 @@ function testsIn(module: Module): string[] {
 }
 
 /** docs/engines.md gives the reason for each. */
-const PROGRAM_MISSES = ["random_gamma_float64_3_chlo.mlir", "sinh_float32_20_20_chlo.mlir"];
+const MISSES = ["random_gamma_float64_3_chlo.mlir", "sinh_float32_20_20_chlo.mlir"];
+const ENGINES = [createInterpreter(), createWasmEngine()];
 
-describe.skipIf(!existsSync(ROOT))("upstream's conformance data, on the interpreter", () => {
+describe.skipIf(!existsSync(ROOT)).each(ENGINES)("upstream's data, on $name", (engine) => {
   test("programs meet their expectations", async () => {
     const enabled = sources("programs").filter(([, text]) => !text.includes("RUN-DISABLED"));
-    const failed = await failures(enabled, async (text) => execute(refined(text)));
+    let handedOver = 0;
+    const failed = await failures(enabled, async (text) => {
+      const executable = await engine.compile(refined(text));
+      if (executable.notes.some(({ code }) => code.startsWith("interpreted"))) handedOver++;
+      await executable.run([]).finally(() => executable.dispose());
+    });
     expect(enabled.length).toBeGreaterThan(1700);
     expect(failed).toEqual(
-      Object.fromEntries(
-        PROGRAM_MISSES.map((name) => [name, expect.stringMatching(/check\.\w+ failed/)]),
-      ),
+      Object.fromEntries(MISSES.map((name) => [name, expect.stringMatching(/check\.\w+ failed/)])),
     );
+    // Or this would only test the interpreter twice.
+    expect(handedOver).toBeLessThan(enabled.length / 10);
   }, 300_000);
 
   test("each single-process test of an op passes, and the others open", async () => {
@@ -60,7 +68,7 @@ describe.skipIf(!existsSync(ROOT))("upstream's conformance data, on the interpre
       if (/\binterpreter\.\w|stablehlo\.(in|out)feed/.test(chunk)) return;
       for (const entry of testsIn(module)) {
         const ready = refined(module, [], entry);
-        await execute(ready);
+        await execute(ready, [], engine);
         for (const { body } of ready.functions)
           walk(body, (op) => (checks += checkName(op) ? 1 : 0));
       }
@@ -73,10 +81,12 @@ describe.skipIf(!existsSync(ROOT))("upstream's conformance data, on the interpre
     const failed = await failures(chunksOf("quantized"), async (text) => {
       const module = parse(text);
       for (const func of module.functions.filter(({ name }) => testsIn(module).includes(name))) {
-        if (!text.includes("@check.eq")) await execute(refined(module, [], func.name));
+        if (!text.includes("@check.eq")) await execute(refined(module, [], func.name), [], engine);
         else {
           const [expected, actual] = await execute(
             refined(hoistChecks(module, func).module, [], func.name),
+            [],
+            engine,
           );
           expect(toValues(actual)).toEqual(toValues(expected));
         }
@@ -102,6 +112,7 @@ describe.skipIf(!existsSync(ROOT))("upstream's conformance data, on the interpre
           const results = await execute(
             prepare(read("dynamic", name, "input.mlir"), inputs),
             inputs,
+            engine,
           );
           const messages = arrays(name, limits.outputs).map(
             (expected, i) => compareTensors(results[i], expected, limits).message,

@@ -1,5 +1,8 @@
 import { defineConfig } from "@playwright/test";
 
+/** Where `npm test` reads the count from. */
+const report = process.env.REFINERY_REPORT;
+
 // The tests use the built page and command: `npm test browser` builds them first.
 export default defineConfig({
   testDir: "web/e2e",
@@ -8,7 +11,7 @@ export default defineConfig({
   expect: { timeout: 45_000 },
   workers: 1,
   forbidOnly: Boolean(process.env.CI),
-  reporter: "list",
+  reporter: report ? [["list"], ["json", { outputFile: report }]] : "list",
   use: {
     viewport: { width: 1440, height: 900 },
     actionTimeout: 45_000,

@@ -1,5 +1,5 @@
 import { DTYPES, elementCount } from "@refinery/tensor";
-import { asFields, asInt, asInts, asString, type Attributes } from "../core/attributes.ts";
+import { readFields } from "../core/fields.ts";
 import { LIMITS } from "../core/limits.ts";
 import type { Op, Value } from "../core/module.ts";
 import type { Element, Type } from "../core/types.ts";
@@ -8,7 +8,7 @@ import type { Dim } from "../dims/dim.ts";
 import { ANY } from "../dims/ranges.ts";
 import { formatDim } from "../dims/spelling.ts";
 import { printElement, printType } from "../formats/text/attribute-printer.ts";
-import { FAMILIES, type Family, isIn } from "../ops/definition.ts";
+import { FAMILIES, type Family, isIn, type OpDef } from "../ops/definition.ts";
 import type { Shape, TensorShape } from "./analysis.ts";
 import { formatShape, sameElement, shapeOfType } from "./shapes.ts";
 import { dependsOnData, hasFree, type Solver } from "./solver.ts";
@@ -29,6 +29,15 @@ export abstract class Context {
   abstract readonly solver: Solver;
   /** False for a module with no open size, where no integer's value matters. */
   abstract readonly followsContents: boolean;
+
+  /** Applies an op's rule to the op and operands at hand. */
+  protected infer(definition: OpDef): Shape | readonly Shape[] {
+    const { op } = this;
+    const fields = definition.attributes;
+    return definition.infer(this, fields ? readFields(fields, op, op.attributes, this.rank) : {});
+  }
+
+  private readonly rank = (): number => this.tensor(0).shape.length;
 
   /** Follows one of the op's regions, and gives what it returns. */
   abstract region(index: number, args: readonly Shape[]): readonly Shape[];
@@ -112,52 +121,8 @@ export abstract class Context {
     return this.op.results.map((_, i) => this.declared(i, kind));
   }
 
-  // Attributes. `from` is the op's own, or the fields of one of them.
-
-  int(name: string, usual?: number, from: Attributes = this.op.attributes): number {
-    return (
-      asInt(from[name]) ??
-      (from[name] ? undefined : usual) ??
-      this.fail(`needs an integer '${name}'`)
-    );
-  }
-
-  ints(
-    name: string,
-    usual?: readonly number[],
-    from: Attributes = this.op.attributes,
-  ): readonly number[] {
-    return (
-      asInts(from[name]) ??
-      (from[name] ? undefined : usual) ??
-      this.fail(`needs a list of integers '${name}'`)
-    );
-  }
-
-  /** A list with one entry for each of `count` axes. `fill` stands in when it is absent. */
-  perAxis(name: string, count: number, fill?: number): readonly number[] {
-    const values = this.ints(
-      name,
-      fill === undefined ? undefined : Array<number>(count).fill(fill),
-    );
-    if (values.length !== count)
-      this.fail(`'${name}' needs ${count} entries, but has ${values.length}`);
-    return values;
-  }
-
-  choice(name: string, cases: readonly string[], usual?: string): string {
-    const value = asString(this.op.attributes[name]) ?? usual ?? "";
-    return cases.includes(value)
-      ? value
-      : this.fail(`'${name}' must be one of ${cases.join(", ")}`);
-  }
-
-  fields(name: string): Attributes {
-    return asFields(this.op.attributes[name]) ?? this.fail(`needs '${name}'`);
-  }
-
-  axis(name: string, rank: number): number {
-    return this.distinctAxes([this.int(name)], rank, `'${name}'`)[0];
+  axis(axis: number, rank: number, name: string): number {
+    return this.distinctAxes([axis], rank, `'${name}'`)[0];
   }
 
   distinctAxes(list: readonly number[], rank: number, role: string): readonly number[] {

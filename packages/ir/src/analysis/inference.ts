@@ -1,5 +1,6 @@
 import { asString } from "../core/attributes.ts";
 import { type Diagnostic, DiagnosticError, error } from "../core/diagnostic.ts";
+import { BadAttribute } from "../core/fields.ts";
 import { LIMITS } from "../core/limits.ts";
 import {
   type Func,
@@ -17,7 +18,7 @@ import { isDimensionName } from "../dims/spelling.ts";
 import { printType, sameType } from "../formats/text/attribute-printer.ts";
 import { UNREADABLE } from "../formats/text/op-syntax.ts";
 import type { Count, OpDef } from "../ops/definition.ts";
-import { OPS } from "../ops/registry.ts";
+import { OPS, opsWith } from "../ops/registry.ts";
 import type { Instance, Shape } from "./analysis.ts";
 import { Context, Violation } from "./context.ts";
 import { shapeKey, shapeOfType, someSize, withoutContents } from "./shapes.ts";
@@ -29,7 +30,7 @@ export interface OpenInstance extends Instance {
   results: readonly Shape[];
 }
 
-const TERMINATORS = new Set(["func.return", "stablehlo.return", "shape.assuming_yield"]);
+const TERMINATORS = new Set<string>(opsWith("terminator"));
 const MAX_DIAGNOSTICS = 200;
 /** Functions are followed once per signature, which a hostile module could make endless. */
 const MAX_STEPS = 4 * LIMITS.ops;
@@ -313,7 +314,7 @@ export class Inference extends Context {
     if (op.name === UNREADABLE) throw new Violation();
     const definition = OPS.get(op.name);
     if (definition) this.checkCounts(definition);
-    const inferred = definition ? definition.infer(this) : this.allDeclared();
+    const inferred = definition ? this.infer(definition) : this.allDeclared();
     const { results } = op;
     if ("kind" in inferred) return [this.conform(inferred, results[0].type, "its result")];
     this.check(
@@ -342,6 +343,7 @@ export class Inference extends Context {
       return rule();
     } catch (fault) {
       if (fault instanceof SizeOverflow) this.report(fault.message, op.span, "size-overflow");
+      else if (fault instanceof BadAttribute) this.report(fault.message, op.span);
       else if (!(fault instanceof Violation)) throw fault;
       else if (fault.message)
         this.report(

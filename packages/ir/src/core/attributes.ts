@@ -6,6 +6,7 @@ import {
   type Tensor,
   toBytes,
 } from "@refinery/tensor";
+import type { Dim } from "../dims/dim.ts";
 import { scalarType, type StaticTensorType, type Type } from "./types.ts";
 
 export interface DenseAttribute {
@@ -32,6 +33,8 @@ export type Attribute =
   | { readonly kind: "dictionary"; readonly entries: Attributes }
   /** `array<i64: 1, 2>` and `array<i1: true>`, with booleans as 0 and 1. */
   | { readonly kind: "array"; readonly dtype: DType; readonly values: readonly number[] }
+  /** Only in the sized form: integers of which some are formulas. */
+  | { readonly kind: "sizes"; readonly dims: readonly Dim[] }
   | DenseAttribute
   /** A `dense_resource` whose data is not in the file. */
   | { readonly kind: "elided"; readonly name: string; readonly type: Type }
@@ -56,6 +59,7 @@ export const attr = {
     type: scalarType(dtype),
   }),
   ints: (values: readonly number[]): Attribute => ({ kind: "array", dtype: "i64", values }),
+  sizes: (dims: readonly Dim[]): Attribute => ({ kind: "sizes", dims }),
   string: (value: string): Attribute => ({ kind: "string", value }),
   symbol: (name: string): Attribute => ({ kind: "symbol", name }),
   list: (items: readonly Attribute[]): Attribute => ({ kind: "list", items }),

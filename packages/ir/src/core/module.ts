@@ -74,15 +74,15 @@ export interface Module {
 }
 
 /** Visits every op of a region, nested ones after the op that holds them. */
-export function walk(region: Region, visit: (op: Op) => void): void {
+export function walk<R extends Region>(region: R, visit: (op: R["ops"][number]) => void): void {
   for (const op of region.ops) {
     visit(op);
-    for (const nested of op.regions) walk(nested, visit);
+    for (const nested of op.regions) walk(nested as R, visit);
   }
 }
 
 /** What a region returns. */
-export function yielded(region: Region): readonly Value[] {
+export function yielded<R extends Region>(region: R): readonly R["arguments"][number][] {
   return region.ops.at(-1)?.operands ?? [];
 }
 

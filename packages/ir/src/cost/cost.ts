@@ -1,10 +1,11 @@
 import type { Analysis, Instance } from "../analysis/analysis.ts";
+import { readFields } from "../core/fields.ts";
 import type { Op, Region, Value } from "../core/module.ts";
 import { add, keyOf, multiply, SizeOverflow, sum, variablesOf } from "../dims/arithmetic.ts";
 import type { Dim, Sizes } from "../dims/dim.ts";
 import { evaluateExactly } from "../dims/evaluate.ts";
 import { formatDim } from "../dims/spelling.ts";
-import { OPS } from "../ops/registry.ts";
+import { fieldsOf, hasTrait, OPS } from "../ops/registry.ts";
 import { bytesOf } from "./measure.ts";
 import { Peaks } from "./peak.ts";
 
@@ -102,11 +103,21 @@ class Counter {
       return shape?.kind === "tensor" ? shape.shape : [];
     };
     const definition = OPS.get(op.name);
-    const costing = { op, operands: op.operands.map(dims), results: op.results.map(dims) };
-    const count = definition?.flops?.(costing) ?? 0;
-    const [flops, transcendentals] = definition?.transcendental ? [0, count] : [count, 0];
+    const costing = { operands: op.operands.map(dims), results: op.results.map(dims) };
+    const attributes = readFields(
+      fieldsOf(op.name),
+      op,
+      op.attributes,
+      () => costing.operands[0].length,
+    ) as never;
+    const count = definition?.flops?.(costing, attributes) ?? 0;
+    const [flops, transcendentals] = hasTrait(op, "transcendental") ? [0, count] : [count, 0];
     const bytes = sum([...op.operands, ...op.results].map((value) => bytesOf(instance, value)));
-    const inner = combined(NOTHING, this.inside(instance, op), definition?.repeats?.(costing));
+    const inner = combined(
+      NOTHING,
+      this.inside(instance, op),
+      definition?.repeats?.(costing, attributes),
+    );
     return {
       flops: add(flops, inner.flops),
       transcendentals: add(transcendentals, inner.transcendentals),

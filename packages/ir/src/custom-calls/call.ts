@@ -1,16 +1,9 @@
 import { type DType, isComplex } from "@refinery/tensor";
-import {
-  asFields,
-  asInt,
-  asInts,
-  asList,
-  asString,
-  type Attribute,
-  type Attributes,
-} from "../core/attributes.ts";
+import { asFields, asInt, asInts, asList, asString, type Attribute } from "../core/attributes.ts";
 import { fail } from "../core/diagnostic.ts";
 import { customCallTarget, type Op } from "../core/module.ts";
 import { type Extent, leaves, type TensorType, type Type } from "../core/types.ts";
+import { backendConfig } from "./attributes.ts";
 import {
   DEFAULT_OPTIONS,
   leadingOperand,
@@ -37,14 +30,12 @@ export interface LibraryCall {
   readonly results: readonly Role[];
 }
 
+export { backendConfig };
+
 export const EXTENTS: SizeAlgebra<Extent> = {
   min: (left, right) => (left === null || right === null ? null : Math.min(left, right)),
   predecessor: (size) => (size === null ? null : Math.max(size - 1, 0)),
 };
-
-export function backendConfig({ attributes }: Op): Attributes {
-  return asFields(attributes["mhlo.backend_config"]) ?? asFields(attributes.backend_config) ?? {};
-}
 
 export function rejectCall(op: Op, problem: string): never {
   const advice = "Undo any edit to this line, or export the model again.";

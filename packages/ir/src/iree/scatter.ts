@@ -1,11 +1,12 @@
 import { elementCount } from "@refinery/tensor";
 import { asFields, asInt, asInts, attr } from "../core/attributes.ts";
 import type { Value } from "../core/module.ts";
+import { tensorOf } from "../core/sized.ts";
 import { tensorType } from "../core/types.ts";
 import { axes, omit } from "../ops/definition.ts";
 import { elementwise } from "../passes/lower/emit.ts";
 import type { Rewrite } from "../passes/rewrite.ts";
-import { compare, convert, tensorOf } from "../passes/size-ops.ts";
+import { compare, convert } from "../passes/size-ops.ts";
 
 export const shapeOf = (value: Value): readonly number[] => tensorOf(value).shape as number[];
 

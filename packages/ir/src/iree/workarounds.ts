@@ -4,10 +4,11 @@ import { DTYPES, integerRange } from "@refinery/tensor";
 import { attr } from "../core/attributes.ts";
 import type { Builder } from "../core/builder.ts";
 import type { Module, Op, Value } from "../core/module.ts";
+import { tensorOf } from "../core/sized.ts";
 import { tensorType } from "../core/types.ts";
 import { byName, elementwise, fill, withOperands } from "../passes/lower/emit.ts";
 import { type Rewrite, rewriteModule } from "../passes/rewrite.ts";
-import { compare, convert, tensorOf } from "../passes/size-ops.ts";
+import { compare, convert } from "../passes/size-ops.ts";
 import { flatScatter, shapeOf } from "./scatter.ts";
 
 const kindOf = (value: Value): string => DTYPES[tensorOf(value).dtype].kind;

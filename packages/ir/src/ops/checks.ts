@@ -1,6 +1,7 @@
 import { attr } from "../core/attributes.ts";
+import { field } from "../core/fields.ts";
 import type { Piece } from "../formats/text/op-syntax.ts";
-import { FAMILIES, type OpDef } from "./definition.ts";
+import { define, FAMILIES, scalar, type Trait, words } from "./definition.ts";
 import { common } from "./elementwise.ts";
 import { attributes, operands, operandTypes, readOnly } from "./syntax/pieces.ts";
 
@@ -26,16 +27,31 @@ const expected = readOnly((p, op) => {
   op.attributes.value = p.attribute();
 });
 
-function check(name: string, count: number, syntax: readonly Piece[]): OpDef {
-  return {
+/** Lowering puts in the tolerances that are left out. */
+const EXPECTATION = {
+  value: field.optional(field.raw("value")),
+  tolerance: field.optional(field.float("tolerance")),
+  minUlps: field.optional(field.int("min_ulp_difference")),
+  maxUlps: field.optional(field.int("max_ulp_difference")),
+};
+
+function check<Name extends string, T extends Trait = never>(
+  name: Name,
+  count: number,
+  syntax: readonly Piece[],
+  ...traits: T[]
+) {
+  return define({
     name: `check.${name}`,
+    traits: ["effects", ...traits],
+    attributes: EXPECTATION,
     operands: count,
     results: 0,
-    effects: true,
+
     syntax,
-    infer(c) {
+    infer(c, { value }) {
       const actual = common(c, FAMILIES.any);
-      const { value } = c.op.attributes;
+
       if (count === 1)
         c.equalSizes(
           actual.shape,
@@ -44,14 +60,15 @@ function check(name: string, count: number, syntax: readonly Piece[]): OpDef {
         );
       return [];
     },
-  };
+  });
 }
 
-export const CHECKS: readonly OpDef[] = [
-  ...["expect_eq", "expect_almost_eq", "expect_close"].map((name) =>
-    check(name, 2, [operands, settings, attributes, operandTypes()]),
+export const CHECKS = [
+  ...words("expect_eq expect_almost_eq expect_close").map((name) =>
+    check(name, 2, [operands, settings, attributes, operandTypes()], "core"),
   ),
-  ...["expect_eq_const", "expect_almost_eq_const"].map((name) =>
+  define({ name: "check.eq", traits: ["core"], operands: 2, infer: () => scalar("i1") }),
+  ...words("expect_eq_const expect_almost_eq_const").map((name) =>
     check(name, 1, [operands, expected, settings, attributes]),
   ),
 ];

@@ -1,8 +1,9 @@
-import { type DType, DTYPES } from "@refinery/tensor";
+import { DTYPES } from "@refinery/tensor";
 import type { Shape, TensorShape } from "../analysis/analysis.ts";
 import type { Context } from "../analysis/context.ts";
 import { withoutContents } from "../analysis/shapes.ts";
 import { asInts, asString, attr, type Attributes } from "../core/attributes.ts";
+import { field, type Read, readFields } from "../core/fields.ts";
 import type { Value } from "../core/module.ts";
 import { staticTensor, tensorType } from "../core/types.ts";
 import type { Dim } from "../dims/dim.ts";
@@ -11,35 +12,44 @@ import { broadcastShapes } from "./broadcasting.ts";
 import {
   ANY,
   axes,
+  define,
   FAMILIES,
   type Family,
   omit,
-  type OpDef,
   perResultElement,
   type Refining,
   tensor,
+  type Trait,
+  words,
 } from "./definition.ts";
-import { common } from "./elementwise.ts";
+import { common, COMPARE } from "./elementwise.ts";
 import { constant } from "./movement.ts";
-import { COMPARISONS } from "./size-arithmetic.ts";
 import { arrowType, attributes, operands, usualForm } from "./syntax/pieces.ts";
 import { scanForm } from "./syntax/regions.ts";
 import { topKForm } from "./syntax/special.ts";
 
+const SPECIAL = ["core", "transcendental"] as const;
 const ARROW_FORM: readonly Piece[] = [operands, attributes, arrowType];
 
-function elementwise(names: string, arity: number, family: Family, dtype?: DType): OpDef[] {
-  return names.split(" ").map((name) => ({
-    name: `chlo.${name}`,
-    operands: arity,
-    syntax: ARROW_FORM,
-    infer(c) {
-      const operand = common(c, family);
-      return tensor(dtype ? { dtype } : operand, operand.shape);
-    },
-    flops: perResultElement,
-    transcendental: !/^(is_|conj|square|mulhi|next_after)/.test(name),
-  }));
+function elementwise<const Names extends string, T extends Trait = never>(
+  names: Names,
+  arity: number,
+  family: Family,
+  ...traits: T[]
+) {
+  return words(names).map((name) =>
+    define({
+      name: `chlo.${name}`,
+      traits: ["elementwise", ...traits],
+      operands: arity,
+      syntax: ARROW_FORM,
+      infer(c) {
+        const operand = common(c, family);
+        return tensor(name.startsWith("is_") ? { dtype: "i1" } : operand, operand.shape);
+      },
+      flops: perResultElement,
+    }),
+  );
 }
 
 /** The axes of the result that an operand's axes map to. */
@@ -51,10 +61,10 @@ function placement(
   return stated?.length === own && own < rank ? stated : axes(own).map((axis) => rank - own + axis);
 }
 
-function broadcastResult(c: Context, name: string): TensorShape {
+function broadcastResult(c: Context, name: string, stated?: readonly number[]): TensorShape {
   const all = c.tensors();
   const rank = Math.max(...all.map(({ shape }) => shape.length));
-  const stated = asInts(c.op.attributes.broadcast_dimensions);
+
   const shapes = all.map(({ shape }) => {
     const places = c.distinctAxes(
       placement(shape.length, rank, stated),
@@ -66,7 +76,7 @@ function broadcastResult(c: Context, name: string): TensorShape {
   const [lhs, rhs] = all.slice(-2);
   c.equalElements(lhs, rhs, "its operands");
   if (name === "select") c.tensor(0, FAMILIES.boolean);
-  if (name === "compare") c.choice("comparison_direction", Object.keys(COMPARISONS));
+  if (name === "compare") readFields(COMPARE, c.op);
   const dtype =
     name === "compare"
       ? "i1"
@@ -112,9 +122,11 @@ function refineBroadcast({ op, b, types: [type] }: Refining, name: string): Valu
   );
 }
 
-const BROADCASTING =
-  `add and atan2 compare complex divide maximum minimum multiply next_after or polygamma power remainder
-  select shift_left shift_right_arithmetic shift_right_logical subtract xor zeta`.split(/\s+/);
+export const BROADCASTING = [
+  ...words("add and atan2 compare complex divide maximum minimum multiply next_after or polygamma"),
+  ...words("power remainder select shift_left shift_right_arithmetic shift_right_logical"),
+  ...words("subtract xor zeta"),
+];
 
 export function topK(c: Context, k: Dim): TensorShape[] {
   const operand = c.tensor(0);
@@ -123,12 +135,22 @@ export function topK(c: Context, k: Dim): TensorShape[] {
   return [tensor(operand, shape), tensor({ dtype: "i32" }, shape)];
 }
 
-function scan(c: Context): Shape[] {
-  const [count = c.operands.length] = asInts(c.op.attributes.operandSegmentSizes) ?? [];
+const SCAN = {
+  dimension: field.int("dimension"),
+  isReverse: field.flag("is_reverse"),
+  length: field.optional(field.int("scan_dim_size")),
+  /** How many operands are scanned, and how many are carried. */
+  segments: field.optional(field.ints("operandSegmentSizes"), []),
+};
+
+function scan(
+  c: Context,
+  { dimension: axis, length: stated, segments }: Read<typeof SCAN>,
+): Shape[] {
+  const [count = c.operands.length] = segments;
   const [inputs, inits] = [c.tensors(0, count), c.operands.slice(count).map(withoutContents)];
-  const axis = c.int("dimension");
-  const lengths = inputs.map(({ shape }) => shape[c.axis("dimension", shape.length)]);
-  if (c.op.attributes.scan_dim_size) lengths.push(c.int("scan_dim_size"));
+  const lengths = inputs.map(({ shape }) => shape[c.axis(axis, shape.length, "dimension")]);
+  if (stated !== undefined) lengths.push(stated);
   const length = lengths.reduce(
     (a, b) => c.equal(a, b, "the lengths that it scans"),
     lengths[0] ?? c.open("free"),
@@ -148,27 +170,33 @@ function scan(c: Context): Shape[] {
   });
 }
 
-export const CHLO: readonly OpDef[] = [
-  ...elementwise("acos acosh asin asinh atan atanh cosh sinh tan conj", 1, FAMILIES.inexact),
-  ...elementwise("bessel_i1e digamma erf erf_inv erfc lgamma", 1, FAMILIES.float),
+export const CHLO = [
+  ...elementwise("acos acosh asin asinh atan atanh cosh sinh", 1, FAMILIES.inexact, ...SPECIAL),
+  ...elementwise("bessel_i1e digamma erf erf_inv erfc lgamma", 1, FAMILIES.float, ...SPECIAL),
+  ...elementwise("polygamma zeta", 2, FAMILIES.float, ...SPECIAL),
+  ...elementwise("next_after", 2, FAMILIES.float, "core"),
+  ...elementwise("mulhi", 2, FAMILIES.integer, "core"),
+  ...elementwise("tan", 1, FAMILIES.inexact, "transcendental"),
+  ...elementwise("conj", 1, FAMILIES.inexact),
   ...elementwise("square", 1, FAMILIES.numeric),
-  ...elementwise("is_inf is_neg_inf is_pos_inf", 1, FAMILIES.float, "i1"),
-  ...elementwise("next_after polygamma zeta", 2, FAMILIES.float),
-  ...elementwise("mulhi", 2, FAMILIES.integer),
-  ...BROADCASTING.map((name): OpDef => ({
-    name: `chlo.broadcast_${name}`,
-    operands: name === "select" ? 3 : 2,
-    syntax: usualForm(),
-    infer: (c) => broadcastResult(c, name),
-    refine: (r) => refineBroadcast(r, name),
-    flops: perResultElement,
-  })),
+  ...elementwise("is_inf is_neg_inf is_pos_inf", 1, FAMILIES.float),
+  ...BROADCASTING.map((name) =>
+    define({
+      name: `chlo.broadcast_${name}`,
+      attributes: { dimensions: field.optional(field.ints("broadcast_dimensions")) },
+      operands: name === "select" ? 3 : 2,
+      syntax: usualForm(),
+      infer: (c, { dimensions }) => broadcastResult(c, name, dimensions),
+      refine: (r) => refineBroadcast(r, name),
+      flops: perResultElement,
+    }),
+  ),
   constant("chlo.constant"),
-  {
+  define({
     name: "chlo.constant_like",
+    attributes: { value: field.raw("value") },
     operands: 1,
-    infer(c) {
-      const { value } = c.op.attributes;
+    infer(c, { value }) {
       const { dtype } = c.resultElement();
       const own =
         value?.kind === "float"
@@ -176,7 +204,7 @@ export const CHLO: readonly OpDef[] = [
           : value?.kind === "int" && value.type.kind === "scalar"
             ? value.type.dtype
             : dtype;
-      c.check(value !== undefined && own === dtype, `it needs a 'value' of type ${dtype}`);
+      c.check(own === dtype, `it needs a 'value' of type ${dtype}`);
       return tensor({ dtype }, c.tensor(0).shape);
     },
     refine({
@@ -199,26 +227,25 @@ export const CHLO: readonly OpDef[] = [
       );
       return [b.op("complex", halves, tensorType(dtype, shape))];
     },
-  },
-  {
+  }),
+  define({
     name: "chlo.top_k",
+    traits: ["core"],
+    attributes: { k: field.size("k"), largest: field.optional(field.bool("largest"), true) },
     operands: 1,
     results: 2,
     syntax: [topKForm],
-    infer: (c) => topK(c, c.int("k")),
-  },
-  {
+    infer: (c, { k }) => topK(c, k),
+  }),
+  define({
     name: "chlo.scan",
+    traits: ["core"],
+    attributes: SCAN,
     operands: ANY,
     results: ANY,
     regions: 1,
     syntax: [scanForm],
     infer: scan,
-    repeats: ({
-      op: {
-        attributes: { dimension },
-      },
-      operands: [first],
-    }) => (dimension?.kind === "int" ? first?.[Number(dimension.value)] : undefined) ?? 1,
-  },
+    repeats: ({ operands: [first] }, { dimension }) => first?.[dimension] ?? 1,
+  }),
 ];

@@ -3,13 +3,13 @@ import { guarded } from "../analysis/contents.ts";
 import type { Context } from "../analysis/context.ts";
 import { withoutContents } from "../analysis/shapes.ts";
 import { dependsOnData, hasFree } from "../analysis/solver.ts";
-import { asString } from "../core/attributes.ts";
+import { field } from "../core/fields.ts";
 import { yielded } from "../core/module.ts";
 import { TOKEN, type Type } from "../core/types.ts";
 import { eq, same, variablesOf } from "../dims/arithmetic.ts";
 import type { Dim } from "../dims/dim.ts";
 import { not, select } from "../dims/logic.ts";
-import { ANY, FAMILIES, type OpDef, SOME, tensor } from "./definition.ts";
+import { ANY, define, FAMILIES, SOME, tensor, words } from "./definition.ts";
 import { checkScalar } from "./reduction.ts";
 import {
   attributes,
@@ -146,59 +146,72 @@ function loop(c: Context): Shape[] {
   return carried;
 }
 
-function terminator(name: string): OpDef {
+function terminator<Name extends string>(name: Name) {
   const syntax = name === "stablehlo.return" ? [operands, attributes] : [attributes, operands];
-  return { name, operands: ANY, results: 0, syntax: [...syntax, operandTypes()], infer: () => [] };
+  return define({
+    name,
+    traits: ["terminator"],
+    operands: ANY,
+    results: 0,
+    syntax: [...syntax, operandTypes()],
+    infer: () => [],
+  });
 }
 
-const symbolIn = (c: Context, name: string): string =>
-  asString(c.op.attributes[name]) ?? c.fail(`needs '${name}'`);
-
 /** Says where data should live, which does not change it. */
-function shardingHint(name: string): OpDef {
-  return {
+function shardingHint<Name extends string>(name: Name) {
+  return define({
     name,
     operands: 1,
     keepsText: true,
     infer: (c) => c.operands[0],
     refine: ({ op }) => op.operands,
-  };
+  });
 }
 
-export const CONTROL: readonly OpDef[] = [
-  ...["func.return", "stablehlo.return", "shape.assuming_yield"].map(terminator),
-  ...["sdy.sharding_constraint", "sdy.reshard", "sdy.propagation_barrier"].map(shardingHint),
-  {
+export const CONTROL = [
+  ...words("func.return stablehlo.return shape.assuming_yield").map(terminator),
+  ...words("sdy.sharding_constraint sdy.reshard sdy.propagation_barrier").map(shardingHint),
+  define({
     name: "func.call",
+    traits: ["core"],
+    attributes: { callee: field.symbol("callee") },
     operands: ANY,
     results: ANY,
     syntax: [symbol("callee"), operandsInParentheses, attributes, functionType],
-    infer: (c) => c.call(symbolIn(c, "callee"), c.operands),
-  },
-  {
+    infer: (c, { callee }) => c.call(callee, c.operands),
+  }),
+  define({
     name: "stablehlo.composite",
+    attributes: {
+      name: field.string("name"),
+      decomposition: field.symbol("decomposition"),
+      settings: field.optional(field.dictionary("composite_attributes")),
+    },
     operands: ANY,
     results: ANY,
     regions: ANY,
     syntax: [leading("name", text), ...usualForm()],
-    infer(c) {
+    infer(c, { name, decomposition }) {
       c.check(
-        /^[a-z_]\w*(\.[\w$]+)+$/i.test(symbolIn(c, "name")),
+        /^[a-z_]\w*(\.[\w$]+)+$/i.test(name),
         'its name must have a namespace, as in "my.op"',
       );
-      return c.call(symbolIn(c, "decomposition"), c.operands);
+      return c.call(decomposition, c.operands);
     },
-  },
-  {
+  }),
+  define({
     name: "stablehlo.while",
+    traits: ["core"],
     operands: ANY,
     results: ANY,
     regions: 2,
     syntax: [whileForm],
     infer: loop,
-  },
-  {
+  }),
+  define({
     name: "stablehlo.if",
+    traits: ["core"],
     operands: 1,
     results: ANY,
     regions: 2,
@@ -207,9 +220,10 @@ export const CONTROL: readonly OpDef[] = [
       return branches(c, predicate === undefined ? undefined : not(predicate));
     },
     chooses: (predicate) => (predicate === undefined ? undefined : 1 - predicate),
-  },
-  {
+  }),
+  define({
     name: "stablehlo.case",
+    traits: ["core"],
     operands: 1,
     results: ANY,
     regions: SOME,
@@ -219,19 +233,20 @@ export const CONTROL: readonly OpDef[] = [
     },
     chooses: (index, { regions }) =>
       index === undefined || regions[index] ? index : regions.length - 1,
-  },
-  {
+  }),
+  define({
     name: "stablehlo.tuple",
     operands: ANY,
     syntax: [operands, attributes, resultType],
     infer: (c) => ({ kind: "tuple", elements: c.operands }),
-  },
-  {
+  }),
+  define({
     name: "stablehlo.get_tuple_element",
+    attributes: { index: field.int("index", "i32") },
     operands: 1,
     syntax: [operands, tupleIndex, attributes, functionType],
-    infer(c) {
-      const [[tuple], index] = [c.operands, c.int("index")];
+    infer(c, { index }) {
+      const [tuple] = c.operands;
       if (tuple.kind === "other" && tuple.type.kind === "opaque") return c.declared(0, "runtime");
       if (tuple.kind !== "tuple") return c.fail("its operand must be a tuple");
       return (
@@ -239,8 +254,8 @@ export const CONTROL: readonly OpDef[] = [
         c.fail(`its tuple has ${tuple.elements.length} elements, so none at ${index}`)
       );
     },
-  },
-  {
+  }),
+  define({
     name: "stablehlo.optimization_barrier",
     operands: ANY,
     results: ANY,
@@ -253,14 +268,14 @@ export const CONTROL: readonly OpDef[] = [
       operandTypes((inputs): Type[] => inputs),
     ],
     infer: (c) => c.operands,
-  },
-  {
+  }),
+  define({
     name: "stablehlo.create_token",
     operands: 0,
     syntax: [attributes, resultType],
     infer: () => TOKEN_SHAPE,
-  },
-  {
+  }),
+  define({
     name: "stablehlo.after_all",
     operands: ANY,
     syntax: [operands, attributes, oneType],
@@ -268,5 +283,5 @@ export const CONTROL: readonly OpDef[] = [
       c.operands.forEach((_, i) => checkToken(c, i));
       return TOKEN_SHAPE;
     },
-  },
+  }),
 ];

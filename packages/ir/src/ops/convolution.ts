@@ -1,7 +1,7 @@
 import type { TensorShape } from "../analysis/analysis.ts";
 import type { Context } from "../analysis/context.ts";
-import { asFields, asInt, asInts, attr } from "../core/attributes.ts";
-import type { Op } from "../core/module.ts";
+import { asInts, attr } from "../core/attributes.ts";
+import { field, type Read } from "../core/fields.ts";
 import {
   add,
   floordiv,
@@ -14,51 +14,78 @@ import {
   sum,
 } from "../dims/arithmetic.ts";
 import type { Dim } from "../dims/dim.ts";
-import { checkPrecision } from "./contraction.ts";
-import { axes, type Costing, FAMILIES, type OpDef, pick, tensor } from "./definition.ts";
-import { paddingOf, windowCounts } from "./reduction.ts";
+import { checkPrecision, PRECISION } from "./contraction.ts";
+import { axes, type Costing, define, FAMILIES, pick, tensor } from "./definition.ts";
 import { attributes, functionType, operandsInParentheses } from "./syntax/pieces.ts";
 import { convolutionWindow, paddingAttribute } from "./syntax/special.ts";
+import { paddingField, slides, windowCounts } from "./windows.ts";
 
-const LAYOUTS = [
-  ["input", "batch", "feature"],
-  ["kernel", "input_feature", "output_feature"],
-  ["output", "batch", "feature"],
-] as const;
+const axis = (name: string) => field.lenient(field.int(`${name}_dimension`), 0);
+const spatial = (side: string) => field.lenient(field.ints(`${side}_spatial_dimensions`), []);
+const spatialRank = (rank: number) => rank - 2;
+
+const windowStrides = field.filled(field.ints("window_strides"), 1, spatialRank);
+const SETTINGS = {
+  numbers: field.struct("dimension_numbers", "conv", {
+    inputBatch: axis("input_batch"),
+    inputFeature: axis("input_feature"),
+    inputSpatial: spatial("input"),
+    kernelInputFeature: axis("kernel_input_feature"),
+    kernelOutputFeature: axis("kernel_output_feature"),
+    kernelSpatial: spatial("kernel"),
+    outputBatch: axis("output_batch"),
+    outputFeature: axis("output_feature"),
+    outputSpatial: spatial("output"),
+  }),
+  windowStrides,
+  baseDilations: field.filled(field.ints("lhs_dilation"), 1, spatialRank),
+  windowDilations: field.filled(field.ints("rhs_dilation"), 1, spatialRank),
+  /** 1 for each spatial axis along which the kernel is reversed. */
+  windowReversal: field.filled<readonly number[]>(
+    {
+      ...field.ints("window_reversal"),
+      write: (values) => ({ kind: "array", dtype: "i1", values }),
+    },
+    0,
+    spatialRank,
+  ),
+  featureGroupCount: field.lenient(field.int("feature_group_count"), 1),
+  batchGroupCount: field.lenient(field.int("batch_group_count"), 1),
+  precision: PRECISION,
+};
+
+type Settings = Read<typeof SETTINGS>;
 
 /** Some exports of 2023 repeat one stride more often than their dynamic convolution has axes. */
-function trimmedStrides(op: Op, count: number): readonly number[] | undefined {
-  const values = asInts(op.attributes.window_strides) ?? [];
-  const isRepeated = values.length > count && values.every((value) => value === values[0]);
-  return op.name === "stablehlo.dynamic_conv" && isRepeated ? values.slice(0, count) : undefined;
-}
+const trimmedStrides: typeof windowStrides = {
+  ...windowStrides,
+  read(attribute, { operands: [{ type }] }) {
+    const values = asInts(attribute);
+    const isRepeated = type.kind === "tensor" && values?.every((value) => value === values[0]);
+    return isRepeated ? values?.slice(0, spatialRank(type.shape.length)) : values;
+  },
+};
 
-function convolution(c: Context, padding: (spatialRank: number) => readonly Dim[]): TensorShape {
+function convolution(c: Context, settings: Settings, padding: readonly Dim[]): TensorShape {
   const [{ shape: lhs }, { shape: rhs }] = c.tensors(0, 2);
   c.check(
     lhs.length === rhs.length && lhs.length >= 2,
     "its input and kernel need the same number of axes, and at least 2",
   );
-  const fields = c.fields("dimension_numbers");
-  const count = lhs.length - 2;
-  const [input, kernel, output] = LAYOUTS.map(([side, ...roles]) => {
-    const spatial = c.ints(`${side}_spatial_dimensions`, [], fields);
+  const { numbers: n, featureGroupCount: featureGroups, batchGroupCount: batchGroups } = settings;
+  const [input, kernel, output] = Object.entries({
+    input: [n.inputBatch, n.inputFeature, ...n.inputSpatial],
+    kernel: [n.kernelInputFeature, n.kernelOutputFeature, ...n.kernelSpatial],
+    output: [n.outputBatch, n.outputFeature, ...n.outputSpatial],
+  }).map(([side, layout]) => {
     c.check(
-      spatial.length === count,
-      `the ${side} layout needs ${count} spatial dimensions, but has ${spatial.length}`,
+      layout.length === lhs.length,
+      `the ${side} layout needs ${lhs.length - 2} spatial dimensions, but has ${layout.length - 2}`,
     );
-    return c.distinctAxes(
-      [...roles.map((role) => c.int(`${side}_${role}_dimension`, 0, fields)), ...spatial],
-      lhs.length,
-      `the ${side} layout`,
-    );
+    return c.distinctAxes(layout, lhs.length, `the ${side} layout`);
   });
   const [batch, features, ...extents] = pick(lhs, input);
   const [inputFeatures, outputFeatures, ...sizes] = pick(rhs, kernel);
-  const [featureGroups, batchGroups] = [
-    c.int("feature_group_count", 1),
-    c.int("batch_group_count", 1),
-  ];
   c.check(
     Math.min(featureGroups, batchGroups) === 1,
     "one of its group counts must be 1, and the other at least 1",
@@ -74,17 +101,11 @@ function convolution(c: Context, padding: (spatialRank: number) => readonly Dim[
     0,
     "the output features modulo the groups, and 0,",
   );
-  c.perAxis("window_reversal", count, 0);
-  checkPrecision(c);
-  const [strides, baseDilations, windowDilations] = [
-    "window_strides",
-    "lhs_dilation",
-    "rhs_dilation",
-  ].map((name, i) => (i === 0 && trimmedStrides(c.op, count)) || c.perAxis(name, count, 1));
+  checkPrecision(c, settings.precision);
   const counts = windowCounts(
     c,
     extents,
-    { sizes, strides, baseDilations, windowDilations, padding: padding(count) },
+    slides({ ...settings, windowDimensions: sizes, padding }),
     0,
   );
   const ordered = [floordiv(batch, batchGroups), outputFeatures, ...counts];
@@ -98,19 +119,19 @@ function convolution(c: Context, padding: (spatialRank: number) => readonly Dim[
 const MAX_TAPS = 256;
 
 /** As XLA does, this leaves out the products with padding and with the holes of a dilated input. */
-function flops({ op, operands: [lhs, rhs], results: [result] }: Costing): Dim {
-  const fields = asFields(op.attributes.dimension_numbers) ?? {};
-  const [extents, taps, counts] = [lhs, rhs, result].map((shape, i) =>
-    pick(shape, asInts(fields[`${LAYOUTS[i][0]}_spatial_dimensions`]) ?? []),
-  );
-  const pairs = extents.map((extent, axis) => {
-    const [stride, base, spread] = ["window_strides", "lhs_dilation", "rhs_dilation"].map(
-      (name) => asInts(op.attributes[name])?.[axis] ?? 1,
+function flops(
+  { operands: [lhs, rhs], results: [result] }: Costing,
+  settings: Settings & { readonly padding?: readonly number[] },
+): Dim {
+  const { numbers: n, windowStrides, baseDilations, windowDilations } = settings;
+  const pairs = pick(lhs, n.inputSpatial).map((extent, axis) => {
+    const [stride, base, spread] = [windowStrides, baseDilations, windowDilations].map(
+      (list) => list[axis],
     );
-    const [size, count] = [taps[axis], counts[axis]];
+    const [size, count] = [rhs[n.kernelSpatial[axis]], result[n.outputSpatial[axis]]];
     if (typeof size !== "number" || size > MAX_TAPS || base > MAX_TAPS)
       return floordiv(multiply(size, count), base);
-    const low = asInts(op.attributes.padding)?.[2 * axis] ?? 0;
+    const low = settings.padding?.[2 * axis] ?? 0;
     const hits = (tap: number): Dim => {
       const offset = tap * spread - low;
       const inside = Math.max(0, Math.ceil(-offset / stride));
@@ -127,40 +148,40 @@ function flops({ op, operands: [lhs, rhs], results: [result] }: Costing): Dim {
     };
     return sum(axes(size).map(hits));
   });
-  const axis = (name: string): number => asInt(fields[`${name}_dimension`]) ?? 0;
   return product([
     2,
-    rhs[axis("kernel_input_feature")],
-    result[axis("output_feature")],
-    result[axis("output_batch")],
+    rhs[n.kernelInputFeature],
+    result[n.outputFeature],
+    result[n.outputBatch],
     ...pairs,
   ]);
 }
 
-export const CONVOLUTIONS: readonly OpDef[] = [
-  {
+export const CONVOLUTIONS = [
+  define({
     name: "stablehlo.convolution",
+    traits: ["core"],
+    attributes: { ...SETTINGS, padding: paddingField(spatialRank) },
     operands: 2,
     syntax: [operandsInParentheses, convolutionWindow, attributes, functionType],
-    infer: (c) => convolution(c, (rank) => paddingOf(c, rank)),
+    infer: (c, settings) => convolution(c, settings, settings.padding),
     flops,
-  },
-  {
+  }),
+  define({
     name: "stablehlo.dynamic_conv",
+    traits: ["sized"],
+    attributes: { ...SETTINGS, windowStrides: trimmedStrides },
     operands: 3,
-    sized: true,
-    infer: (c) =>
-      convolution(c, (rank) => {
-        c.equalSizes(
-          c.tensor(2, FAMILIES.integer).shape,
-          [rank, 2],
-          "its padding and a table of [low, high] per spatial axis",
-        );
-        return c.contents(2);
-      }),
-    refine(r) {
+    infer(c, settings) {
+      c.equalSizes(
+        c.tensor(2, FAMILIES.integer).shape,
+        [settings.windowStrides.length, 2],
+        "its padding and a table of [low, high] per spatial axis",
+      );
+      return convolution(c, settings, c.contents(2));
+    },
+    refine(r, { windowStrides: strides }) {
       const padding = r.known(2);
-      const strides = padding && trimmedStrides(r.op, padding.length / 2);
       return (
         padding &&
         r.b.add("stablehlo.convolution", r.op.operands.slice(0, 2), r.types, {
@@ -171,5 +192,5 @@ export const CONVOLUTIONS: readonly OpDef[] = [
       );
     },
     flops,
-  },
+  }),
 ];

@@ -1,23 +1,24 @@
 import type { Shape } from "../analysis/analysis.ts";
 import type { Context } from "../analysis/context.ts";
 import { shapeLeaves } from "../analysis/shapes.ts";
-import { asFields, asInt, asInts, asList, asString, attr } from "../core/attributes.ts";
+import { asList, asString, attr } from "../core/attributes.ts";
 import { DiagnosticError } from "../core/diagnostic.ts";
+import { type Read, readFields } from "../core/fields.ts";
 import { customCallTarget, type Op, type Value } from "../core/module.ts";
 import { isStatic, type Type } from "../core/types.ts";
+import { CALL } from "../custom-calls/attributes.ts";
 import { libraryCallShapes } from "../custom-calls/call.ts";
 import { max, min, subtract } from "../dims/arithmetic.ts";
 import type { Dim } from "../dims/dim.ts";
 import { sameType } from "../formats/text/attribute-printer.ts";
-import { ANY, type OpDef, type Refining } from "./definition.ts";
+import { ANY, define, type Refining } from "./definition.ts";
 import { SIZED_CALLS } from "./sized-calls.ts";
 import { attributes, functionType, operandsInParentheses, symbol } from "./syntax/pieces.ts";
 
-const shapeOperands = (op: Op): readonly number[] | undefined =>
-  asInts(op.attributes.indices_of_shape_operands);
+type Call = Read<typeof CALL>;
 
 export function isSizedCall(op: Op): boolean {
-  return SIZED_CALLS.has(customCallTarget(op) ?? "") || shapeOperands(op) !== undefined;
+  return SIZED_CALLS.has(customCallTarget(op) ?? "") || CALL.shapeOperands.name in op.attributes;
 }
 
 /** Targets whose one result is their operand's size. */
@@ -25,34 +26,26 @@ const LIKE_OPERAND =
   /^(Sharding|LayoutConstraint|annotate_device_placement|xla\.sdy\.FuncResultSharding|mhlo\.(a?(cos|sin|tan)h?|erf))$/;
 const SHARDING_HINT = /^(Sharding|xla\.sdy\.FuncResultSharding)$/;
 
-function checkLayouts(c: Context): void {
-  const {
-    operands,
-    results,
-    attributes: { operand_layouts, result_layouts },
-  } = c.op;
+function checkLayouts(c: Context, { operandLayouts, resultLayouts }: Call): void {
+  const { operands, results } = c.op;
   c.check(
-    !operand_layouts === !result_layouts,
+    !operandLayouts === !resultLayouts,
     "it needs layouts for both operands and results, or for neither",
   );
-  if (!operand_layouts) return;
+  if (!operandLayouts || !resultLayouts) return;
   const [only] = results;
   const made =
     results.length === 1 && only.type.kind === "tuple"
       ? only.type.elements
       : results.map(({ type }) => type);
-  for (const [layouts, types] of [
-    [operand_layouts, operands.map(({ type }) => type)],
-    [result_layouts, made],
+  for (const [listed, types] of [
+    [operandLayouts, operands.map(({ type }) => type)],
+    [resultLayouts, made],
   ] as const) {
-    const listed = asList(layouts) ?? [];
     c.check(listed.length === types.length, "it needs one layout for each operand and result");
     types.forEach((type, i) => {
       if (type.kind === "opaque" || type.kind === "unranked") return;
-      const [order, rank] = [
-        asInts(listed[i]) ?? [],
-        type.kind === "tensor" ? type.shape.length : 0,
-      ];
+      const [order, rank] = [listed[i], type.kind === "tensor" ? type.shape.length : 0];
       c.check(
         type.kind !== "tuple" && order.length === rank,
         "a layout names each axis of a tensor once",
@@ -62,7 +55,7 @@ function checkLayouts(c: Context): void {
   }
 }
 
-function checkAliases(c: Context): void {
+function checkAliases(c: Context, { aliases }: Call): void {
   const { operands, results } = c.op;
   const whole: Type =
     results.length === 1
@@ -71,13 +64,9 @@ function checkAliases(c: Context): void {
   const part = (type: Type | undefined, path: readonly number[]): Type =>
     path.reduce((outer, i) => (outer?.kind === "tuple" ? outer.elements[i] : undefined), type) ??
     c.fail("an alias names an operand or result that is not there");
-  for (const alias of asList(c.op.attributes.output_operand_aliases) ?? []) {
-    const fields = asFields(alias) ?? {};
-    const from = part(
-      operands[c.int("operand_index", 0, fields)]?.type,
-      c.ints("operand_tuple_indices", [], fields),
-    );
-    const to = part(whole, c.ints("output_tuple_indices", [], fields));
+  for (const alias of aliases) {
+    const from = part(operands[alias.operandIndex]?.type, alias.operandTupleIndices);
+    const to = part(whole, alias.outputTupleIndices);
     c.check(
       sameType(from, to) || !isStatic(from) || !isStatic(to),
       "an aliased operand and result must have the same type",
@@ -85,10 +74,9 @@ function checkAliases(c: Context): void {
   }
 }
 
-function checkConfig(c: Context): void {
-  const { backend_config: config, api_version: version } = c.op.attributes;
+function checkConfig(c: Context, { config, apiVersion }: Call): void {
   if (!config) return;
-  if (asInt(version) === 4)
+  if (apiVersion === 4)
     c.check(
       config.kind === "dictionary" || asString(config) === "",
       "with api_version 4, backend_config is a dictionary",
@@ -112,16 +100,16 @@ function routineShapes(c: Context): readonly (readonly (Dim | undefined)[])[] {
   }
 }
 
-function infer(c: Context): readonly Shape[] {
-  const target = customCallTarget(c.op) ?? c.fail("needs 'call_target_name'");
-  checkLayouts(c);
-  checkAliases(c);
-  checkConfig(c);
+function infer(c: Context, call: Call): readonly Shape[] {
+  const { target, shapeOperands: stated } = call;
+  checkLayouts(c, call);
+  checkAliases(c, call);
+  checkConfig(c, call);
   const sized = SIZED_CALLS.get(target);
-  if (sized) return sized.infer(c);
+  if (sized) return sized.infer(c, call);
   const results = c.allDeclared();
   const parts = results.flatMap(shapeLeaves);
-  const stated = shapeOperands(c.op);
+
   if (stated) {
     c.distinctAxes(stated, c.operands.length, "'indices_of_shape_operands'");
     c.check(
@@ -162,7 +150,7 @@ function refine(r: Refining): readonly Value[] | undefined {
   if (sized) return sized.refine(r);
   if (SHARDING_HINT.test(target) && op.operands.length === 1 && op.results.length === 1)
     return op.operands;
-  const stated = shapeOperands(op);
+  const stated = readFields(CALL, op).shapeOperands;
   if (!stated) return undefined;
   const isData = (_: unknown, i: number): boolean => !stated.includes(i);
   const { indices_of_shape_operands: _, operand_layouts: layouts, ...rest } = op.attributes;
@@ -178,11 +166,13 @@ function refine(r: Refining): readonly Value[] | undefined {
   );
 }
 
-export const customCall: OpDef = {
+export const customCall = define({
   name: "stablehlo.custom_call",
+  traits: ["core"],
+  attributes: CALL,
   operands: ANY,
   results: ANY,
-  effects: true,
+
   syntax: [
     symbol("call_target_name", attr.string),
     operandsInParentheses,
@@ -191,4 +181,4 @@ export const customCall: OpDef = {
   ],
   infer,
   refine,
-};
+});

@@ -1,7 +1,8 @@
-import { type DType, DTYPES, type DTypeKind } from "@refinery/tensor";
+import { type DType, type DTypeKind, DTYPES } from "@refinery/tensor";
 import type { Shape, TensorShape } from "../analysis/analysis.ts";
 import type { Context } from "../analysis/context.ts";
 import type { Builder } from "../core/builder.ts";
+import type { Fixed, Read, Schema } from "../core/fields.ts";
 import type { Op, Region, Value } from "../core/module.ts";
 import type { Element, StaticTensorType } from "../core/types.ts";
 import { product } from "../dims/arithmetic.ts";
@@ -25,9 +26,27 @@ export interface Refining {
   calleeBody(): Region;
 }
 
+export type Trait =
+  /** It may remain after `refine` and `lower`, so every table of rules must answer for it. */
+  | "core"
+  /** Each element of the result follows from the operands' elements at the same place. */
+  | "elementwise"
+  /** Also associative, up to rounding, so that a reduction may apply it in any order. */
+  | "commutative"
+  /** It must run even when nothing uses its results. Other ops are pure. */
+  | "effects"
+  /** Its shape rule reads the values of integer operands. */
+  | "sized"
+  /** Its FLOPs are calls of a function such as exp, which XLA counts apart. */
+  | "transcendental"
+  | "terminator";
+
 /** All that is known of an op, apart from how to run it. */
-export interface OpDef {
-  readonly name: string;
+export interface OpDef<Name extends string = string, S extends Schema = Schema, T = Trait> {
+  readonly name: Name;
+  readonly traits?: readonly T[];
+  /** Those that mean something to it. Any others are kept as they are. */
+  readonly attributes?: S;
   readonly operands: Count;
   /** One, unless stated. */
   readonly results?: Count;
@@ -36,26 +55,32 @@ export interface OpDef {
   readonly syntax?: readonly Piece[];
   /** The printed form is kept as text, as that of an unknown op is. */
   readonly keepsText?: boolean;
-  /** Whether it must run even when nothing uses its results. */
-  readonly effects?: boolean;
   /** The shape rule and the spec's constraints. The declared result types are checked after. */
-  infer(c: Context): Shape | readonly Shape[];
+  infer(c: Context, attributes: Read<S>): Shape | readonly Shape[];
   /** Replaces the op by static ones. Undefined keeps it. */
-  refine?(r: Refining): readonly Value[] | undefined;
+  refine?(r: Refining, attributes: Fixed<Read<S>>): readonly Value[] | undefined;
   /** The one region that runs, given the first operand's value if the sizes settle it. */
   chooses?(selector: number | undefined, op: Op): number | undefined;
-  /** Whether its shape rule reads the values of integer operands. */
-  readonly sized?: boolean;
   /** Arithmetic operations, counted as XLA does. None, unless stated. */
-  flops?(c: Costing): Dim;
-  /** Whether those are calls of a function such as exp, which XLA counts apart. */
-  readonly transcendental?: boolean;
+  flops?(c: Costing, attributes: Fixed<Read<S>>): Dim;
   /** How often its regions run. Once, unless stated. */
-  repeats?(c: Costing): Dim;
+  repeats?(c: Costing, attributes: Fixed<Read<S>>): Dim;
+}
+
+/** Keeps an op's name, attributes and traits in its type, from which the registry derives its own. */
+export function define<Name extends string, S extends Schema = {}, T extends Trait = never>(
+  definition: OpDef<Name, S, T>,
+): OpDef<Name, S, T> {
+  return definition;
+}
+
+export type Words<Text> = Text extends `${infer First} ${infer Rest}` ? First | Words<Rest> : Text;
+
+export function words<const Text extends string>(text: Text): Words<Text>[] {
+  return text.split(" ") as Words<Text>[];
 }
 
 export interface Costing {
-  readonly op: Op;
   /** The sizes of each operand and result; empty for what is not a tensor. */
   readonly operands: readonly (readonly Dim[])[];
   readonly results: readonly (readonly Dim[])[];

@@ -1,8 +1,18 @@
 import { attr } from "../core/attributes.ts";
+import { field } from "../core/fields.ts";
 import type { Value } from "../core/module.ts";
 import { staticTensor, tensorType } from "../core/types.ts";
-import { FAMILIES, type OpDef, type Refining, scalar, tensor } from "./definition.ts";
-import { broadcastInto, iota, padded, reshapeInto, sliceOf } from "./movement.ts";
+import { define, FAMILIES, type Refining, scalar, tensor } from "./definition.ts";
+import {
+  BROADCAST,
+  broadcastInto,
+  DIMENSION,
+  iota,
+  IOTA,
+  padded,
+  reshapeInto,
+  sliceOf,
+} from "./movement.ts";
 import { integer, integers, keyword, usualForm } from "./syntax/pieces.ts";
 
 // Ops that take their sizes as operands. Refinement turns each into its static twin.
@@ -44,20 +54,25 @@ function refineSlice(r: Refining): Value[] | undefined {
   ];
 }
 
-const DEFINITIONS: readonly OpDef[] = [
-  {
+export const DYNAMIC = [
+  define({
     name: "stablehlo.get_dimension_size",
+    traits: ["sized"],
+    attributes: DIMENSION,
     operands: 1,
     syntax: usualForm(keyword("dim", "dimension", integer)),
-    infer: (c) => scalar("i32", c.tensor(0).shape[c.axis("dimension", c.tensor(0).shape.length)]),
-  },
-  {
+    infer: (c, { dimension }) =>
+      scalar("i32", c.tensor(0).shape[c.axis(dimension, c.tensor(0).shape.length, "dimension")]),
+  }),
+  define({
     name: "stablehlo.set_dimension_size",
+    traits: ["sized"],
+    attributes: DIMENSION,
     operands: 2,
     syntax: usualForm(keyword("dim", "dimension", integer)),
-    infer(c) {
+    infer(c, { dimension }) {
       const operand = c.tensor(0);
-      const axis = c.axis("dimension", operand.shape.length);
+      const axis = c.axis(dimension, operand.shape.length, "dimension");
       c.scalar(1, FAMILIES.integer);
       const size = c.size(c.contents(1)[0], "the new size");
       const { type } = c.op.operands[0];
@@ -84,24 +99,30 @@ const DEFINITIONS: readonly OpDef[] = [
       };
       return [b.op("pad", [operand, b.splat(type.dtype, [], 0)], type, padding)];
     },
-  },
-  {
+  }),
+  define({
     name: "stablehlo.dynamic_iota",
+    traits: ["sized"],
+    attributes: IOTA,
     operands: 1,
     syntax: usualForm(keyword("dim", "iota_dimension", integer)),
-    infer: (c) => iota(c, tensor(c.resultElement(), c.sizes(0))),
+    infer: (c, { dimension }) => iota(c, tensor(c.resultElement(), c.sizes(0)), dimension),
     refine: ({ op, b, types }) => b.add("stablehlo.iota", [], types, op.attributes),
-  },
-  {
+  }),
+  define({
     name: "stablehlo.dynamic_broadcast_in_dim",
+    traits: ["sized"],
+    attributes: {
+      ...BROADCAST,
+      expanding: field.optional(field.ints("known_expanding_dimensions"), []),
+      nonexpanding: field.optional(field.ints("known_nonexpanding_dimensions"), []),
+    },
     operands: 2,
     syntax: usualForm(keyword("dims", "broadcast_dimensions", integers)),
-    infer(c) {
-      const hints = ["known_expanding_dimensions", "known_nonexpanding_dimensions"].flatMap(
-        (name) => c.ints(name, []),
-      );
+    infer(c, { dimensions, expanding, nonexpanding }) {
+      const hints = [...expanding, ...nonexpanding];
       c.distinctAxes(hints, c.tensor(0).shape.length, "a hint of known dimensions");
-      return broadcastInto(c, c.sizes(1));
+      return broadcastInto(c, c.sizes(1), dimensions);
     },
     refine: ({
       op: {
@@ -111,16 +132,18 @@ const DEFINITIONS: readonly OpDef[] = [
       b,
       types: [type],
     }) => [b.op("broadcast_in_dim", [operands[0]], type, { broadcast_dimensions })],
-  },
-  {
+  }),
+  define({
     name: "stablehlo.dynamic_reshape",
+    traits: ["sized"],
     operands: 2,
     syntax: usualForm(),
     infer: (c) => reshapeInto(c, c.sizes(1)),
     refine: ({ op, b, types: [type] }) => [b.op("reshape", [op.operands[0]], type)],
-  },
-  {
+  }),
+  define({
     name: "stablehlo.real_dynamic_slice",
+    traits: ["sized"],
     operands: 4,
     syntax: usualForm(),
     infer(c) {
@@ -128,9 +151,10 @@ const DEFINITIONS: readonly OpDef[] = [
       return sliceOf(c, starts, limits, strides);
     },
     refine: refineSlice,
-  },
-  {
+  }),
+  define({
     name: "stablehlo.dynamic_pad",
+    traits: ["sized"],
     operands: 5,
     syntax: usualForm(),
     infer(c) {
@@ -147,7 +171,5 @@ const DEFINITIONS: readonly OpDef[] = [
       };
       return r.b.add("stablehlo.pad", r.op.operands.slice(0, 2), r.types, padding);
     },
-  },
+  }),
 ];
-
-export const DYNAMIC = DEFINITIONS.map((definition): OpDef => ({ ...definition, sized: true }));

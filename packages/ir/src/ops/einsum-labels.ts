@@ -1,6 +1,3 @@
-import { asString } from "../core/attributes.ts";
-import type { Op } from "../core/module.ts";
-
 /** The axes under `...` are labelled by their distance from its end, as broadcasting aligns them. */
 function labelsOf(text: string, rank: number): string[] {
   const [head, tail] = text.split("...");
@@ -12,13 +9,11 @@ function labelsOf(text: string, rank: number): string[] {
 
 /** A label for each axis, or undefined if the config does not suit the ranks. */
 export function einsumLabels(
-  op: Op,
+  config: string,
   ranks: readonly number[],
   resultRank: number,
 ): { inputs: string[][]; output: string[] } | undefined {
-  const [left, right] = (asString(op.attributes.einsum_config) ?? "")
-    .replaceAll(/\s/g, "")
-    .split("->");
+  const [left, right] = config.replaceAll(/\s/g, "").split("->");
   const inputs = left.split(",").map((text, i) => labelsOf(text, ranks[i] ?? 0));
   const all = inputs.flat();
   const once = all.filter(

@@ -2,10 +2,19 @@ import { DTYPES, isComplex, realPart } from "@refinery/tensor";
 import type { TensorShape } from "../analysis/analysis.ts";
 import { computed } from "../analysis/contents.ts";
 import type { Context } from "../analysis/context.ts";
-import { asFields, asString } from "../core/attributes.ts";
+import { asFields, asString, type Attribute } from "../core/attributes.ts";
+import { field, type Read } from "../core/fields.ts";
 import type { Element } from "../core/types.ts";
-import { FAMILIES, type Family, type OpDef, perResultElement, tensor } from "./definition.ts";
-import { ARITHMETIC, comparison, COMPARISONS, conversion } from "./size-arithmetic.ts";
+import {
+  define,
+  FAMILIES,
+  type Family,
+  perResultElement,
+  tensor,
+  type Trait,
+  words,
+} from "./definition.ts";
+import { ARITHMETIC, comparison, conversion } from "./size-arithmetic.ts";
 import {
   attributes,
   choice,
@@ -29,8 +38,8 @@ export function common(c: Context, family: Family, first = 0): TensorShape {
   return shape === head.shape ? head : tensor(head, shape);
 }
 
-function checkAccuracy(c: Context): void {
-  const { mode, ...tolerances } = asFields(c.op.attributes.result_accuracy) ?? {};
+function checkAccuracy(c: Context, accuracy: Attribute): void {
+  const { mode, ...tolerances } = asFields(accuracy) ?? {};
   const named = mode?.kind === "opaque" ? mode.text : (asString(mode) ?? "");
   const isSet = Object.values(tolerances).some(
     (value) => value && "value" in value && Number(value.value) !== 0,
@@ -52,29 +61,39 @@ function checkQuantizedAxes(c: Context): void {
   }
 }
 
-function plain(names: string, arity: number, family: Family, transcendental = false): OpDef[] {
-  return names.split(" ").map((name) => ({
-    name: `stablehlo.${name}`,
-    operands: arity,
-    syntax: SAME_TYPE_FORM,
-    infer(c) {
-      const shape = common(c, family);
-      if (c.op.attributes.result_accuracy) checkAccuracy(c);
-      if (shape.quantization) checkQuantizedAxes(c);
-      return computed(c, shape, ARITHMETIC[name]);
-    },
-    flops: perResultElement,
-    transcendental,
-  }));
+function plain<const Names extends string, T extends Trait = never>(
+  names: Names,
+  arity: number,
+  family: Family,
+  ...traits: T[]
+) {
+  return words(names).map((name) =>
+    define({
+      name: `stablehlo.${name}`,
+      traits: ["core", "elementwise", ...traits],
+      attributes: { resultAccuracy: field.optional(field.raw("result_accuracy")) },
+      operands: arity,
+      syntax: SAME_TYPE_FORM,
+      infer(c, { resultAccuracy }) {
+        const shape = common(c, family);
+        if (resultAccuracy) checkAccuracy(c, resultAccuracy);
+        if (shape.quantization) checkQuantizedAxes(c);
+        return computed(c, shape, ARITHMETIC[name]);
+      },
+      flops: perResultElement,
+    }),
+  );
 }
 
-function unary(
-  name: string,
+function unary<Name extends string, T extends Trait = never>(
+  name: Name,
   family: Family,
   element: (operand: TensorShape, c: Context) => Element,
-): OpDef {
-  return {
+  ...traits: T[]
+) {
+  return define({
     name: `stablehlo.${name}`,
+    traits: ["elementwise", ...traits],
     operands: 1,
     syntax: SAME_TYPE_FORM,
     infer(c) {
@@ -82,8 +101,26 @@ function unary(
       return computed(c, tensor(element(operand, c), operand.shape), ARITHMETIC[name]);
     },
     flops: perResultElement,
-  };
+  });
 }
+
+export const COMPARE = {
+  direction: field.choice(
+    "comparison_direction",
+    "comparison_direction",
+    words("EQ NE GE GT LE LT"),
+  ),
+  compareType: field.optional(
+    field.choice(
+      "compare_type",
+      "comparison_type",
+      words("NOTYPE FLOAT TOTALORDER SIGNED UNSIGNED"),
+    ),
+    "NOTYPE",
+  ),
+};
+
+export type Direction = Read<typeof COMPARE>["direction"];
 
 const partOf = (operand: TensorShape): Element => ({ ...operand, dtype: realPart(operand.dtype) });
 
@@ -110,12 +147,12 @@ function bitcast(c: Context): TensorShape {
   return tensor(element, shape.slice(0, -1));
 }
 
-export const ELEMENTWISE: readonly OpDef[] = [
-  ...plain("add multiply maximum minimum", 2, FAMILIES.any),
+export const ELEMENTWISE = [
+  ...plain("add multiply maximum minimum", 2, FAMILIES.any, "commutative"),
   ...plain("subtract divide remainder", 2, FAMILIES.numeric),
-  ...plain("power", 2, FAMILIES.numeric, true),
-  ...plain("atan2", 2, FAMILIES.inexact, true),
-  ...plain("and or xor", 2, FAMILIES.bits),
+  ...plain("power", 2, FAMILIES.numeric, "transcendental"),
+  ...plain("atan2", 2, FAMILIES.inexact, "transcendental"),
+  ...plain("and or xor", 2, FAMILIES.bits, "commutative"),
   ...plain("shift_left shift_right_arithmetic shift_right_logical", 2, FAMILIES.integer),
   ...plain("not", 1, FAMILIES.bits),
   ...plain("count_leading_zeros popcnt", 1, FAMILIES.integer),
@@ -126,12 +163,12 @@ export const ELEMENTWISE: readonly OpDef[] = [
     "cbrt cosine exponential exponential_minus_one log log_plus_one logistic rsqrt sine sqrt tan tanh",
     1,
     FAMILIES.inexact,
-    true,
+    "transcendental",
   ),
-  unary("abs", FAMILIES.signed, partOf),
-  unary("real", FAMILIES.inexact, partOf),
-  unary("imag", FAMILIES.inexact, partOf),
-  unary("is_finite", FAMILIES.float, () => ({ dtype: "i1" })),
+  unary("abs", FAMILIES.signed, partOf, "core"),
+  unary("real", FAMILIES.inexact, partOf, "core"),
+  unary("imag", FAMILIES.inexact, partOf, "core"),
+  unary("is_finite", FAMILIES.float, () => ({ dtype: "i1" }), "core"),
   unary("uniform_quantize", FAMILIES.float, (operand, c) => {
     const element = c.resultElement();
     const expressed = operand.quantization?.expressed ?? operand.dtype;
@@ -144,16 +181,25 @@ export const ELEMENTWISE: readonly OpDef[] = [
   unary("uniform_dequantize", FAMILIES.float, ({ quantization }, c) => ({
     dtype: quantization?.expressed ?? c.fail("its operand must be quantized"),
   })),
-  {
-    ...unary("reduce_precision", FAMILIES.float, (operand, c) => {
-      c.atLeast(c.int("exponent_bits"), 1, "'exponent_bits'");
-      c.atLeast(c.int("mantissa_bits"), 0, "'mantissa_bits'");
-      return operand;
-    }),
+  define({
+    name: "stablehlo.reduce_precision",
+    traits: ["core", "elementwise"],
+    attributes: {
+      exponentBits: field.int("exponent_bits", "i32"),
+      mantissaBits: field.int("mantissa_bits", "i32"),
+    },
+    operands: 1,
     syntax: SAME_TYPE_FORM.toSpliced(1, 0, floatFormat),
-  },
-  {
+    infer(c, { exponentBits, mantissaBits }) {
+      c.atLeast(exponentBits, 1, "'exponent_bits'");
+      c.atLeast(mantissaBits, 0, "'mantissa_bits'");
+      return c.tensor(0, FAMILIES.float);
+    },
+    flops: perResultElement,
+  }),
+  define({
     name: "stablehlo.convert",
+    traits: ["core", "elementwise"],
     operands: 1,
     syntax: SAME_TYPE_FORM,
     infer(c) {
@@ -161,10 +207,17 @@ export const ELEMENTWISE: readonly OpDef[] = [
       return computed(c, tensor(element, c.tensor(0).shape), conversion(element.dtype === "i1"));
     },
     flops: perResultElement,
-  },
-  { name: "stablehlo.bitcast_convert", operands: 1, syntax: usualForm(), infer: bitcast },
-  {
+  }),
+  define({
+    name: "stablehlo.bitcast_convert",
+    traits: ["core"],
+    operands: 1,
+    syntax: usualForm(),
+    infer: bitcast,
+  }),
+  define({
     name: "stablehlo.complex",
+    traits: ["core", "elementwise"],
     operands: 2,
     syntax: [operands, attributes, complexTypes],
     infer(c) {
@@ -176,9 +229,11 @@ export const ELEMENTWISE: readonly OpDef[] = [
       return tensor({ dtype: dtype === "f32" ? "complex<f32>" : "complex<f64>" }, shape);
     },
     flops: perResultElement,
-  },
-  {
+  }),
+  define({
     name: "stablehlo.compare",
+    traits: ["core", "elementwise"],
+    attributes: COMPARE,
     operands: 2,
     syntax: [
       leading("comparison_direction", choice("stablehlo.comparison_direction"), ","),
@@ -187,19 +242,13 @@ export const ELEMENTWISE: readonly OpDef[] = [
       attributes,
       functionType,
     ],
-    infer(c) {
-      const direction = c.choice("comparison_direction", Object.keys(COMPARISONS));
-      c.choice("compare_type", ["NOTYPE", "FLOAT", "TOTALORDER", "SIGNED", "UNSIGNED"], "NOTYPE");
-      return computed(
-        c,
-        tensor({ dtype: "i1" }, common(c, FAMILIES.any).shape),
-        comparison(direction),
-      );
-    },
+    infer: (c, { direction }) =>
+      computed(c, tensor({ dtype: "i1" }, common(c, FAMILIES.any).shape), comparison(direction)),
     flops: perResultElement,
-  },
-  {
+  }),
+  define({
     name: "stablehlo.select",
+    traits: ["core", "elementwise"],
     operands: 3,
     syntax: [operands, attributes, selectTypes],
     infer(c) {
@@ -207,9 +256,10 @@ export const ELEMENTWISE: readonly OpDef[] = [
       return computed(c, scalarOrLike(c, 0, common(c, FAMILIES.any, 1)), ARITHMETIC.select);
     },
     flops: perResultElement,
-  },
-  {
+  }),
+  define({
     name: "stablehlo.clamp",
+    traits: ["core", "elementwise"],
     operands: 3,
     syntax: SAME_TYPE_FORM,
     infer(c) {
@@ -218,5 +268,5 @@ export const ELEMENTWISE: readonly OpDef[] = [
       return computed(c, scalarOrLike(c, 2, scalarOrLike(c, 0, operand)), ARITHMETIC.clamp);
     },
     flops: perResultElement,
-  },
+  }),
 ];

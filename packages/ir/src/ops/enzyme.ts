@@ -1,18 +1,19 @@
+import { attr } from "../core/attributes.ts";
 import type { Builder } from "../core/builder.ts";
-import { asInts, asString, attr } from "../core/attributes.ts";
+import { field } from "../core/fields.ts";
 import { type Region, type Value, yielded } from "../core/module.ts";
 import { staticTensor, type StaticTensorType, tensorType } from "../core/types.ts";
 import { product } from "../dims/arithmetic.ts";
 import type { Dim } from "../dims/dim.ts";
 import { Copier } from "../passes/copier.ts";
 import { compare } from "../passes/size-ops.ts";
-import { ANY, type OpDef, type Refining, tensor } from "./definition.ts";
+import { ANY, define, type Refining, tensor } from "./definition.ts";
 import { ELEMENTWISE } from "./elementwise.ts";
 import { attributes, functionType, operandsInParentheses, symbol } from "./syntax/pieces.ts";
 
 // Reactant's broadcast: a function applied at every index of some leading axes.
 
-const POINTWISE = new Set(ELEMENTWISE.map(({ name }) => name));
+const POINTWISE = new Set<string>(ELEMENTWISE.map(({ name }) => name));
 
 function isPointwise({ arguments: args, ops }: Region): boolean {
   const isScalar = ({ type }: Value): boolean => type.kind === "tensor" && type.shape.length === 0;
@@ -89,14 +90,15 @@ function looped({ op, b, types }: Refining, body: Region, batch: readonly number
   return outputs.map((value, k) => b.op("reshape", [value], types[k]));
 }
 
-export const enzymeBatch: OpDef = {
+export const enzymeBatch = define({
   name: "enzyme.batch",
+  attributes: { callee: field.symbol("fn"), batchShape: field.ints("batch_shape") },
   operands: ANY,
   results: ANY,
   syntax: [symbol("fn"), operandsInParentheses, attributes, functionType],
-  infer(c) {
+  infer(c, { callee, batchShape: stated }) {
     const inputs = c.tensors();
-    const stated = c.ints("batch_shape");
+
     // After an edit by hand the operands hold the placeholder, and the attribute the old size.
     const batch = inputs.reduce<readonly Dim[]>(
       (all, { shape }) =>
@@ -105,18 +107,16 @@ export const enzymeBatch: OpDef = {
     );
     c.check(batch.length === stated.length, "its operands must start with the batch axes");
     const samples = inputs.map((input) => tensor(input, input.shape.slice(batch.length)));
-    return c
-      .call(asString(c.op.attributes.fn) ?? c.fail("needs a function"), samples)
-      .map((shape, i) => {
-        const sample = c.asTensor(shape, `result ${i} of its function`);
-        return tensor(sample, [...batch, ...sample.shape]);
-      });
+    return c.call(callee, samples).map((shape, i) => {
+      const sample = c.asTensor(shape, `result ${i} of its function`);
+      return tensor(sample, [...batch, ...sample.shape]);
+    });
   },
-  refine(r) {
+  refine(r, { batchShape }) {
     const body = r.calleeBody();
-    const batch = r.types[0]?.shape.slice(0, asInts(r.op.attributes.batch_shape)?.length) ?? [];
+    const batch = r.types[0]?.shape.slice(0, batchShape.length) ?? [];
     return isPointwise(body) ? widened(r, body, batch) : looped(r, body, batch);
   },
-  repeats: ({ op, results: [first = []] }) =>
-    product(first.slice(0, asInts(op.attributes.batch_shape)?.length)),
-};
+  repeats: ({ results: [first = []] }, { batchShape }) =>
+    product(first.slice(0, batchShape.length)),
+});

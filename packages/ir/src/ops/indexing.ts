@@ -1,28 +1,45 @@
 import type { TensorShape } from "../analysis/analysis.ts";
 import type { Context } from "../analysis/context.ts";
 import { attr } from "../core/attributes.ts";
+import { field, type Read } from "../core/fields.ts";
 import { product } from "../dims/arithmetic.ts";
 import type { Dim } from "../dims/dim.ts";
-import { axes, FAMILIES, omit, type OpDef, SOME, tensor } from "./definition.ts";
+import { axes, define, FAMILIES, omit, SOME, tensor, words } from "./definition.ts";
+import { SLICE_SIZES } from "./movement.ts";
 import { accumulators, sharedShape } from "./reduction.ts";
 
 /** Gather and scatter have the same dimension numbers under different names. */
-const GATHER = [
-  "dimension_numbers",
-  "offset_dims",
-  "collapsed_slice_dims",
-  "operand_batching_dims",
-  "start_indices_batching_dims",
-  "start_index_map",
-];
-const SCATTER = [
-  "scatter_dimension_numbers",
-  "update_window_dims",
-  "inserted_window_dims",
-  "input_batching_dims",
-  "scatter_indices_batching_dims",
-  "scatter_dims_to_operand_dims",
-];
+function dimensionNumbers(names: readonly string[]) {
+  const list = (i: number) => field.optional(field.ints(names[i]), []);
+  return {
+    /** The axes of gather's result, or of scatter's updates, that run within a window. */
+    windowDims: list(0),
+    collapsedDims: list(1),
+    operandBatchingDims: list(2),
+    indicesBatchingDims: list(3),
+    indexMap: list(4),
+    indexVectorDim: field.lenient(field.int("index_vector_dim"), 0),
+  };
+}
+
+export type IndexingNumbers = Read<ReturnType<typeof dimensionNumbers>>;
+
+const GATHER_NAMES = words(
+  "offset_dims collapsed_slice_dims operand_batching_dims start_indices_batching_dims start_index_map",
+);
+const SCATTER_NAMES = words(
+  "update_window_dims inserted_window_dims input_batching_dims scatter_indices_batching_dims scatter_dims_to_operand_dims",
+);
+const indicesAreSorted = field.flag("indices_are_sorted");
+const GATHER = {
+  numbers: field.struct("dimension_numbers", "gather", dimensionNumbers(GATHER_NAMES)),
+  indicesAreSorted,
+};
+const SCATTER = {
+  numbers: field.struct("scatter_dimension_numbers", "scatter", dimensionNumbers(SCATTER_NAMES)),
+  indicesAreSorted,
+  uniqueIndices: field.flag("unique_indices"),
+};
 
 interface Indexing {
   /** The axes of the gathered tensor, or of the updates, that run along a window. */
@@ -35,14 +52,14 @@ interface Indexing {
 
 function indexing(
   c: Context,
-  [holder, ...names]: readonly string[],
+  numbers: IndexingNumbers,
+  names: readonly string[],
   shape: readonly Dim[],
   indices: readonly Dim[],
 ): Indexing {
-  const fields = c.fields(holder);
-  const lists = names.map((name) => c.ints(name, [], fields));
-  const [windowAxes, collapsed, batching, indexBatching, indexMap] = lists;
-  const [rank, vectorAxis] = [shape.length, c.int("index_vector_dim", 0, fields)];
+  const { windowDims: windowAxes, collapsedDims: collapsed, indexMap } = numbers;
+  const { operandBatchingDims: batching, indicesBatchingDims: indexBatching } = numbers;
+  const [rank, vectorAxis] = [shape.length, numbers.indexVectorDim];
   c.check(
     vectorAxis >= 0 && vectorAxis <= indices.length,
     `'index_vector_dim' must be from 0 to ${indices.length}`,
@@ -52,7 +69,7 @@ function indexing(
     windowAxes.length + dropped.length === rank,
     `${names.slice(0, 3).join(", ")} must together have one entry for each of the operand's ${rank} axes`,
   );
-  lists.slice(0, 3).forEach((list, i) =>
+  [windowAxes, collapsed, batching].forEach((list, i) =>
     c.check(
       list.every((axis, k) => k === 0 || list[k - 1] <= axis),
       `'${names[i]}' must be in rising order`,
@@ -79,11 +96,12 @@ function indexing(
   return { windowAxes, dropped, batch };
 }
 
-function gather(c: Context, sliceSizes: readonly Dim[]): TensorShape {
+function gather(c: Context, numbers: IndexingNumbers, sliceSizes: readonly Dim[]): TensorShape {
   const operand = c.tensor(0);
   const { windowAxes, dropped, batch } = indexing(
     c,
-    GATHER,
+    numbers,
+    GATHER_NAMES,
     operand.shape,
     c.tensor(1, FAMILIES.integer).shape,
   );
@@ -101,7 +119,7 @@ function gather(c: Context, sliceSizes: readonly Dim[]): TensorShape {
   );
 }
 
-function scatter(c: Context): TensorShape[] {
+function scatter(c: Context, { numbers }: Read<typeof SCATTER>): TensorShape[] {
   const count = (c.operands.length - 1) / 2;
   c.check(Number.isInteger(count), "it needs an update for each input");
   const [inputs, updates] = [c.tensors(0, count), c.tensors(count + 1)];
@@ -109,7 +127,8 @@ function scatter(c: Context): TensorShape[] {
   inputs.forEach((input, i) => c.equalElements(input, updates[i], "an input and its update"));
   const { windowAxes, dropped, batch } = indexing(
     c,
-    SCATTER,
+    numbers,
+    SCATTER_NAMES,
     shape,
     c.tensor(count, FAMILIES.integer).shape,
   );
@@ -126,17 +145,20 @@ function scatter(c: Context): TensorShape[] {
   return accumulators(c, inputs).map((element) => tensor(element, shape));
 }
 
-export const INDEXING: readonly OpDef[] = [
-  {
+export const INDEXING = [
+  define({
     name: "stablehlo.gather",
+    traits: ["core"],
+    attributes: { ...GATHER, ...SLICE_SIZES },
     operands: 2,
-    infer: (c) => gather(c, c.perAxis("slice_sizes", c.tensor(0).shape.length)),
-  },
-  {
+    infer: (c, { numbers, sliceSizes }) => gather(c, numbers, sliceSizes),
+  }),
+  define({
     name: "stablehlo.dynamic_gather",
+    traits: ["sized"],
+    attributes: GATHER,
     operands: 3,
-    sized: true,
-    infer: (c) => gather(c, c.vector(2, c.tensor(0).shape.length)),
+    infer: (c, { numbers }) => gather(c, numbers, c.vector(2, c.tensor(0).shape.length)),
     refine(r) {
       const sizes = r.known(2);
       return (
@@ -147,25 +169,25 @@ export const INDEXING: readonly OpDef[] = [
         })
       );
     },
-  },
-  {
+  }),
+  define({
     name: "stablehlo.scatter",
+    traits: ["core"],
+    attributes: SCATTER,
     operands: { least: 3 },
     results: SOME,
     regions: 1,
     infer: scatter,
     repeats: ({ operands }) => product(operands[operands.length - 1]),
-  },
-  {
+  }),
+  define({
     name: "stablehlo.torch_index_select",
+    attributes: { dim: field.int("dim"), batchDims: field.int("batch_dims") },
     operands: 2,
-    infer(c) {
+    infer(c, { dim, batchDims }) {
       const [operand, { shape: index }] = [c.tensor(0), c.tensor(1, FAMILIES.integer)];
       const fromEnd = (axis: number, rank: number): number => (axis < 0 ? axis + rank : axis);
-      const [axis, batch] = [
-        fromEnd(c.int("dim"), operand.shape.length),
-        fromEnd(c.int("batch_dims"), index.length),
-      ];
+      const [axis, batch] = [fromEnd(dim, operand.shape.length), fromEnd(batchDims, index.length)];
       c.distinctAxes([axis], operand.shape.length, "'dim'");
       c.check(
         batch >= 0 && batch <= Math.min(axis, index.length),
@@ -173,5 +195,5 @@ export const INDEXING: readonly OpDef[] = [
       );
       return tensor(operand, operand.shape.toSpliced(axis, 1, ...index.slice(batch)));
     },
-  },
+  }),
 ];

@@ -10,10 +10,11 @@ import {
 } from "../analysis/contents.ts";
 import type { Context } from "../analysis/context.ts";
 import { hasFree } from "../analysis/solver.ts";
+import { field, type Read } from "../core/fields.ts";
 import { add, ceildiv, max, multiply, product, same, subtract, sum } from "../dims/arithmetic.ts";
 import type { Dim } from "../dims/dim.ts";
 import { isBroadcastOf } from "./broadcasting.ts";
-import { axes, FAMILIES, type OpDef, pick, SOME, tensor } from "./definition.ts";
+import { axes, define, FAMILIES, pick, SOME, tensor, type Trait } from "./definition.ts";
 import {
   attributes,
   functionType,
@@ -28,13 +29,14 @@ import { constantForm, sliceRanges } from "./syntax/special.ts";
 
 // Ops that make or rearrange elements, and the rules that their dynamic twins share.
 
-export function constant(name: string): OpDef {
-  return {
+export function constant<Name extends string, T extends Trait = never>(name: Name, ...traits: T[]) {
+  return define({
     name,
+    traits,
+    attributes: { value: field.raw("value") },
     operands: 0,
     syntax: [constantForm],
-    infer(c): Shape {
-      const value = c.op.attributes.value ?? c.fail("needs a 'value'");
+    infer(c, { value }): Shape {
       const declared = c.declared();
       if (declared.kind !== "tensor") return declared;
       if (value.kind === "dense") {
@@ -54,8 +56,7 @@ export function constant(name: string): OpDef {
         ? withContents(declared, constantContents(value, declared))
         : declared;
     },
-    refine({ op, b, types: [type] }) {
-      const { value } = op.attributes;
+    refine({ b, types: [type] }, { value }) {
       if (value?.kind === "float") return [b.splat(type.dtype, [], value.value)];
       if (value?.kind === "int" || value?.kind === "bool")
         return [b.splat(type.dtype, [], BigInt(value.value))];
@@ -63,12 +64,17 @@ export function constant(name: string): OpDef {
         b.op("constant", [], type, { value: value?.kind === "dense" ? { ...value, type } : value }),
       ];
     },
-  };
+  });
 }
 
-export function iota(c: Context, result: TensorShape): TensorShape {
+export const IOTA = { dimension: field.int("iota_dimension") };
+export const BROADCAST = { dimensions: field.perAxis(field.ints("broadcast_dimensions")) };
+export const DIMENSION = { dimension: field.int("dimension") };
+export const SLICE_SIZES = { sliceSizes: field.perAxis(field.sizes("slice_sizes")) };
+
+export function iota(c: Context, result: TensorShape, dimension: number): TensorShape {
   c.asTensor(result, "its result", FAMILIES.numeric);
-  const axis = c.axis("iota_dimension", result.shape.length);
+  const axis = c.axis(dimension, result.shape.length, "iota_dimension");
   const sizes = c.followsContents ? smallShape(result) : undefined;
   if (!sizes || !fits(sizes[axis], result.dtype)) return result;
   const stride = rowMajorStrides(sizes)[axis];
@@ -79,13 +85,13 @@ export function iota(c: Context, result: TensorShape): TensorShape {
 }
 
 /** Each axis of the operand has size 1, or that of the axis that it maps to. */
-export function broadcastInto(c: Context, sizes: readonly Dim[]): TensorShape {
+export function broadcastInto(
+  c: Context,
+  sizes: readonly Dim[],
+  dimensions: readonly number[],
+): TensorShape {
   const operand = c.tensor(0);
-  const dimensions = c.distinctAxes(
-    c.perAxis("broadcast_dimensions", operand.shape.length),
-    sizes.length,
-    "'dims'",
-  );
+  c.distinctAxes(dimensions, sizes.length, "'dims'");
   operand.shape.forEach((own, axis) => {
     const size = sizes[dimensions[axis]];
     if (own === 1 || same(own, size) || isBroadcastOf(c, own, size)) return;
@@ -153,10 +159,10 @@ export function padded(
   return tensor(operand, sizes);
 }
 
-function concatenate(c: Context): TensorShape {
+function concatenate(c: Context, { dimension }: Read<typeof DIMENSION>): TensorShape {
   const parts = c.tensors();
   const [first] = parts;
-  const axis = c.axis("dimension", first.shape.length);
+  const axis = c.axis(dimension, first.shape.length, "dimension");
   let [others, total]: [readonly Dim[], Dim] = [first.shape.with(axis, 0), 0];
   for (const part of parts) {
     c.equalElements(first, part, "its operands");
@@ -186,9 +192,9 @@ function checkStarts(c: Context, first: number, rank: number): void {
     c.equalElements(c.scalar(i, FAMILIES.integer), c.tensor(first), "its start indices");
 }
 
-function dynamicSlice(c: Context): TensorShape {
+function dynamicSlice(c: Context, { sliceSizes: sizes }: Read<typeof SLICE_SIZES>): TensorShape {
   const operand = c.tensor(0);
-  const sizes = c.perAxis("slice_sizes", operand.shape.length);
+
   checkStarts(c, 1, sizes.length);
   sizes.forEach((size, axis) =>
     c.atMost(c.size(size, "a slice size"), operand.shape[axis], `the slice size on axis ${axis}`),
@@ -197,108 +203,130 @@ function dynamicSlice(c: Context): TensorShape {
   const result = tensor(operand, sizes);
   if (!starts.every((start) => typeof start === "number")) return result;
   const clamped = (axis: number): number =>
-    Math.max(0, Math.min(starts[axis], Number(operand.shape[axis]) - sizes[axis]));
+    Math.max(0, Math.min(starts[axis], Number(operand.shape[axis]) - Number(sizes[axis])));
   return moved(c, result, (index) => index.map((i, axis) => i + clamped(axis)));
 }
 
-export const MOVEMENT: readonly OpDef[] = [
-  constant("stablehlo.constant"),
-  {
+export const MOVEMENT = [
+  constant("stablehlo.constant", "core"),
+  // Only in the sized form: an integer tensor whose elements are formulas.
+  define({
+    name: "refinery.sizes",
+    attributes: { value: field.sizes("value") },
+    operands: 0,
+    infer: (c) => c.declared(),
+  }),
+  define({
     name: "stablehlo.iota",
+    traits: ["core"],
+    attributes: IOTA,
     operands: 0,
     syntax: [keyword("dim", "iota_dimension", integer), attributes, oneType],
-    infer: (c) => iota(c, c.declaredTensor()),
-  },
-  {
+    infer: (c, { dimension }) => iota(c, c.declaredTensor(), dimension),
+  }),
+  define({
     name: "stablehlo.broadcast_in_dim",
+    traits: ["core"],
+    attributes: BROADCAST,
     operands: 1,
     syntax: usualForm(keyword("dims", "broadcast_dimensions", integers)),
-    infer: (c) => broadcastInto(c, c.declaredTensor().shape),
-  },
-  {
+    infer: (c, { dimensions }) => broadcastInto(c, c.declaredTensor().shape, dimensions),
+  }),
+  define({
     name: "stablehlo.broadcast",
+    attributes: { sizes: field.ints("broadcast_sizes") },
     operands: 1,
     syntax: usualForm(keyword("sizes", "broadcast_sizes", integers)),
-    infer(c) {
-      const added = c.ints("broadcast_sizes").map((size) => c.size(size, "a new size"));
+    infer(c, { sizes }) {
+      const added = sizes.map((size) => c.size(size, "a new size"));
       return moved(c, tensor(c.tensor(0), [...added, ...c.tensor(0).shape]), (index) =>
         index.slice(added.length),
       );
     },
-  },
-  {
+  }),
+  define({
     name: "stablehlo.reshape",
+    traits: ["core"],
     operands: 1,
     syntax: usualForm(),
     infer: (c) => reshapeInto(c, c.declaredTensor().shape),
-  },
-  {
+  }),
+  define({
     name: "stablehlo.transpose",
+    traits: ["core"],
+    attributes: { permutation: field.perAxis(field.ints("permutation")) },
     operands: 1,
     syntax: usualForm(keyword("dims", "permutation", integers)),
-    infer(c) {
+    infer(c, { permutation }) {
       const operand = c.tensor(0);
       const rank = operand.shape.length;
-      const permutation = c.distinctAxes(c.perAxis("permutation", rank), rank, "'dims'");
+      c.distinctAxes(permutation, rank, "'dims'");
       return moved(c, tensor(operand, pick(operand.shape, permutation)), (index) =>
         axes(rank).map((axis) => index[permutation.indexOf(axis)]),
       );
     },
-  },
-  {
+  }),
+  define({
     name: "stablehlo.reverse",
+    traits: ["core"],
+    attributes: { dimensions: field.ints("dimensions") },
     operands: 1,
     syntax: [operands, keyword("dims", "dimensions", integers), attributes, oneType],
-    infer(c) {
+    infer(c, { dimensions }) {
       const operand = c.tensor(0);
-      const reversed = c.distinctAxes(c.ints("dimensions"), operand.shape.length, "'dims'");
+      const reversed = c.distinctAxes(dimensions, operand.shape.length, "'dims'");
       return moved(c, operand, (index) =>
         index.map((i, axis) => (reversed.includes(axis) ? Number(operand.shape[axis]) - 1 - i : i)),
       );
     },
-  },
-  {
+  }),
+  define({
     name: "stablehlo.slice",
+    traits: ["core"],
+    attributes: {
+      starts: field.perAxis(field.sizes("start_indices")),
+      limits: field.perAxis(field.sizes("limit_indices")),
+      strides: field.perAxis(field.sizes("strides")),
+    },
     operands: 1,
     syntax: [operands, sliceRanges, attributes, functionType],
-    infer(c) {
-      const [starts, limits, strides] = ["start_indices", "limit_indices", "strides"].map((name) =>
-        c.perAxis(name, c.tensor(0).shape.length),
-      );
-      return sliceOf(c, starts, limits, strides);
-    },
-  },
-  {
+    infer: (c, { starts, limits, strides }) => sliceOf(c, starts, limits, strides),
+  }),
+  define({
     name: "stablehlo.pad",
+    traits: ["core"],
+    attributes: {
+      low: field.perAxis(field.sizes("edge_padding_low")),
+      high: field.perAxis(field.sizes("edge_padding_high")),
+      interior: field.perAxis(field.sizes("interior_padding")),
+    },
     operands: 2,
     syntax: usualForm(
       keyword("low", "edge_padding_low", integers),
       keyword("high", "edge_padding_high", integers),
       keyword("interior", "interior_padding", integers),
     ),
-    infer(c) {
-      const [low, high, interior] = [
-        "edge_padding_low",
-        "edge_padding_high",
-        "interior_padding",
-      ].map((name) => c.perAxis(name, c.tensor(0).shape.length));
-      return padded(c, low, high, interior);
-    },
-  },
-  {
+    infer: (c, { low, high, interior }) => padded(c, low, high, interior),
+  }),
+  define({
     name: "stablehlo.concatenate",
+    traits: ["core"],
+    attributes: DIMENSION,
     operands: SOME,
     syntax: usualForm(keyword("dim", "dimension", integer)),
     infer: concatenate,
-  },
-  {
+  }),
+  define({
     name: "stablehlo.dynamic_slice",
+    traits: ["core"],
+    attributes: SLICE_SIZES,
     operands: SOME,
     syntax: usualForm(keyword("sizes", "slice_sizes", integers)),
     infer: dynamicSlice,
-  },
-  {
+  }),
+  define({
     name: "stablehlo.dynamic_update_slice",
+    traits: ["core"],
     operands: { least: 2 },
     syntax: usualForm(),
     infer(c) {
@@ -314,5 +342,5 @@ export const MOVEMENT: readonly OpDef[] = [
       );
       return withContents(operand, undefined);
     },
-  },
+  }),
 ];

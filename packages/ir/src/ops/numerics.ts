@@ -1,10 +1,11 @@
 import { type DType, realPart } from "@refinery/tensor";
 import type { TensorShape } from "../analysis/analysis.ts";
 import type { Context } from "../analysis/context.ts";
-import { asBool, asInts, asString } from "../core/attributes.ts";
-import { floordiv, multiply, product } from "../dims/arithmetic.ts";
+import { withoutContents } from "../analysis/shapes.ts";
+import { field, type Fixed, type Read } from "../core/fields.ts";
+import { add, floordiv, multiply, product } from "../dims/arithmetic.ts";
 import type { Dim } from "../dims/dim.ts";
-import { type Costing, FAMILIES, type OpDef, tensor } from "./definition.ts";
+import { type Costing, define, FAMILIES, tensor, words } from "./definition.ts";
 import {
   attributes,
   boolean,
@@ -29,10 +30,13 @@ function squareSize(c: Context, index: number): Dim {
   );
 }
 
-function fft(c: Context): TensorShape {
-  const kind = c.choice("fft_type", ["FFT", "IFFT", "RFFT", "IRFFT"]);
+const FFT = {
+  type: field.choice("fft_type", "fft_type", words("FFT IFFT RFFT IRFFT")),
+  lengths: field.sizes("fft_length"),
+};
+
+function fft(c: Context, { type: kind, lengths }: Read<typeof FFT>): TensorShape {
   const { dtype, shape } = c.tensor(0);
-  const lengths = c.ints("fft_length");
   c.check(
     lengths.length >= 1 && lengths.length <= Math.min(3, shape.length),
     "it transforms 1 to 3 axes, and no more than its operand has",
@@ -41,7 +45,9 @@ function fft(c: Context): TensorShape {
     kind === "RFFT" ? ["f32", "f64"] : ["complex<f32>", "complex<f64>"];
   c.check(wanted.includes(dtype), `${kind} takes ${wanted.join(" or ")}, not ${dtype}`);
   const halved = lengths.map((size, i) =>
-    i === lengths.length - 1 && size > 0 ? Math.floor(size / 2) + 1 : size,
+    i === lengths.length - 1 && (typeof size !== "number" || size > 0)
+      ? add(floordiv(size, 2), 1)
+      : size,
   );
   const batch = shape.slice(0, -lengths.length);
   c.equalSizes(
@@ -57,24 +63,23 @@ function fft(c: Context): TensorShape {
   return tensor({ dtype: kind === "IRFFT" ? realPart(dtype) : dtype }, [...batch, ...lengths]);
 }
 
-function fftFlops({ op, operands: [operand] }: Costing): Dim {
-  const logs = (asInts(op.attributes.fft_length) ?? []).map((length) =>
-    Math.floor(Math.log2(length || 1)),
-  );
+function fftFlops({ operands: [operand] }: Costing, { lengths }: Fixed<Read<typeof FFT>>): Dim {
+  const logs = lengths.map((length) => Math.floor(Math.log2(length || 1)));
   return product([8, ...logs, ...operand]);
 }
 
 /** `kinds` has a letter for each operand, then each result: `x` like the input, `f` per feature. */
-function batchNorm(name: string, given: string, made: string): OpDef {
-  return {
+function batchNorm<Name extends string>(name: Name, given: string, made: string) {
+  return define({
     name: `stablehlo.batch_norm_${name}`,
+    attributes: { epsilon: field.float("epsilon"), featureIndex: field.int("feature_index") },
     operands: given.length,
     results: made.length,
-    infer(c) {
+    infer(c, { featureIndex }) {
       const input = c.tensor(0, FAMILIES.float);
-      const features = [input.shape[c.axis("feature_index", input.shape.length)]];
+      const features = [input.shape[c.axis(featureIndex, input.shape.length, "feature_index")]];
       const shapeOf = (kind: string): readonly Dim[] => (kind === "x" ? input.shape : features);
-      c.check(c.op.attributes.epsilon?.kind === "float", "needs a float 'epsilon'");
+
       c.tensors().forEach((operand, i) => {
         c.equalElements(input, operand, "its operands");
         c.equalSizes(
@@ -86,18 +91,18 @@ function batchNorm(name: string, given: string, made: string): OpDef {
       return made.split("").map((kind) => tensor(input, shapeOf(kind)));
     },
     flops: ({ operands: [input] }) => multiply(4 * made.length, product(input)),
-  };
+  });
 }
 
-export function checkRandomState(c: Context): TensorShape {
-  c.choice("rng_algorithm", ["DEFAULT", "THREE_FRY", "PHILOX"]);
-  const state = c.tensor(0);
-  return tensor(state, state.shape);
-}
+export const RANDOM_BITS = {
+  algorithm: field.choice("rng_algorithm", "rng_algorithm", words("DEFAULT THREE_FRY PHILOX")),
+};
 
-export const NUMERICS: readonly OpDef[] = [
-  {
+export const NUMERICS = [
+  define({
     name: "stablehlo.cholesky",
+    traits: ["core"],
+    attributes: { lower: field.flag("lower") },
     operands: 1,
     syntax: [operands, keyword("lower", "lower", boolean, "optional"), attributes, oneType],
     infer(c) {
@@ -105,11 +110,18 @@ export const NUMERICS: readonly OpDef[] = [
       return tensor(c.tensor(0), [...c.tensor(0).shape.slice(0, -2), size, size]);
     },
     flops: ({ operands: [a] }) => floordiv(product([...a, a[a.length - 1]]), 3),
-  },
-  {
+  }),
+  define({
     name: "stablehlo.triangular_solve",
+    traits: ["core"],
+    attributes: {
+      leftSide: field.lenient(field.bool("left_side"), false),
+      lower: field.lenient(field.bool("lower"), false),
+      unitDiagonal: field.lenient(field.bool("unit_diagonal"), false),
+      transpose: field.choice("transpose_a", "transpose", words("NO_TRANSPOSE TRANSPOSE ADJOINT")),
+    },
     operands: 2,
-    infer(c) {
+    infer(c, { leftSide }) {
       const size = squareSize(c, 0);
       const [a, b] = c.tensors();
       c.equalElements(a, b, "its operands");
@@ -117,16 +129,18 @@ export const NUMERICS: readonly OpDef[] = [
       c.equalSizes(a.shape.slice(0, -2), b.shape.slice(0, -2), "the batches of its operands");
       c.equal(
         size,
-        b.shape[b.shape.length - (asBool(c.op.attributes.left_side) ? 2 : 1)],
+        b.shape[b.shape.length - (leftSide ? 2 : 1)],
         "the sizes that its operands share",
       );
-      c.choice("transpose_a", ["NO_TRANSPOSE", "TRANSPOSE", "ADJOINT"]);
+
       return tensor(b, b.shape);
     },
     flops: ({ operands: [a, b] }) => product([...b, a[a.length - 1]]),
-  },
-  {
+  }),
+  define({
     name: "stablehlo.fft",
+    traits: ["core"],
+    attributes: FFT,
     operands: 1,
     syntax: usualForm(
       keyword("type", "fft_type", choice("stablehlo.fft_type")),
@@ -134,31 +148,36 @@ export const NUMERICS: readonly OpDef[] = [
     ),
     infer: fft,
     flops: fftFlops,
-  },
+  }),
   batchNorm("inference", "xffff", "x"),
   batchNorm("training", "xff", "xff"),
   batchNorm("grad", "xfffx", "xff"),
-  {
+  define({
     name: "stablehlo.rng",
+    traits: ["core", "effects", "sized"],
+    attributes: {
+      distribution: field.choice("rng_distribution", "rng_distribution", ["UNIFORM", "NORMAL"]),
+    },
     operands: 3,
-    effects: true,
-    sized: true,
     syntax: usualForm(
       keyword("distribution", "rng_distribution", choice("stablehlo.rng_distribution")),
     ),
-    infer(c) {
-      c.choice("rng_distribution", ["UNIFORM", "NORMAL"]);
-      const family =
-        asString(c.op.attributes.rng_distribution) === "NORMAL" ? FAMILIES.float : FAMILIES.real;
+    infer(c, { distribution }) {
+      const family = distribution === "NORMAL" ? FAMILIES.float : FAMILIES.real;
       c.equalElements(c.scalar(0, family), c.scalar(1, family), "its first two operands");
       return tensor(c.tensor(0), c.sizes(2));
     },
-  },
-  {
+  }),
+  define({
     name: "stablehlo.rng_bit_generator",
+    traits: ["core"],
+    attributes: RANDOM_BITS,
     operands: 1,
     results: 2,
     syntax: usualForm(keyword("algorithm", "rng_algorithm", choice("stablehlo.rng_algorithm"))),
-    infer: (c) => [checkRandomState(c), c.asTensor(c.declared(1), "its output", FAMILIES.real)],
-  },
+    infer: (c) => [
+      withoutContents(c.tensor(0)),
+      c.asTensor(c.declared(1), "its output", FAMILIES.real),
+    ],
+  }),
 ];

@@ -5,9 +5,9 @@ import { tensorType } from "../core/types.ts";
 import { multiply } from "../dims/arithmetic.ts";
 import { compare, convert } from "../passes/size-ops.ts";
 import {
+  define,
   FAMILIES,
   type Family,
-  type OpDef,
   perResultElement,
   type Refining,
   tensor,
@@ -61,14 +61,15 @@ function fma({ op, b, types: [{ dtype, shape }] }: Refining): Value {
   return b.op("select", [matters, plus(sum, error), sum], type);
 }
 
-function recent(
-  name: string,
+function recent<Name extends string>(
+  name: Name,
   operands: number,
   family: Family,
   expand: (r: Refining) => Value,
-): OpDef {
-  return {
+) {
+  return define({
     name: `stablehlo.${name}`,
+    traits: operands === 1 ? ["elementwise", "transcendental"] : ["elementwise"],
     operands,
     syntax: SAME_TYPE_FORM,
     infer(c) {
@@ -78,11 +79,10 @@ function recent(
     },
     refine: (r) => [expand(r)],
     flops: (c) => multiply(operands === 1 ? 1 : 2, perResultElement(c)),
-    transcendental: operands === 1,
-  };
+  });
 }
 
-export const RECENT: readonly OpDef[] = [
+export const RECENT = [
   recent("exp2", 1, FAMILIES.inexact, ({ op, b, types: [type] }) =>
     b.op("power", [b.splat(type.dtype, type.shape, 2), ...op.operands], type),
   ),

@@ -3,25 +3,18 @@ import type { Shape, TensorShape } from "../analysis/analysis.ts";
 import { fits, guarded, holdsSizes, withContents } from "../analysis/contents.ts";
 import type { Context } from "../analysis/context.ts";
 import { shapeOfType } from "../analysis/shapes.ts";
-import { asInts } from "../core/attributes.ts";
 import { fail } from "../core/diagnostic.ts";
+import { field } from "../core/fields.ts";
 import type { Op } from "../core/module.ts";
+import { soleOp } from "../core/regions.ts";
 import type { Element } from "../core/types.ts";
-import { add, floordiv, max, multiply, product, subtract, sum } from "../dims/arithmetic.ts";
+import { multiply, product, subtract } from "../dims/arithmetic.ts";
 import type { Dim } from "../dims/dim.ts";
 import { printElement } from "../formats/text/attribute-printer.ts";
-import {
-  axes,
-  type Costing,
-  FAMILIES,
-  omit,
-  type OpDef,
-  perResultElement,
-  SOME,
-  tensor,
-} from "./definition.ts";
+import { axes, define, FAMILIES, omit, perResultElement, SOME, tensor } from "./definition.ts";
 import { ARITHMETIC } from "./size-arithmetic.ts";
 import { reduceForm } from "./syntax/regions.ts";
+import { paddingField, slides, windowCounts } from "./windows.ts";
 
 // Ops that apply a region to elements.
 
@@ -95,86 +88,12 @@ export function inputsWithInits(
   return { inputs, shape: sharedShape(c, inputs) };
 }
 
-export interface Window {
-  readonly sizes: readonly Dim[];
-  readonly strides: readonly Dim[];
-  /** Low and high for each axis in turn. */
-  readonly padding: readonly Dim[];
-  readonly baseDilations: readonly Dim[];
-  readonly windowDilations: readonly Dim[];
-}
-
-export function paddingOf(c: Context, rank: number): readonly number[] {
-  const { padding } = c.op.attributes;
-  const isTable =
-    padding?.kind !== "dense" ||
-    (padding.type.shape.length === 2 && padding.type.shape[1] === 2) ||
-    rank === 0;
-  c.check(isTable, "'padding' needs a row of [low, high] for each axis");
-  return c.perAxis("padding", 2 * rank, 0);
-}
-
-/** How many places the window takes along each axis. */
-export function windowCounts(
-  c: Context,
-  shape: readonly Dim[],
-  window: Window,
-  leastSize = 1,
-): Dim[] {
-  const dilated = (size: Dim, by: Dim): Dim =>
-    by === 1 ? size : max(add(multiply(subtract(size, 1), by), 1), 0);
-  return shape.map((size, axis) => {
-    const [own, stride, base, spread] = [
-      window.sizes,
-      window.strides,
-      window.baseDilations,
-      window.windowDilations,
-    ].map((list) => list[axis]);
-    c.atLeast(own, leastSize, `the window's size on axis ${axis}`);
-    c.atLeast(stride, 1, `the stride on axis ${axis}`);
-    for (const dilation of [base, spread]) c.atLeast(dilation, 1, `a dilation on axis ${axis}`);
-    const room = subtract(
-      sum([dilated(size, base), window.padding[2 * axis], window.padding[2 * axis + 1]]),
-      dilated(own, spread),
-    );
-    return c.solver.simplify(max(add(floordiv(c.solver.simplify(room), stride), 1), 0));
-  });
-}
-
-function staticWindow(c: Context, rank: number): Window {
-  return {
-    sizes: c.perAxis(
-      "window_dimensions",
-      rank,
-      c.op.name === "stablehlo.reduce_window" ? undefined : 1,
-    ),
-    strides: c.perAxis("window_strides", rank, 1),
-    padding: paddingOf(c, rank),
-    baseDilations: c.perAxis("base_dilations", rank, 1),
-    windowDilations: c.perAxis("window_dilations", rank, 1),
-  };
-}
-
 /** Exporters count a shape's elements, or test all its entries, with a reduction. */
 function reducedContents(c: Context, result: TensorShape): TensorShape {
-  const [[first, last, extra], args] = [c.op.regions[0].ops, c.op.regions[0].arguments];
+  const name = soleOp(c.op.regions[0])?.name.replace("stablehlo.", "") ?? "";
   const [elements, init] = c.tensors().map(({ contents }) => contents);
-  const arithmetic = ARITHMETIC[first.name.replace("stablehlo.", "")];
-  const isPlain =
-    !extra &&
-    last?.operands[0] === first.results[0] &&
-    first.operands.length === 2 &&
-    args.every((arg) => first.operands.includes(arg));
-  const isOrderless = /\.(add|multiply|maximum|minimum|and|or)$/.test(first.name);
-  if (
-    !elements ||
-    !init ||
-    !arithmetic ||
-    !isPlain ||
-    !isOrderless ||
-    result.shape.length > 0 ||
-    !holdsSizes(result.dtype)
-  )
+  const arithmetic = /^(add|multiply|maximum|minimum|and|or)$/.test(name) && ARITHMETIC[name];
+  if (!elements || !init || !arithmetic || result.shape.length > 0 || !holdsSizes(result.dtype))
     return result;
   const step = (total: Dim | undefined, next: Dim): Dim | undefined =>
     total === undefined ? undefined : arithmetic.apply([total, next], result.dtype);
@@ -196,22 +115,22 @@ function reducesSlices({ operands, regions: [body] }: Op): boolean {
   );
 }
 
-const windowSize = ({ op }: Costing): Dim => product(asInts(op.attributes.window_dimensions) ?? []);
-
-export const REDUCTIONS: readonly OpDef[] = [
-  {
+export const REDUCTIONS = [
+  define({
     name: "stablehlo.reduce",
+    traits: ["core"],
+    attributes: { dimensions: field.ints("dimensions") },
     operands: { least: 2 },
     results: SOME,
     regions: 1,
     syntax: [reduceForm],
-    infer(c) {
+    infer(c, { dimensions }) {
       if (reducesSlices(c.op))
         return c
           .tensors(0, c.op.results.length)
-          .map((input) => tensor(input, omit(input.shape, c.ints("dimensions"))));
+          .map((input) => tensor(input, omit(input.shape, dimensions)));
       const { inputs, shape } = inputsWithInits(c, c.operands.length / 2);
-      const kept = omit(shape, c.distinctAxes(c.ints("dimensions"), shape.length, "'dimensions'"));
+      const kept = omit(shape, c.distinctAxes(dimensions, shape.length, "'dimensions'"));
       const results = accumulators(c, inputs).map((element) => tensor(element, kept));
       return results.length === 1 && inputs[0].contents
         ? [reducedContents(c, results[0])]
@@ -226,45 +145,66 @@ export const REDUCTIONS: readonly OpDef[] = [
           )
         : undefined,
     repeats: ({ operands, results }) => subtract(product(operands[0]), product(results[0])),
-  },
-  {
+  }),
+  define({
     name: "stablehlo.reduce_window",
+    traits: ["core"],
+    attributes: {
+      windowDimensions: field.perAxis(field.sizes("window_dimensions")),
+      windowStrides: field.filled(field.sizes("window_strides"), 1),
+      padding: paddingField((rank) => rank),
+      baseDilations: field.filled(field.ints("base_dilations"), 1),
+      windowDilations: field.filled(field.ints("window_dilations"), 1),
+    },
     operands: { least: 2 },
     results: SOME,
     regions: 1,
-    infer(c) {
+    infer(c, window) {
       const { inputs, shape } = inputsWithInits(c, c.operands.length / 2);
-      const counts = windowCounts(c, shape, staticWindow(c, shape.length));
+      const counts = windowCounts(c, shape, slides(window));
       return accumulators(c, inputs).map((element) => tensor(element, counts));
     },
-    repeats: (c) => multiply(perResultElement(c), subtract(windowSize(c), 1)),
-  },
-  {
+    repeats: (c, { windowDimensions }) =>
+      multiply(perResultElement(c), subtract(product(windowDimensions), 1)),
+  }),
+  define({
     name: "stablehlo.select_and_scatter",
+    traits: ["core"],
+    attributes: {
+      windowDimensions: field.filled(field.ints("window_dimensions"), 1),
+      windowStrides: field.filled(field.ints("window_strides"), 1),
+      padding: paddingField((rank) => rank),
+    },
     operands: 3,
     regions: 2,
-    infer(c) {
+    infer(c, window) {
       const [operand, source] = c.tensors(0, 2);
       for (const other of [source, c.scalar(2)]) c.equalElements(operand, other, "its operands");
       c.equalSizes(
-        windowCounts(c, operand.shape, staticWindow(c, operand.shape.length)),
+        windowCounts(c, operand.shape, slides(window)),
         source.shape,
         "its windows and its source",
       );
       checkPredicate(c, 0, [operand, operand]);
       return tensor(accumulators(c, [operand], 1)[0], operand.shape);
     },
-    repeats: (c) => multiply(product(c.operands[1]), subtract(windowSize(c), 1)),
-  },
-  {
+    repeats: (c, { windowDimensions }) =>
+      multiply(product(c.operands[1]), subtract(product(windowDimensions), 1)),
+  }),
+  define({
     name: "stablehlo.sort",
+    traits: ["core"],
+    attributes: {
+      /** A negative one counts from the end. */
+      dimension: field.lenient(field.int("dimension"), -1),
+      isStable: field.flag("is_stable"),
+    },
     operands: SOME,
     results: SOME,
     regions: 1,
-    infer(c) {
+    infer(c, { dimension: axis }) {
       const inputs = c.tensors();
       const shape = sharedShape(c, inputs);
-      const axis = c.int("dimension", -1);
       c.check(
         axis >= -shape.length && axis < shape.length,
         `'dimension' is ${axis}, but there are ${shape.length} axes`,
@@ -277,16 +217,18 @@ export const REDUCTIONS: readonly OpDef[] = [
       return inputs.map((input) => tensor(input, shape));
     },
     repeats: perResultElement,
-  },
-  {
+  }),
+  define({
     name: "stablehlo.map",
+    traits: ["core"],
+    attributes: { dimensions: field.ints("dimensions") },
     operands: SOME,
     regions: 1,
-    infer(c) {
+    infer(c, { dimensions }) {
       const inputs = c.tensors();
       const shape = sharedShape(c, inputs);
       c.check(
-        c.ints("dimensions").join() === axes(shape.length).join(),
+        dimensions.join() === axes(shape.length).join(),
         "'dimensions' must list every axis, in order",
       );
       const returned = c.region(0, inputs.map(scalarOf));
@@ -296,5 +238,5 @@ export const REDUCTIONS: readonly OpDef[] = [
       return tensor(element, shape);
     },
     repeats: perResultElement,
-  },
+  }),
 ];

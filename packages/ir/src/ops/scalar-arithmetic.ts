@@ -1,6 +1,7 @@
 import type { Shape } from "../analysis/analysis.ts";
 import { type Arithmetic, computed } from "../analysis/contents.ts";
 import { asInt, attr } from "../core/attributes.ts";
+import { field } from "../core/fields.ts";
 import type { Value } from "../core/module.ts";
 import { staticTensor, tensorType, type Type } from "../core/types.ts";
 import { floordiv, negate } from "../dims/arithmetic.ts";
@@ -142,10 +143,11 @@ const DEFINITIONS: readonly OpDef[] = [
   ].map(cast),
   {
     name: "arith.cmpi",
+    attributes: { predicate: field.int("predicate") },
     operands: 2,
     syntax: [cmpiForm],
     infer(c) {
-      const predicate = c.int("predicate");
+      const predicate = asInt(c.op.attributes.predicate) ?? 0;
       c.check(predicate in PREDICATES, "its predicate must be from 0 to 9");
       const signed = comparison(directionOf(predicate));
       return computed(
@@ -186,5 +188,5 @@ const DEFINITIONS: readonly OpDef[] = [
 
 export const SCALAR_ARITHMETIC = [
   constant("arith.constant"),
-  ...DEFINITIONS.map((definition): OpDef => ({ ...definition, sized: true })),
+  ...DEFINITIONS.map((definition): OpDef => ({ ...definition, traits: ["sized"] })),
 ];

@@ -2,14 +2,15 @@ import { fromValues, rowMajorStrides } from "@refinery/tensor";
 import type { Shape, TensorShape } from "../analysis/analysis.ts";
 import { followed, smallShape, withContents } from "../analysis/contents.ts";
 import { type Context, Violation } from "../analysis/context.ts";
-import { asBool, asString, attr } from "../core/attributes.ts";
+import { attr } from "../core/attributes.ts";
+import { field } from "../core/fields.ts";
 import { scalarType, staticTensor, tensorType, type Type } from "../core/types.ts";
 import { add, floordiv, max, min, multiply, product } from "../dims/arithmetic.ts";
 import type { Dim } from "../dims/dim.ts";
 import type { Piece } from "../formats/text/op-syntax.ts";
 import { join } from "../passes/size-ops.ts";
 import { broadcastShapes } from "./broadcasting.ts";
-import { ANY, type Count, FAMILIES, type OpDef, scalar, SOME, tensor } from "./definition.ts";
+import { ANY, type Count, define, FAMILIES, scalar, SOME, tensor, words } from "./definition.ts";
 import { castType } from "./scalar-arithmetic.ts";
 import { arrowType, attributes, operands, readOnly } from "./syntax/pieces.ts";
 import { assumingForm } from "./syntax/regions.ts";
@@ -36,8 +37,19 @@ function implied(result: Type): Piece {
   });
 }
 
-function define(name: string, count: Count, ending: Piece, infer: (c: Context) => Shape): OpDef {
-  return { name, operands: count, syntax: [operands, attributes, ending], infer };
+function usual<Name extends string>(
+  name: Name,
+  count: Count,
+  ending: Piece,
+  infer: (c: Context) => Shape,
+) {
+  return define({
+    name,
+    traits: ["sized"],
+    operands: count,
+    syntax: [operands, attributes, ending],
+    infer,
+  });
 }
 
 /** The entry of a list at an operand's value. */
@@ -50,9 +62,9 @@ function entryAt(c: Context, list: readonly Dim[], operand: number): Shape {
 const generic = (piece: Piece): Piece => ({ ...piece, print: () => undefined });
 const arrow = generic(arrowType);
 
-function cast(name: string): OpDef {
-  return {
-    ...define(name, 1, castType, (c) => {
+function cast<Name extends string>(name: Name) {
+  return define({
+    ...usual(name, 1, castType, (c) => {
       const [[operand], { type }] = [c.operands, c.op.results[0]];
       if (operand.kind !== "tensor" || !("dtype" in type)) return operand;
       const rank =
@@ -83,7 +95,7 @@ function cast(name: string): OpDef {
           : b.op("reshape", [value], tensorType(own.dtype, type.shape));
       return [own.dtype === type.dtype ? shaped : b.op("convert", [shaped], type)];
     },
-  };
+  });
 }
 
 const extractForm = readOnly((p, op) => {
@@ -115,57 +127,66 @@ function literal(
   });
 }
 
-const DEFINITIONS: readonly OpDef[] = [
-  define("shape.shape_of", 1, arrow, (c) => extents(c.tensor(0).shape)),
-  {
+export const SHAPE_DIALECTS = [
+  usual("shape.shape_of", 1, arrow, (c) => extents(c.tensor(0).shape)),
+  define({
     name: "shape.const_shape",
+    traits: ["sized"],
+    attributes: { shape: field.ints("shape") },
     operands: 0,
     syntax: [constShapeForm],
-    infer: (c) => extents(c.ints("shape")),
-  },
-  {
+    infer: (_, { shape }) => extents(shape),
+  }),
+  define({
     name: "shape.const_size",
+    traits: ["sized"],
+    attributes: { value: field.int("value", "index") },
     operands: 0,
     syntax: [literal("value", (p) => attr.int(p.integer(), "index")), attributes, implied(SIZE)],
-    infer: (c) => scalar("index", c.int("value")),
-  },
-  {
+    infer: (_, { value }) => scalar("index", value),
+  }),
+  define({
     name: "shape.const_witness",
+    traits: ["sized"],
+    attributes: { passing: field.flag("passing") },
     operands: 0,
     syntax: [literal("passing", (p) => p.attribute()), attributes, implied(WITNESS)],
-    infer: (c) => (asBool(c.op.attributes.passing) ? HOLDS : c.fail("it fails at every size")),
-  },
-  define("shape.broadcast", SOME, arrow, (c) => extents(broadcastShapes(c, allExtents(c)))),
-  define("shape.any", SOME, arrow, (c) => extents(c.vector(0))),
-  define("shape.concat", 2, implied(SHAPE), (c) => extents(allExtents(c).flat())),
-  define("shape.from_extents", ANY, implied(SHAPE), (c) =>
+    infer: (c, { passing }) => (passing ? HOLDS : c.fail("it fails at every size")),
+  }),
+  usual("shape.broadcast", SOME, arrow, (c) => extents(broadcastShapes(c, allExtents(c)))),
+  usual("shape.any", SOME, arrow, (c) => extents(c.vector(0))),
+  usual("shape.concat", 2, implied(SHAPE), (c) => extents(allExtents(c).flat())),
+  usual("shape.from_extents", ANY, implied(SHAPE), (c) =>
     extents(c.operands.map((_, i) => c.contents(i)[0])),
   ),
-  define("shape.from_extent_tensor", 1, implied(SHAPE), (c) => extents(c.vector(0))),
-  define("shape.to_extent_tensor", 1, arrow, (c) => extents(c.vector(0))),
-  define("shape.get_extent", 2, arrow, (c) => entryAt(c, c.vector(0), 1)),
-  define("shape.dim", 2, arrow, (c) => entryAt(c, c.tensor(0).shape, 1)),
-  define("shape.rank", 1, arrow, (c) => scalar("index", c.vector(0).length)),
-  define("shape.num_elements", 1, arrow, (c) => scalar("index", product(c.vector(0)))),
-  define("shape.index_to_size", 1, implied(SIZE), (c) => c.scalar(0)),
-  define("shape.size_to_index", 1, implied(INDEX), (c) => c.scalar(0)),
-  ...Object.entries({ add, mul: multiply, div: floordiv, min, max }).map(([name, apply]) =>
-    define(`shape.${name}`, 2, arrow, (c) => {
+  usual("shape.from_extent_tensor", 1, implied(SHAPE), (c) => extents(c.vector(0))),
+  usual("shape.to_extent_tensor", 1, arrow, (c) => extents(c.vector(0))),
+  usual("shape.get_extent", 2, arrow, (c) => entryAt(c, c.vector(0), 1)),
+  usual("shape.dim", 2, arrow, (c) => entryAt(c, c.tensor(0).shape, 1)),
+  usual("shape.rank", 1, arrow, (c) => scalar("index", c.vector(0).length)),
+  usual("shape.num_elements", 1, arrow, (c) => scalar("index", product(c.vector(0)))),
+  usual("shape.index_to_size", 1, implied(SIZE), (c) => c.scalar(0)),
+  usual("shape.size_to_index", 1, implied(INDEX), (c) => c.scalar(0)),
+  ...words("add mul div min max").map((name) =>
+    usual(`shape.${name}`, 2, arrow, (c) => {
       c.scalar(0, FAMILIES.integer);
       c.scalar(1, FAMILIES.integer);
+      const apply = { add, mul: multiply, div: floordiv, min, max }[name];
       return scalar("index", apply(c.contents(0)[0], c.contents(1)[0]));
     }),
   ),
-  define("shape.cstr_broadcastable", SOME, implied(WITNESS), (c) => {
+  usual("shape.cstr_broadcastable", SOME, implied(WITNESS), (c) => {
     broadcastShapes(c, allExtents(c));
     return HOLDS;
   }),
-  define("shape.cstr_eq", SOME, implied(WITNESS), (c) => {
+  usual("shape.cstr_eq", SOME, implied(WITNESS), (c) => {
     allExtents(c).reduce((a, b) => c.equalSizes(a, b, "its operands"));
     return HOLDS;
   }),
-  {
+  define({
     name: "shape.cstr_require",
+    traits: ["sized"],
+    attributes: { message: field.optional(field.string("msg")) },
     operands: 1,
     syntax: [
       operands,
@@ -173,30 +194,32 @@ const DEFINITIONS: readonly OpDef[] = [
       attributes,
       implied(WITNESS),
     ],
-    infer(c) {
+    infer(c, { message = "" }) {
       c.scalar(0, FAMILIES.boolean);
-      c.assert(c.contents(0)[0], asString(c.op.attributes.msg) ?? "");
+      c.assert(c.contents(0)[0], message);
       return HOLDS;
     },
-  },
-  define("shape.assuming_all", ANY, implied(WITNESS), () => HOLDS),
-  {
+  }),
+  usual("shape.assuming_all", ANY, implied(WITNESS), () => HOLDS),
+  define({
     name: "shape.assuming",
+    traits: ["sized"],
     operands: 1,
     results: ANY,
     regions: 1,
     syntax: [assumingForm],
     infer: (c) => c.region(0, []),
     chooses: () => 0,
-  },
-  {
+  }),
+  define({
     name: "tensor.dim",
+    traits: ["sized"],
     operands: 2,
     syntax: [attributes, operands, implied(INDEX)],
     infer: (c) => entryAt(c, c.tensor(0).shape, 1),
-  },
-  {
-    ...define("tensor.from_elements", ANY, generic(arrowType), (c) => {
+  }),
+  define({
+    ...usual("tensor.from_elements", ANY, generic(arrowType), (c) => {
       const result = c.declaredTensor();
       c.equal(
         product(result.shape),
@@ -216,9 +239,10 @@ const DEFINITIONS: readonly OpDef[] = [
         ? b.splat(type.dtype, type.shape, 0)
         : b.op("reshape", [join(b, op.operands)], type),
     ],
-  },
-  {
+  }),
+  define({
     name: "tensor.extract",
+    traits: ["sized"],
     operands: SOME,
     syntax: [extractForm],
     infer(c) {
@@ -252,12 +276,7 @@ const DEFINITIONS: readonly OpDef[] = [
         ),
       ];
     },
-  },
+  }),
   cast("tensor.cast"),
   cast("builtin.unrealized_conversion_cast"),
 ];
-
-export const SHAPE_DIALECTS = DEFINITIONS.map((definition): OpDef => ({
-  ...definition,
-  sized: true,
-}));

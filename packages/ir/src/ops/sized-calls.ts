@@ -1,23 +1,24 @@
 import type { Shape } from "../analysis/analysis.ts";
 import type { Context } from "../analysis/context.ts";
-import { asFields, asInt, asList, asString, attr } from "../core/attributes.ts";
-import type { Op, Value } from "../core/module.ts";
+import { withoutContents } from "../analysis/shapes.ts";
+import { asFields, asInt, attr } from "../core/attributes.ts";
+import { type Read, readFields } from "../core/fields.ts";
+import type { Value } from "../core/module.ts";
+import { APPROX_TOP_K, CALL } from "../custom-calls/attributes.ts";
 import { backendConfig } from "../custom-calls/call.ts";
 import { topK } from "./chlo.ts";
 import { FAMILIES, type Refining, tensor } from "./definition.ts";
-import { checkRandomState } from "./numerics.ts";
-import { inputsWithInits, windowCounts } from "./reduction.ts";
+import { RANDOM_BITS } from "./numerics.ts";
+import { inputsWithInits } from "./reduction.ts";
 import { paddingAttribute } from "./syntax/special.ts";
+import { slides, windowCounts } from "./windows.ts";
 
 // Custom calls that stand for ops whose sizes are operands. Refinement removes them all.
 
 interface SizedCall {
-  infer(c: Context): readonly Shape[];
+  infer(c: Context, call: Read<typeof CALL>): readonly Shape[];
   refine(r: Refining): readonly Value[] | undefined;
 }
-
-const computation = ({ attributes }: Op): string =>
-  asString(asList(attributes.called_computations)?.[0]) ?? "";
 
 function takes(c: Context, count: number): void {
   c.check(
@@ -27,37 +28,39 @@ function takes(c: Context, count: number): void {
 }
 
 const assertion: SizedCall = {
-  infer(c) {
+  infer(c, { errorMessage = "" }) {
     c.check(c.operands.length > 0, "an assertion needs a condition");
     c.scalar(0, FAMILIES.boolean);
-    c.assert(c.contents(0)[0], asString(c.op.attributes.error_message) ?? "");
+    c.assert(c.contents(0)[0], errorMessage);
     return [];
   },
   refine: () => [],
 };
 
 const reduceWindow: SizedCall = {
-  infer(c) {
+  infer(c, { calledComputations: [body = ""] }) {
     const count = c.op.results.length;
     takes(c, 2 * count + 5);
     const { inputs, shape } = inputsWithInits(c, count);
-    const [sizes, strides, baseDilations, windowDilations] = [0, 1, 2, 3].map((i) =>
-      c.vector(2 * count + i, shape.length),
+    const [windowDimensions, windowStrides, baseDilations, windowDilations] = [0, 1, 2, 3].map(
+      (i) => c.vector(2 * count + i, shape.length),
     );
     c.equalSizes(
       c.tensor(2 * count + 4).shape,
       [shape.length, 2],
       "its padding and a table of [low, high] per axis",
     );
-    const counts = windowCounts(c, shape, {
-      sizes,
-      strides,
+    const padding = c.contents(2 * count + 4);
+    const along = slides({
+      windowDimensions,
+      windowStrides,
       baseDilations,
       windowDilations,
-      padding: c.contents(2 * count + 4),
+      padding,
     });
+    const counts = windowCounts(c, shape, along);
     const elements = inputs.map((input) => tensor(input, []));
-    c.call(computation(c.op), [...elements, ...elements]);
+    c.call(body, [...elements, ...elements]);
     return inputs.map((input) => tensor(input, counts));
   },
   refine(r) {
@@ -95,11 +98,8 @@ const approximateTopK: SizedCall = {
     const count = c.op.results.length;
     c.check(c.operands.length > 2 * count, "it takes inputs, their initial values, and k");
     const { inputs, shape } = inputsWithInits(c, count);
-    const [axis] = c.distinctAxes(
-      [c.int("reduction_dim", undefined, backendConfig(c.op))],
-      shape.length,
-      "'reduction_dim'",
-    );
+    const { reductionDim } = readFields(APPROX_TOP_K, c.op, backendConfig(c.op));
+    const axis = c.axis(reductionDim, shape.length, "reduction_dim");
     c.scalar(2 * count, FAMILIES.integer);
     const k = c.size(c.contents(2 * count)[0], "k");
     c.atMost(k, shape[axis], "k");
@@ -120,7 +120,8 @@ const randomBits: SizedCall = {
   infer(c) {
     takes(c, 2);
     c.check(c.op.results.length === 2, "it returns a state and an output");
-    return [checkRandomState(c), tensor(c.resultElement(1), c.sizes(1))];
+    readFields(RANDOM_BITS, c.op);
+    return [withoutContents(c.tensor(0)), tensor(c.resultElement(1), c.sizes(1))];
   },
   refine: ({ op, b, types }) =>
     b.add("stablehlo.rng_bit_generator", [op.operands[0]], types, {

@@ -2,8 +2,9 @@ import { type DType, fromValues } from "@refinery/tensor";
 import { attr, type Attributes, denseTensor } from "../core/attributes.ts";
 import { Builder } from "../core/builder.ts";
 import { customCallTarget, type Module, type Op, type Region, type Value } from "../core/module.ts";
+import { tensorOf } from "../core/sized.ts";
 import type { Type } from "../core/types.ts";
-import { convert, tensorOf } from "./size-ops.ts";
+import { convert } from "./size-ops.ts";
 
 export type Precision = "f32" | "f64";
 

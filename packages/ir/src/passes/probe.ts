@@ -8,11 +8,12 @@ import {
   type Region,
   type Value,
 } from "../core/module.ts";
+import { tensorOf } from "../core/sized.ts";
 import { tensorType, type Type } from "../core/types.ts";
 import { Copier } from "./copier.ts";
-import { compare, tensorOf } from "./size-ops.ts";
 import { elementwise, typesOf } from "./lower/emit.ts";
 import { prune, withoutUncalled } from "./prune.ts";
+import { compare } from "./size-ops.ts";
 
 /** A step from a region into a call, a loop or a branch that it holds. */
 export interface Descent {

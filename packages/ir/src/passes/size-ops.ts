@@ -1,8 +1,8 @@
 import { fromValues } from "@refinery/tensor";
 import { attr } from "../core/attributes.ts";
 import type { Builder } from "../core/builder.ts";
-import { fail } from "../core/diagnostic.ts";
 import type { Value } from "../core/module.ts";
+import { tensorOf } from "../core/sized.ts";
 import { type TensorType, tensorType } from "../core/types.ts";
 
 // The size arithmetic of dynamic StableHLO, in the forms that upstream's refinement folds.
@@ -10,12 +10,9 @@ import { type TensorType, tensorType } from "../core/types.ts";
 /** A number, or a `tensor<i64>` that holds one. */
 export type Size = number | Value;
 
-export const SIZE_TYPE = tensorType("i64", []);
+export { tensorOf };
 
-export function tensorOf({ type, span }: Value): TensorType {
-  if (type.kind === "tensor") return type;
-  return fail("unranked", "This value needs a tensor type of known rank.", span);
-}
+export const SIZE_TYPE = tensorType("i64", []);
 
 export function sizeValue(b: Builder, size: Size): Value {
   return typeof size === "number" ? b.splat("i64", [], size) : size;

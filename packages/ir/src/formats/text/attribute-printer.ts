@@ -1,6 +1,7 @@
 import { DTYPES, elementCount, integerRange, realPart } from "@refinery/tensor";
 import type { Attribute, Attributes, DenseAttribute } from "../../core/attributes.ts";
 import type { Element, Type } from "../../core/types.ts";
+import { formatDim } from "../../dims/spelling.ts";
 import { structFields } from "./attribute-parser.ts";
 import { printConvolutionLayout } from "./convolution-layout.ts";
 import { decimal, printScalar, writeFloat } from "./scalars.ts";
@@ -111,6 +112,8 @@ export function printAttribute(attribute: Attribute, fold?: Fold): string {
       const values = attribute.dtype === "i1" ? attribute.values.map(Boolean) : attribute.values;
       return `array<${attribute.dtype}${values.length > 0 ? ": " : ""}${values.join(", ")}>`;
     }
+    case "sizes":
+      return `[${attribute.dims.map(formatDim).join(", ")}]`;
     case "dense":
       return `${printElements(attribute, fold)} : ${printType(attribute.type)}`;
     case "elided":

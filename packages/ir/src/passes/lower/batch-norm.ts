@@ -1,7 +1,8 @@
 import { asInt } from "../../core/attributes.ts";
 import type { Builder } from "../../core/builder.ts";
 import type { Op, Value } from "../../core/module.ts";
-import { convert, tensorOf } from "../size-ops.ts";
+import { tensorOf } from "../../core/sized.ts";
+import { convert } from "../size-ops.ts";
 import { axesOf, broadcastLike, byName, elementwise, fill, sizeOf, sum } from "./emit.ts";
 
 /** The arithmetic that the three ops share. Statistics have one element per feature. */

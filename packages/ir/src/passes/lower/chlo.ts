@@ -2,10 +2,11 @@ import { isComplex, realPart } from "@refinery/tensor";
 import { asFields, asString, attr } from "../../core/attributes.ts";
 import type { Builder } from "../../core/builder.ts";
 import { customCallTarget, type Value } from "../../core/module.ts";
+import { tensorOf } from "../../core/sized.ts";
 import { isStatic, tensorType } from "../../core/types.ts";
 import { expandCustomCall } from "../../custom-calls/index.ts";
 import type { Rewrite } from "../rewrite.ts";
-import { compare, tensorOf } from "../size-ops.ts";
+import { compare } from "../size-ops.ts";
 import { byName, elementwise, fill, typesOf } from "./emit.ts";
 
 /** Ops that serialization wraps in a composite, since VHLO has none like them. */

@@ -1,6 +1,7 @@
 import { asInts } from "../../core/attributes.ts";
+import { tensorOf } from "../../core/sized.ts";
 import type { Rewrite } from "../rewrite.ts";
-import { convert, tensorOf } from "../size-ops.ts";
+import { convert } from "../size-ops.ts";
 import { byName, fill } from "./emit.ts";
 
 /** With one process in the group, each of these hands back what it was given. */

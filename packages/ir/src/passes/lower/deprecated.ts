@@ -1,6 +1,6 @@
 import { asInt, asInts, attr } from "../../core/attributes.ts";
+import { tensorOf } from "../../core/sized.ts";
 import { lowerEinsum } from "./einsum.ts";
-import { tensorOf } from "../size-ops.ts";
 import { axesOf, broadcastTo, byName, shapeFrom, sizeOf } from "./emit.ts";
 
 export const lowerDeprecated = byName({

@@ -2,10 +2,12 @@ import { attr } from "../../core/attributes.ts";
 import type { Builder } from "../../core/builder.ts";
 import { fail } from "../../core/diagnostic.ts";
 import type { Op, Value } from "../../core/module.ts";
+import { tensorOf } from "../../core/sized.ts";
 import { tensorType } from "../../core/types.ts";
 import { einsumLabels } from "../../ops/einsum-labels.ts";
+import { attributesOf } from "../../ops/registry.ts";
 import type { Rewrite } from "../rewrite.ts";
-import { compare, convert, tensorOf } from "../size-ops.ts";
+import { compare, convert } from "../size-ops.ts";
 import { broadcastLike, fill, shapeFrom, sizeOf, sum } from "./emit.ts";
 
 /** A value with a label for each axis. */
@@ -17,7 +19,11 @@ interface Term {
 function parse(op: Op): { terms: Term[]; output: string[] } {
   const rank = (value: Value) => tensorOf(value).shape.length;
   const { inputs, output } =
-    einsumLabels(op, op.operands.map(rank), rank(op.results[0])) ??
+    einsumLabels(
+      attributesOf(op, "stablehlo.einsum").config,
+      op.operands.map(rank),
+      rank(op.results[0]),
+    ) ??
     fail(
       "einsum",
       "An einsum needs one label for each axis of each operand and of the result.",

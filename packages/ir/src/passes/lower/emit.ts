@@ -1,9 +1,10 @@
 import { attr } from "../../core/attributes.ts";
 import type { Builder } from "../../core/builder.ts";
 import type { Op, Value } from "../../core/module.ts";
+import { tensorOf } from "../../core/sized.ts";
 import { type Extent, isStatic, tensorType } from "../../core/types.ts";
 import type { Rewrite } from "../rewrite.ts";
-import { axisSize, sizeValue, tensorOf } from "../size-ops.ts";
+import { axisSize, sizeValue } from "../size-ops.ts";
 
 export type Rules = Readonly<Record<string, Rewrite>>;
 

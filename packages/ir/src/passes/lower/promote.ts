@@ -1,7 +1,8 @@
 import type { Op } from "../../core/module.ts";
+import { tensorOf } from "../../core/sized.ts";
 import type { TensorType } from "../../core/types.ts";
 import type { Rewrite } from "../rewrite.ts";
-import { convert, tensorOf } from "../size-ops.ts";
+import { convert } from "../size-ops.ts";
 import { withOperands } from "./emit.ts";
 
 /** For each operand that a body combines, the scalar type that the body takes it as. */

@@ -1,9 +1,10 @@
 import { type DType, DTYPES, fromValues } from "@refinery/tensor";
 import type { Builder } from "../../core/builder.ts";
 import type { Op, Value } from "../../core/module.ts";
+import { tensorOf } from "../../core/sized.ts";
 import { type Quantization, tensorType, type Type } from "../../core/types.ts";
 import type { Rewrite } from "../rewrite.ts";
-import { convert, tensorOf } from "../size-ops.ts";
+import { convert } from "../size-ops.ts";
 import { broadcastLike, elementwise, fill } from "./emit.ts";
 import { bodyTypes } from "./promote.ts";
 

@@ -3,6 +3,7 @@ import type { Instance, Shape } from "../../analysis/analysis.ts";
 import { asList, asString, attr, type Attribute, type Attributes } from "../../core/attributes.ts";
 import { Builder } from "../../core/builder.ts";
 import { type Diagnostic, fail } from "../../core/diagnostic.ts";
+import { readFields } from "../../core/fields.ts";
 import {
   calleeOf,
   type Func,
@@ -15,7 +16,7 @@ import { isStatic, type StaticTensorType, tensorType, type Type } from "../../co
 import type { Dim, Sizes } from "../../dims/dim.ts";
 import { evaluateExactly } from "../../dims/evaluate.ts";
 import { formatDim } from "../../dims/spelling.ts";
-import { OPS } from "../../ops/registry.ts";
+import { fieldsOf, hasTrait, OPS } from "../../ops/registry.ts";
 import { Copier } from "../copier.ts";
 
 /** Placement and aliasing, which mean nothing once the module runs alone on fresh buffers. */
@@ -256,7 +257,11 @@ export class Specializer {
       target && calleeOf(original) !== undefined
         ? this.specialize(target, original.name !== "func.call")
         : undefined;
-    const hasEffects = !definition || definition.effects === true || callee?.hasEffects === true;
+    const hasEffects =
+      !definition ||
+      hasTrait(original, "effects") ||
+      original.name === "stablehlo.custom_call" ||
+      callee?.hasEffects === true;
     const isSettled =
       original.results.length > 0 && original.results.every((value) => this.settled(frame, value));
     if (isSettled) {
@@ -311,21 +316,24 @@ export class Specializer {
     if (!isHint && !(op.results.every(isFixed) && op.operands.every(isFixed))) return undefined;
     const start = scope.ops.length;
     scope.origin = op;
-    const results = OPS.get(op.name)?.refine?.({
-      op,
-      b: scope,
-      types: op.results.map(({ type }) => type as StaticTensorType),
-      known: (operand) => this.settled(frame, original.operands[operand])?.map(Number),
-      calleeBody: () => {
-        if (!target)
-          return fail("no-body", "The function that this op calls has no body.", op.span);
-        const { body } = this.specialize(target, true).func;
-        return new Builder(op).region(
-          body.arguments.map(({ type }) => type),
-          (inner, args) => new Copier().run(inner, body, args),
-        );
+    const results = OPS.get(op.name)?.refine?.(
+      {
+        op,
+        b: scope,
+        types: op.results.map(({ type }) => type as StaticTensorType),
+        known: (operand) => this.settled(frame, original.operands[operand])?.map(Number),
+        calleeBody: () => {
+          if (!target)
+            return fail("no-body", "The function that this op calls has no body.", op.span);
+          const { body } = this.specialize(target, true).func;
+          return new Builder(op).region(
+            body.arguments.map(({ type }) => type),
+            (inner, args) => new Copier().run(inner, body, args),
+          );
+        },
       },
-    });
+      readFields(fieldsOf(op.name), op) as never,
+    );
     // New values take the names of those they replace, so that the debugger finds them.
     const last = scope.ops.length > start ? scope.ops[scope.ops.length - 1].results : [];
     results?.forEach(

@@ -211,7 +211,7 @@ const RULES: Readonly<Record<string, Rule>> = {
   custom_call: libraryCall,
 };
 
-const POINTWISE = new Set(ELEMENTWISE.map(({ name }) => name));
+const POINTWISE = new Set<string>(ELEMENTWISE.map(({ name }) => name));
 
 export function applyRule(s: Batching): readonly SizedValue[] | undefined {
   const { name } = s.op;

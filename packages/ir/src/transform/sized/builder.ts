@@ -1,7 +1,8 @@
 import { type DType, DTYPES, fromValues } from "@refinery/tensor";
 import { attr, type Attributes } from "../../core/attributes.ts";
 import type { Op } from "../../core/module.ts";
-import { same, subtract, sum } from "../../dims/arithmetic.ts";
+import { sameDims } from "../../core/sized.ts";
+import { subtract, sum } from "../../dims/arithmetic.ts";
 import type { Dim } from "../../dims/dim.ts";
 import { axes, omit, pick } from "../../ops/definition.ts";
 import {
@@ -13,9 +14,7 @@ import {
   SIZES_OP,
 } from "./form.ts";
 
-export function sameDims(a: readonly Dim[], b: readonly Dim[]): boolean {
-  return a.length === b.length && a.every((dim, axis) => same(dim, b[axis]));
-}
+export { sameDims };
 
 type Parts = Partial<Pick<SizedOp, "attributes" | "sizes" | "regions">>;
 

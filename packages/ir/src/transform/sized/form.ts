@@ -1,31 +1,9 @@
 import type { Attributes } from "../../core/attributes.ts";
-import type { Func, Op, Region, Value } from "../../core/module.ts";
-import type { TensorType } from "../../core/types.ts";
+import type { Func } from "../../core/module.ts";
+import type { SizedOp, SizedRegion, SizedValue } from "../../core/sized.ts";
 import type { Dim } from "../../dims/dim.ts";
 
-// The sized form is a static module with formulas for numbers. It has no `dynamic_*` op and no size
-// arithmetic, so a pass over it needs one rule per op, whether the sizes are fixed or not.
-
-export interface SizedValue extends Value {
-  /** Has `?` wherever `dims` has a formula. */
-  readonly type: TensorType;
-  readonly dims: readonly Dim[];
-}
-
-export type SizedAttributes = Readonly<Record<string, readonly Dim[]>>;
-
-export interface SizedOp extends Op {
-  readonly operands: readonly SizedValue[];
-  readonly results: readonly SizedValue[];
-  readonly regions: readonly SizedRegion[];
-  /** The attributes that `SIZED_ATTRIBUTES` lists, which stand here and not in `attributes`. */
-  readonly sizes: SizedAttributes;
-}
-
-export interface SizedRegion extends Region {
-  readonly arguments: readonly SizedValue[];
-  readonly ops: readonly SizedOp[];
-}
+export * from "../../core/sized.ts";
 
 export interface SizedFunc extends Func {
   readonly body: SizedRegion;
@@ -61,20 +39,6 @@ export const SIZED_ATTRIBUTES: ReadonlyMap<string, readonly string[]> = new Map(
   ["stablehlo.fft", ["fft_length"]],
   ["chlo.top_k", ["k"]],
 ]);
-
-export function isFixed(dims: readonly Dim[]): dims is readonly number[] {
-  return dims.every((dim) => typeof dim === "number");
-}
-
-export function sizedValue(
-  { dtype, quantization }: Pick<TensorType, "dtype" | "quantization">,
-  dims: readonly Dim[],
-  like?: Value,
-): SizedValue {
-  const shape = dims.map((dim) => (typeof dim === "number" ? dim : null));
-  const type: TensorType = { kind: "tensor", dtype, shape, ...(quantization && { quantization }) };
-  return { name: like?.name, span: like?.span, location: like?.location, type, dims };
-}
 
 export function returned(region: SizedRegion): readonly SizedValue[] {
   return region.ops.at(-1)?.operands ?? [];

@@ -8,7 +8,7 @@ import { calleeOf, customCallTarget, type Op, type Region, type Value } from "..
 import { variablesOf } from "../../dims/arithmetic.ts";
 import type { Dim, Sizes } from "../../dims/dim.ts";
 import { substitute } from "../../dims/evaluate.ts";
-import { OPS } from "../../ops/registry.ts";
+import { hasTrait, OPS } from "../../ops/registry.ts";
 import { lower } from "../../passes/lower.ts";
 import { refine } from "../../passes/refine.ts";
 import { withoutPlacement } from "../../passes/refine/specializer.ts";
@@ -143,7 +143,7 @@ class Reader {
     )
       return;
     const isSettled = op.results.every((value) => this.contents(instance, value));
-    if (op.results.length > 0 && isSettled && !definition?.effects) return;
+    if (op.results.length > 0 && isSettled && !hasTrait(op, "effects")) return;
 
     const results = op.results.map((value) => this.fresh(frame, value));
     const target = instance.callees.get(op);

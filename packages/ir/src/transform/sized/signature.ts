@@ -2,11 +2,12 @@ import { attr } from "../../core/attributes.ts";
 import type { Builder } from "../../core/builder.ts";
 import { fail } from "../../core/diagnostic.ts";
 import type { Value } from "../../core/module.ts";
+import { tensorOf } from "../../core/sized.ts";
 import { tensorType } from "../../core/types.ts";
 import { multiply, subtract, termsOf, variable, variablesOf } from "../../dims/arithmetic.ts";
 import type { Dim } from "../../dims/dim.ts";
 import { formatDim } from "../../dims/spelling.ts";
-import { axisSize, convert, SIZE_TYPE, sizeValue, tensorOf } from "../../passes/size-ops.ts";
+import { axisSize, convert, SIZE_TYPE, sizeValue } from "../../passes/size-ops.ts";
 import type { Requirement } from "./form.ts";
 import { SizeValues } from "./size-values.ts";
 

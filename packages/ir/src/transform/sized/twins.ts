@@ -1,11 +1,12 @@
 import { asInt, asInts, attr, type Attributes } from "../../core/attributes.ts";
 import { Builder } from "../../core/builder.ts";
 import { fail } from "../../core/diagnostic.ts";
+import { readFields } from "../../core/fields.ts";
 import { customCallTarget, type Op, type Value } from "../../core/module.ts";
 import { staticTensor, tensorType } from "../../core/types.ts";
 import type { Dim } from "../../dims/dim.ts";
 import { axes } from "../../ops/definition.ts";
-import { OPS } from "../../ops/registry.ts";
+import { fieldsOf, OPS } from "../../ops/registry.ts";
 import type { SizedBuilder } from "./builder.ts";
 import {
   isFixed,
@@ -117,13 +118,16 @@ function viaScalars({ b, op, use, results: [{ type, dims }] }: Reading): SizedVa
     return scalar;
   });
   const scalars = new Builder(op);
-  const results = OPS.get(op.name)?.refine?.({
-    op: { ...op, operands },
-    b: scalars,
-    types: [staticTensor(tensorType(type.dtype, []))],
-    known: () => undefined,
-    calleeBody: () => op.regions[0],
-  });
+  const results = OPS.get(op.name)?.refine?.(
+    {
+      op: { ...op, operands },
+      b: scalars,
+      types: [staticTensor(tensorType(type.dtype, []))],
+      known: () => undefined,
+      calleeBody: () => op.regions[0],
+    },
+    readFields(fieldsOf(op.name), op) as never,
+  );
   for (const {
     name,
     operands: inputs,

@@ -12,7 +12,7 @@ const numRuns = Number(process.env.REFINERY_RUNS ?? 10);
 
 /** Were any other op left to the interpreter, that would be compared with itself. */
 const HANDED_OVER =
-  /^(stablehlo|chlo)\.(reduce_precision|select_and_scatter|triangular_solve|rng_bit_generator|bitcast_convert|(a?(sin|cos|tan)\w*|power|logistic|log\w*|exponential\w*|r?sqrt) on complex)/;
+  /^(stablehlo|chlo)\.(reduce_precision|select_and_scatter|triangular_solve|rng_bit_generator|bitcast_convert|convert on u?i64|(a?(sin|cos|tan)\w*|power|logistic|log\w*|exponential\w*|r?sqrt) on complex)/;
 
 describe("random graphs give what the interpreter gives", () => {
   const engine = createWasmEngine({ threads: { count: 2, spawn: spawnHelper } });

@@ -7,14 +7,12 @@ import { createWasmEngine } from "@refinery/engines/wasm";
 import {
   type Analysis,
   analyze,
-  completeInputs,
-  defaultSizes,
-  matchInputs,
   readText,
   refine,
   type Sizes,
   sizesFromInputs,
 } from "@refinery/ir";
+import { matchInputs, Plan } from "@refinery/runner";
 import { localBridge } from "@refinery/runtime-bridge/server";
 import {
   compareTensors,
@@ -26,7 +24,6 @@ import {
   type Tensor,
   toValues,
 } from "@refinery/tensor";
-import { storedInputs } from "@refinery/workspace";
 import { bridgeRows, nbody } from "../bench/bridge/measure.ts";
 import { median, table } from "../bench/measure.ts";
 import { EXAMPLES } from "../web/src/gallery/examples.ts";
@@ -88,10 +85,9 @@ function nudged(tensor: Tensor): Tensor {
 
 for (const { id, choices } of EXAMPLES) {
   await check(`example ${id}`, async () => {
-    const analysis = open(`public/gallery/${id}.mlir`);
-    const sizes = defaultSizes(analysis, choices.sizes);
-    const stored = storedInputs({ inputs: choices.inputs ?? {} }, analysis, sizes, []).inputs;
-    const { inputs } = completeInputs(analysis, stored, sizes, 0);
+    const plan = Plan.of(readText(readFileSync(`public/gallery/${id}.mlir`, "utf8")), choices);
+    const { analysis, sizes } = plan;
+    const inputs = plan.inputs.all();
     const expected = await run(cpu, analysis, sizes, inputs);
     // A chaotic model magnifies rounding, so the tolerance grows with what one rounding does on the CPU.
     const shaken = await run(cpu, analysis, sizes, inputs.map(nudged));
@@ -107,7 +103,7 @@ async function stored(name: string): Promise<void> {
   const manifest = JSON.parse(readFileSync(`${folder}/manifest.json`, "utf8"));
   const analysis = open(`${folder}/model.mlir`);
   for (const { inputs, outputs } of manifest.cases) {
-    const given = matchInputs(analysis, arrays(`${folder}/${inputs}`)) as Tensor[];
+    const given = matchInputs(analysis, arrays(`${folder}/${inputs}`)).inputs as Tensor[];
     const expected = arrays(`${folder}/${outputs}`);
     (await run(gpu, analysis, sizesFromInputs(analysis, given).sizes, given)).forEach((result, i) =>
       assert.equal(

@@ -1,73 +1,91 @@
-import type { Engine } from "@refinery/engines";
-import { analyze, type Sizes } from "@refinery/ir";
-import { InputError } from "@refinery/tensor";
-import { compareToReference, type Document, storedInputs, storedRun } from "@refinery/workspace";
-import { compileFor } from "./compile.ts";
-import type { Given } from "./inputs.ts";
-import { bundledModel, insist, type Opened } from "./open.ts";
-import { print, report, reporting, say } from "./report.ts";
-import { chosenSizes } from "./sizes.ts";
-import { printTable } from "./table.ts";
+import { basename, extname } from "node:path";
+import { type Module, printModule, type Sizes } from "@refinery/ir";
+import {
+  arrayOf,
+  defaultsOf,
+  derivedDocument,
+  listed,
+  makeReference,
+  type Plan,
+  withTypedScalars,
+} from "@refinery/runner";
+import { InputError, type Tolerance } from "@refinery/tensor";
+import {
+  type Document,
+  newDocument,
+  withoutUnusedConstants,
+  writeBundle,
+} from "@refinery/workspace";
+import { version } from "../../../package.json";
+import type { Executed } from "./execute.ts";
+import { writeOutput } from "./files.ts";
+import type { Opened } from "./open.ts";
+import { requested } from "./settle.ts";
 
-// What the commands do when FILE is a bundle.
+// Writing bundles, and modules that may be bundles.
 
-/** The bundle's sizes, for the dimensions that `chosen` leaves open. */
-export function withStoredSizes(opened: Opened, given: Given, chosen: Sizes): Sizes {
-  const { document, analysis } = opened;
-  if (!document) return chosen;
-  const names = new Set(analysis.dimensions.map(({ name }) => name));
-  const stored = Object.entries(document.sizes).filter(([name]) => names.has(name));
-  return chosenSizes(opened, given, { dim: { ...Object.fromEntries(stored), ...chosen } });
+/** The bundle that was opened, or a new document for the model. */
+export function documentOf({ model, document }: Opened, { job }: Plan): Document {
+  // The bundle is for others, who need not learn the author's folders.
+  const name = document?.source.name ?? basename(model.name);
+  const base = document ?? {
+    ...newDocument({ ...model, name }),
+    original: model.original && { ...model.original, name },
+  };
+  return { ...base, ...job, source: { ...job.source, name } };
 }
 
-/** The bundle's inputs, for the arguments that `given` leaves open. */
-export function withStoredInputs(
-  { document, analysis }: Opened,
-  given: Given,
-  sizes: Sizes,
-): Given {
-  if (!document) return given;
-  const { inputs, misfits } = storedInputs(document, analysis, sizes, given);
-  if (misfits.length > 0) {
-    say(
-      "warning",
-      `The bundle's values for ${misfits.join(", ")} are for other sizes, and are not used.`,
-    );
-  }
-  return inputs;
+/** The document with a run's sizes, inputs and results: the author's own, where there are any. */
+export function withRun(
+  document: Document,
+  plan: Plan,
+  { run, expected }: Executed,
+  tolerance: Partial<Tolerance>,
+): Document {
+  const { analysis } = plan;
+  const lacking = analysis.results.filter((_, i) => !expected[i]).map(({ name }) => name);
+  if (expected.length > 0 && lacking.length > 0)
+    throw new InputError(`A bundle stores every result. Add ${listed(lacking)} to --expect.`);
+  const authors = expected.flatMap((result) => (result ? [result.tensor] : []));
+  const stored = authors.length > 0 ? { ...run, engine: "author", results: authors } : run;
+  const inputs = { ...plan.job.inputs, ...defaultsOf(plan).inputs };
+  // In the argument's own type, the array that the stored run holds too is stored once.
+  const given = analysis.arguments.flatMap(({ name }, i) =>
+    inputs[name]?.kind === "array" ? [[name, { ...inputs[name], tensor: run.inputs[i] }]] : [],
+  );
+  return {
+    ...document,
+    sizes: { ...plan.job.sizes, ...run.sizes },
+    inputs: withTypedScalars(plan, { ...inputs, ...Object.fromEntries(given) }, document.inputs),
+    reference: makeReference(analysis, stored, version, tolerance),
+  };
 }
 
-/** Whether the engine reproduces the bundle's stored results. */
-export function checkBundle(engine: Engine, name: string, document: Document): Promise<boolean> {
-  const { reference, entry, rename } = document;
-  if (!reference) {
-    throw new InputError(`${name} holds no results to check. Store some with \`refinery pack\`.`);
-  }
-  const model = bundledModel(name, document);
-  return reporting(model, async () => {
-    insist(model, model.diagnostics);
-    const analysis = analyze(model.module, { entry, rename, hints: model.hints });
-    insist(model, analysis.diagnostics);
-    const { inputs, sizes: dim } = storedRun(reference, analysis);
-    const sizes = chosenSizes({ model, analysis }, inputs, { dim });
-    const executable = await compileFor(engine, analysis, sizes, (notes) => report(model, notes));
-    const { results } = await executable.run(inputs).finally(() => executable.dispose());
-    const verdicts = compareToReference(reference, results);
-    const passed = verdicts.every(({ equal }) => equal);
-    printTable(
-      `${name}: ${engine.name} ${passed ? "reproduces" : "DOES NOT reproduce"} the results of ${reference.engine}`,
-      verdicts.map(({ name, equal, maxAbsoluteError, rtol, atol, message }) => [
-        name,
-        equal ? "ok" : "DIFFERS",
-        `largest error ${maxAbsoluteError.toExponential(1)}`,
-        `rtol ${rtol}, atol ${atol}`,
-        message,
-      ]),
-    );
-    if (!passed)
-      print(
-        "  A chaotic model, or an eigenvector's sign, can differ between engines that are both right.",
-      );
-    return passed;
-  });
+export function saveBundle(path: string, document: Document): Promise<void> {
+  return writeOutput(path, writeBundle(withoutUnusedConstants(document)));
+}
+
+const isBundle = (path: string): boolean => extname(path).toLowerCase() === ".refinery";
+
+/** The document of a transformed module, with the arrays and notes that came with the old one. */
+export function derivedFrom(opened: Opened, module: Module, sizes?: Sizes): Document {
+  const { plan } = requested(opened, {});
+  const typed = plan.with({ inputs: withTypedScalars(plan, plan.job.inputs) });
+  return derivedDocument(documentOf(opened, typed), typed, module, sizes);
+}
+
+/** Refuses, before any long work, an output that would lose the model's arrays. */
+export function checkKeepsArrays(opened: Opened, path: string): void {
+  if (isBundle(path)) return;
+  const { inputs } = requested(opened, {}).plan.job;
+  const names = Object.keys(inputs).filter((name) => arrayOf(inputs[name]));
+  if (names.length === 0) return;
+  throw new InputError(
+    `A bare module would lose the arrays for ${listed(names)}. End the output's name in .refinery; \`refinery convert\` takes the module alone out of that.`,
+  );
+}
+
+/** A bundle if the name says so, else the module's text. */
+export function saveDerived(path: string, module: Module, document: () => Document): Promise<void> {
+  return isBundle(path) ? saveBundle(path, document()) : writeOutput(path, printModule(module));
 }

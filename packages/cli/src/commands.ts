@@ -6,7 +6,8 @@ import {
   byteCount,
   outputOption,
   positiveNumber,
-  wholeNumber,
+  seedOption,
+  withExpect,
   withInputs,
   withModel,
 } from "./options.ts";
@@ -34,8 +35,10 @@ export function addCommands(program: Command): void {
       (await import("./commands/refine.ts")).refineFile(file, options),
     );
 
-  withEngine(withInputs(withModel(command("run", "run a model on given or generated inputs"))))
-    .option("--seed <number>", "for the inputs that are generated", wholeNumber, 0)
+  const running = (name: string, summary: string) =>
+    withExpect(withEngine(withInputs(withModel(command(name, summary))).addOption(seedOption())));
+
+  running("run", "run a model on given or generated inputs")
     .option("--shard <dimension>", "split a dimension over a native engine's devices")
     .option("--repeat <count>", "compile once and run this many times", positiveNumber, 1)
     .option("-o, --output <file>", "the .npz file for the results; .npy or .csv for a single one")
@@ -51,9 +54,9 @@ export function addCommands(program: Command): void {
       (await import("./commands/convert.ts")).convert(file, options),
     );
 
-  withPackFlags(
-    withEngine(withInputs(withModel(command("pack", "run a model and write a bundle to share")))),
-  ).action(async (file, options) => (await import("./commands/pack.ts")).pack(file, options));
+  withPackFlags(running("pack", "run a model and write a bundle to share")).action(
+    async (file, options) => (await import("./commands/pack.ts")).pack(file, options),
+  );
 
   command("diff", "compare two modules by structure; exits with 1 if they differ")
     .argument("<a>")

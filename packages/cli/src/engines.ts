@@ -2,67 +2,68 @@ import { availableParallelism, totalmem } from "node:os";
 import { Worker } from "node:worker_threads";
 import type { Engine } from "@refinery/engines";
 import type { Analysis, Sizes } from "@refinery/ir";
+import {
+  DEFAULT_ENGINE,
+  ENGINE_NAMES,
+  type EngineName,
+  type Host,
+  isNative,
+  openEngine,
+} from "@refinery/runner/engines";
 import { type Command, Option } from "commander";
 import { isScript, loadKernels } from "./kernels.ts";
 import { type NativeOptions, withCompiler } from "./native-options.ts";
 import type { DeviceOptions } from "./native.ts";
 import { UsageError } from "./report.ts";
 
-type Settings = NativeOptions & DeviceOptions;
-
-export interface EngineOptions extends Settings {
+export interface EngineOptions extends NativeOptions, DeviceOptions {
   readonly engine: EngineName;
 }
 
 /** What the engine is about to run, when that is one model. */
-interface Job {
+interface Sized {
   readonly analysis: Analysis;
   readonly sizes: Sizes;
 }
 
-/** Each engine is imported when it is chosen. */
-const ENGINES = {
-  wasm: async () =>
-    (await import("@refinery/engines/wasm")).createWasmEngine({
-      memoryLimit: totalmem(),
-      threads: {
-        count: availableParallelism(),
-        spawn: () => new Worker(new URL("wasm-helper.js", import.meta.url)),
-      },
-    }),
-  interpreter: async () =>
-    (await import("@refinery/engines/interpreter")).createInterpreter({ memoryLimit: totalmem() }),
-  onnx: async () => (await import("./onnx.ts")).openOnnxEngine(),
-  xla: async (options, job) => (await import("./native.ts")).openNativeEngine("xla", options, job),
-  iree: async (options, job) =>
-    (await import("./native.ts")).openNativeEngine("iree", options, job),
-} satisfies Record<string, (options: Settings, job?: Job) => Promise<Engine>>;
+const NODE: Host = {
+  memoryLimit: totalmem(),
+  threads: {
+    count: availableParallelism(),
+    spawn() {
+      const helper = new Worker(new URL("wasm-helper.js", import.meta.url));
+      // The library keeps its engines warm, which must not keep its caller's process alive.
+      helper.unref();
+      return helper;
+    },
+  },
+  onnx: async (useF32) => (await import("./onnx.ts")).openOnnxEngine(useF32),
+};
 
-export type EngineName = keyof typeof ENGINES;
-
-export const DEFAULT_ENGINE: EngineName = "wasm";
-export const ENGINE_NAMES = Object.keys(ENGINES) as EngineName[];
+export async function startEngine(options: EngineOptions, model?: Sized): Promise<Engine> {
+  const { engine: name } = options;
+  const hasScripts = options.plugin?.some(isScript);
+  if (isNative(name)) {
+    if (!hasScripts) return (await import("./native.ts")).openNativeEngine(name, options, model);
+    throw new UsageError(`The ${name} engine cannot call TypeScript kernels. Add --engine wasm.`);
+  }
+  if ((options.device ?? options.shard) !== undefined)
+    throw new UsageError(`The ${name} engine has no devices. Add --engine xla.`);
+  const engine = await openEngine(name, NODE);
+  if (!hasScripts) return engine;
+  const { withKernels } = await import("@refinery/engines/custom");
+  return withKernels(engine, await loadKernels(options.plugin), NODE);
+}
 
 /** Runs `work` on the chosen engine and ends the engine afterwards, with any worker process. */
 export async function usingEngine<T>(
   options: EngineOptions,
   work: (engine: Engine) => Promise<T>,
-  job?: Job,
+  model?: Sized,
 ): Promise<T> {
-  const engine = await ENGINES[options.engine](options, job);
+  const engine = await startEngine(options, model);
   try {
-    if (!("devices" in engine) && (options.device ?? options.shard) !== undefined) {
-      throw new UsageError(`The ${engine.name} engine has no devices. Add --engine xla.`);
-    }
-    if (!options.plugin?.some(isScript)) return await work(engine);
-    if ("devices" in engine) {
-      throw new UsageError(
-        `The ${engine.name} engine cannot call TypeScript kernels. Add --engine wasm.`,
-      );
-    }
-    const { withKernels } = await import("@refinery/engines/custom");
-    const kernels = await loadKernels(options.plugin);
-    return await work(withKernels(engine, kernels, { memoryLimit: totalmem() }));
+    return await work(engine);
   } finally {
     await engine.dispose();
   }

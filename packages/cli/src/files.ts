@@ -1,5 +1,16 @@
+import { randomUUID } from "node:crypto";
 import { createReadStream } from "node:fs";
-import { access, constants, readdir, readFile, stat, writeFile } from "node:fs/promises";
+import {
+  access,
+  constants,
+  readdir,
+  readFile,
+  realpath,
+  rename,
+  rm,
+  stat,
+  writeFile,
+} from "node:fs/promises";
 import { dirname, join } from "node:path";
 import type { InputFile } from "@refinery/ir";
 import { InputError } from "@refinery/tensor";
@@ -61,10 +72,23 @@ export async function readInputs(path: string): Promise<InputFile[]> {
   return files;
 }
 
-/** `-` is standard output. */
+/** `-` is standard output. A file that is there is replaced only by a whole new one. */
 export async function writeOutput(path: string, data: string | Uint8Array): Promise<void> {
-  if (path === "-") process.stdout.write(data);
-  else await writeFile(path, data);
+  if (path === "-") return void process.stdout.write(data);
+  const existing = await stat(path).catch(() => undefined);
+  // A device or a pipe, such as /dev/null, must not be replaced.
+  if (existing && !existing.isFile()) return writeFile(path, data);
+  if (existing) await access(path, constants.W_OK);
+  const target = existing ? await realpath(path) : path;
+  // Not write-file-atomic, which takes a short write on a full disk for a whole one.
+  const partial = join(dirname(target), `.refinery-${randomUUID()}.partial`);
+  try {
+    await writeFile(partial, data, { flag: "wx", flush: true, mode: existing?.mode });
+    await rename(partial, target);
+  } catch (fault) {
+    await rm(partial, { force: true });
+    throw Object.assign(fault as Error, { path });
+  }
 }
 
 /** Finds a missing or read-only folder before long work, not after it. */

@@ -1,5 +1,5 @@
 import type { CustomKernel, CustomKernels } from "@refinery/engines/custom";
-import { InputError, within } from "@refinery/tensor";
+import { decodeText, InputError, within } from "@refinery/tensor";
 import { readInput } from "./files.ts";
 
 /** Whether a `--plugin` holds TypeScript kernels, and not native ones. */
@@ -12,7 +12,7 @@ export async function loadKernels(plugins: readonly string[] = []): Promise<Cust
   const all = new Map<string, CustomKernel>();
   for (const path of plugins.filter(isScript)) {
     const { kernelsFrom, kernelUrl } = await import("@refinery/engines/custom");
-    const source = new TextDecoder().decode((await readInput(path)).bytes);
+    const source = decodeText((await readInput(path)).bytes);
     const url = within(path, () => kernelUrl(source));
     const loaded = await import(url).catch((fault: unknown) => {
       const why = String(fault).replaceAll(url, path);

@@ -1,6 +1,15 @@
 import type { Command } from "commander";
 import { withEngine } from "./engines.ts";
-import { assignments, collect, outputOption, positiveNumber, withModel } from "./options.ts";
+import {
+  assignments,
+  collect,
+  names,
+  outputOption,
+  positiveNumber,
+  seedOption,
+  withExpect,
+  withModel,
+} from "./options.ts";
 
 const sizeList = (text: string) =>
   text
@@ -13,12 +22,11 @@ export function addLiftCommands(program: Command): void {
     withEngine(
       command
         .option("--verbose", "list every edit")
-        .addOption(outputOption("the .mlir file to write")),
+        .addOption(outputOption("the .mlir file to write, or a .refinery bundle")),
     );
 
   finish(
-    program
-      .command("lift")
+    withExpect(program.command("lift"))
       .description("give fixed-size exports a placeholder")
       .argument("<files...>", "exports of one model, each at its own size")
       .requiredOption(
@@ -32,6 +40,12 @@ export function addLiftCommands(program: Command): void {
         assignments("L12=1/n", String),
       )
       .option("--keep-others", "keep each number in question that --set does not name")
+      .option(
+        "--inputs <[name=]file[:key]>",
+        "for --expect, and for a bundle (repeatable)",
+        collect,
+      )
+      .addOption(seedOption())
       .option("--entry <function>", "the function to use, if not @main")
       .option("--weights <file>", "arrays for elided constants (repeatable)", collect),
   ).action(async (files, options) =>
@@ -43,7 +57,7 @@ export function addLiftCommands(program: Command): void {
       .option(
         "--args <list>",
         "the arguments to map over, by position or name; all by default",
-        collect,
+        names,
       )
       .option("--dim <name>", "the name of the new dimension", "b")
       .option("--trailing", "put the axis last; that is first in Julia's order"),

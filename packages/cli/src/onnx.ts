@@ -1,8 +1,9 @@
 import type { Engine } from "@refinery/engines";
 import { createOnnxEngine } from "@refinery/engines/onnx";
 
-export function openOnnxEngine(): Engine {
+export function openOnnxEngine(useF32: boolean): Engine {
   return createOnnxEngine({
+    useF32,
     async load() {
       const ort = await import("onnxruntime-web");
       // The build puts its WebAssembly beside the command.

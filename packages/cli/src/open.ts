@@ -8,8 +8,10 @@ import {
   readModel,
   readText,
   supplyWeights,
+  throwOnErrors,
 } from "@refinery/ir";
-import { InputError, quoted, readArrays, type Tensor } from "@refinery/tensor";
+import { listed, Plan } from "@refinery/runner";
+import { InputError, readArrays, type ReadArraysOptions, type Tensor } from "@refinery/tensor";
 import { type Document, readBundle } from "@refinery/workspace";
 import { readInput, readInputs } from "./files.ts";
 import type { ModelOptions } from "./options.ts";
@@ -18,6 +20,8 @@ import { report, Reported, reporting, type Source } from "./report.ts";
 export interface Opened {
   readonly model: Model;
   readonly analysis: Analysis;
+  /** With a bundle's sizes and inputs. */
+  readonly plan: Plan;
   /** Set when the file is a bundle. */
   readonly document?: Document | undefined;
 }
@@ -28,23 +32,46 @@ export function insist(source: Source, diagnostics: readonly Diagnostic[]): void
   if (errorsOf(diagnostics).length > 0) throw new Reported();
 }
 
-/** Reads each `FILE` or `KEY=FILE`. */
-export async function readArrayFiles(specs: readonly string[]): Promise<[string, Tensor][]> {
+/** Reads each `FILE`, `NAME=FILE` or `NAME=FILE:KEY`. */
+export async function readArrayFiles(
+  specs: readonly string[],
+  options?: ReadArraysOptions,
+): Promise<[string, Tensor][]> {
   const entries: [string, Tensor][] = [];
+  const split = (text: string, pattern: RegExp) => (existsSync(text) ? null : pattern.exec(text));
   for (const spec of specs) {
-    const [, key, path = spec] = (existsSync(spec) ? null : /^([^=]+)=(.+)$/s.exec(spec)) ?? [];
+    const [, key, rest = spec] = split(spec, /^([^=]+)=(.+)$/s) ?? [];
+    const [, path = rest, chosen] = (key && split(rest, /^(..+):([^:/\\]+)$/s)) || [];
     const { name, bytes } = await readInput(path);
-    const arrays = readArrays(name, bytes);
-    if (key !== undefined && arrays.size !== 1) {
-      throw new InputError(`${name} holds ${arrays.size} arrays. Leave out ${quoted(`${key}=`)}.`);
+    const arrays = [...readArrays(name, bytes, options)];
+    const wanted = arrays.filter(([own]) => chosen === undefined || own === chosen);
+    if (key !== undefined && wanted.length !== 1) {
+      const keys = arrays.map(([own]) => own);
+      throw new InputError(
+        `${name} holds ${listed(keys)}. Choose one, as ${key}=${path}:${keys[0]}.`,
+      );
     }
-    for (const [own, tensor] of arrays) entries.push([key ?? own, tensor]);
+    for (const [own, tensor] of wanted) entries.push([key ?? own, tensor]);
   }
   return entries;
 }
 
 export function bundledModel(path: string, { source }: Document): Model {
   return readText(source.text, { ...source, name: `${path}/model.mlir` });
+}
+
+/** Throws the faults of the module, and of an `entry` that it lacks. */
+export function planOf(
+  model: Model,
+  document?: Document,
+  { entry = document?.entry, rename = document?.rename }: Analysis["options"] = {},
+): Plan {
+  throwOnErrors(model.diagnostics);
+  if (entry !== document?.entry && !model.module.functions.some(({ name }) => name === entry))
+    throwOnErrors(analyze(model.module, { entry }).diagnostics);
+  const plan = Plan.of(model, { ...document, entry, rename });
+  throwOnErrors(plan.analysis.diagnostics);
+  return plan;
 }
 
 export async function openModel(
@@ -65,9 +92,8 @@ export async function openModel(
 export async function open(path: string, options: ModelOptions): Promise<Opened> {
   const model = await openModel(path, options);
   const { document } = model;
-  const entry = options.entry?.replace(/^@/, "") ?? document?.entry;
-  const rename = options.rename ?? document?.rename;
-  const analysis = analyze(model.module, { entry, hints: model.hints, rename });
-  insist(model, analysis.diagnostics);
-  return { model, analysis, document };
+  const chosen = { entry: options.entry?.replace(/^@/, ""), rename: options.rename };
+  const plan = await reporting(model, () => planOf(model, document, chosen));
+  report(model, plan.analysis.diagnostics);
+  return { model, analysis: plan.analysis, plan, document };
 }

@@ -14,6 +14,13 @@ export interface InputOptions {
   readonly inputs?: readonly string[];
   readonly set?: Assignments;
   readonly transpose?: readonly string[];
+  readonly seed?: number;
+}
+
+export interface ExpectOptions {
+  readonly expect?: string;
+  readonly rtol?: number;
+  readonly atol?: number;
 }
 
 /** Takes `10000`, `10_000` and `1e4`. */
@@ -46,6 +53,11 @@ export function collect(text: string, earlier: readonly string[] = []): string[]
   return [...earlier, text];
 }
 
+/** A parser for a repeatable flag that takes `a,b`. */
+export function names(text: string, earlier: readonly string[] = []): string[] {
+  return [...earlier, ...text.split(",").flatMap((word) => word.trim() || [])];
+}
+
 /** A parser for a repeatable `NAME=VALUE` flag. `a=1,b=2` is two of them. */
 export function assignments<T>(example: string, read: (text: string) => T) {
   return (text: string, earlier: Assignments<T> = {}): Assignments<T> => {
@@ -71,10 +83,30 @@ export function withModel(command: Command): Command {
     .option("--rename <old=new>", "rename a dimension (repeatable)", assignments("d0=n", String));
 }
 
+function tolerance(text: string): number {
+  const value = text.trim() === "" ? NaN : Number(text);
+  if (value >= 0 && value < Infinity) return value;
+  throw new InvalidArgumentError("It should be a number such as 1e-6.");
+}
+
+export function withExpect(command: Command): Command {
+  return command
+    .option("--expect <file>", "the author's own results; exits with 1 if ours differ")
+    .option("--rtol <number>", "the relative tolerance of that, and of `refinery check`", tolerance)
+    .option("--atol <number>", "its absolute tolerance", tolerance);
+}
+
+export const seedOption = (): Option =>
+  new Option("--seed <number>", "generate the inputs that have no value").argParser(wholeNumber);
+
 export function withInputs(command: Command): Command {
   return command
     .option("--dim <name=size>", "set a dimension (repeatable)", assignments("n=8", wholeNumber))
-    .option("--inputs <[name=]file>", ".npz, .npy, safetensors, JSON or CSV (repeatable)", collect)
+    .option(
+      "--inputs <[name=]file[:key]>",
+      ".npz, .npy, safetensors, JSON or CSV (repeatable)",
+      collect,
+    )
     .option(
       "--set <name=value>",
       "give an argument, as dt=0.01 or b=[0,0,1] (repeatable)",

@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError } from "commander";
-import { type Assignments, collect, wholeNumber } from "./options.ts";
+import { type Assignments, collect } from "./options.ts";
 
 export interface PackFlags {
   readonly output: string;
@@ -10,14 +10,6 @@ export interface PackFlags {
   readonly notes?: string;
   readonly describe?: Assignments;
   readonly unit?: Assignments;
-  readonly rtol?: number;
-  readonly atol?: number;
-}
-
-function tolerance(text: string): number {
-  const value = text.trim() === "" ? NaN : Number(text);
-  if (value >= 0 && value < Infinity) return value;
-  throw new InvalidArgumentError("It should be a number such as 1e-6.");
 }
 
 /** One to a flag, since a description may hold commas and equals signs. */
@@ -30,7 +22,6 @@ function label(text: string, earlier: Assignments = {}): Assignments {
 export function withPackFlags(command: Command): Command {
   return command
     .requiredOption("-o, --output <file>", "the .refinery file to write")
-    .option("--seed <number>", "for the inputs that are generated", wholeNumber, 0)
     .option("--title <text>", "the file's name by default")
     .option("--author <name>", "(repeatable)", collect)
     .option("--license <name>", "such as CC-BY-4.0")
@@ -41,7 +32,5 @@ export function withPackFlags(command: Command): Command {
       "describe a dimension, argument or result (repeatable)",
       label,
     )
-    .option("--unit <name=unit>", "give one its unit (repeatable)", label)
-    .option("--rtol <number>", "the relative tolerance of `refinery check`", tolerance)
-    .option("--atol <number>", "its absolute tolerance", tolerance);
+    .option("--unit <name=unit>", "give one its unit (repeatable)", label);
 }

@@ -67,13 +67,15 @@ export function report(source: Source, diagnostics: readonly Diagnostic[]): void
   const ordered = diagnostics.toSorted(
     (a, b) => Number(b.severity === "error") - Number(a.severity === "error"),
   );
-  for (const { severity, message, span, fix } of ordered.slice(0, MAX_SHOWN)) {
+  for (const { code, severity, message, span, fix } of ordered.slice(0, MAX_SHOWN)) {
     say(severity, message, placeOf(source, span));
     if (span) process.stderr.write(excerpt(source.text, span));
     if (fix) {
       const flags = Object.entries(fix.dimensions).map(([name, size]) => `--dim ${name}=${size}`);
       process.stderr.write(`  try: ${printable(flags.join(" "))}\n`);
     }
+    if (code === "missing-input" || code === "input-size")
+      process.stderr.write("  --inputs and --set give values, and --seed 0 generates them.\n");
   }
   if (ordered.length > MAX_SHOWN) say("note", `${ordered.length - MAX_SHOWN} more`, source.name);
 }
@@ -95,6 +97,8 @@ const FILE_FAULTS: Readonly<Record<string, string>> = {
   EISDIR: "this is a folder. Name a file.",
   EACCES: "permission denied.",
   EROFS: "this is read-only. Choose another place.",
+  EFBIG: "the file would be larger than this system allows.",
+  EDQUOT: "your disk quota is used up.",
   ENOSPC: "the disk is full.",
 };
 

@@ -1,4 +1,6 @@
 import { extname } from "node:path";
+import type { Analysis } from "@refinery/ir";
+import { listed, type Run } from "@refinery/runner";
 import {
   elementCount,
   formatElement,
@@ -45,9 +47,10 @@ function summary(tensor: Tensor): string {
   return (isComplex(tensor.dtype) ? "magnitudes: " : "") + parts.join(", ");
 }
 
-export function printResults(names: readonly string[], results: readonly Tensor[]): void {
+export function printResults(analysis: Analysis, { results, generated }: Run): void {
+  const names = analysis.results.map(({ name }) => name);
   printTable(
-    "Results",
+    generated.length > 0 ? `Results, on generated ${listed(generated)}` : "Results",
     results.map((tensor, i) => [
       `result${i}`,
       // The exporter's name, when it says more than the number.

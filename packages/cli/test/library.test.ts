@@ -42,11 +42,19 @@ test("refine writes the platform's linear algebra", () => {
 test("run takes its sizes from its inputs, and makes none up unasked", async () => {
   const { sizes, results } = await interpret({ x: bytes(1, 127), y: bytes(2, 1) });
   expect([sizes, [...results[0].data]]).toEqual([{ d0: 2 }, [3, -128]]);
-  await expect(interpret({ x: bytes(1) })).rejects.toThrow("Give y in inputs");
-  await expect(interpret({}, { seed: 1 })).rejects.toThrow("Give d0 in sizes");
+  await expect(interpret({ x: bytes(1) })).rejects.toThrow(/y has no value.*seed/);
+  await expect(interpret({})).rejects.toThrow("x, y have no value");
+  expect(await interpret({ x: bytes(1) }, { seed: 1 })).toMatchObject({ generated: ["y"] });
   await expect(interpret({ x: bytes(300), y: bytes(0) })).rejects.toThrow("x: 300 does not fit i8");
   await expect(interpret({ x: bytes(0.5), y: bytes(0) })).rejects.toThrow("0.5 does not fit i8");
   await expect(interpret({ x: bytes(1, 2), y: bytes(0) })).rejects.toThrow(RefineryError);
+});
+
+test("calls at different sizes may overlap", async () => {
+  const sum = read(SUM);
+  const calls = [[1], [1, 2], [3]].map((x) => run(sum, { inputs: { x: bytes(...x), y: 1 } }));
+  const answers = (await Promise.all(calls)).map(({ results }) => [...results[0].data]);
+  expect(answers).toEqual([[2], [2, 3], [4]]);
 });
 
 test("a fault has its place", async () => {

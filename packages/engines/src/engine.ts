@@ -62,6 +62,8 @@ export interface Engine {
   /** Why it cannot run the module; empty when it can. */
   unsupported(module: Module): readonly Diagnostic[];
   compile(module: Module, options?: TaskOptions): Promise<Executable>;
+  /** For an engine with a device of its own: puts a tensor there, for many runs. */
+  upload?(tensor: Tensor, options?: TaskOptions): Promise<Resident>;
   /** The same engine, able to call the user's TypeScript kernels. */
   withKernels?(kernels: CustomKernels): Engine;
   dispose(): Promise<void>;

@@ -8,7 +8,6 @@ export * from "./core/module.ts";
 export * from "./core/types.ts";
 export type { Dim, Sizes } from "./dims/dim.ts";
 export type * from "./formats/model.ts";
-export { matchInputs, nameLookup } from "./inputs/match.ts";
 export * from "./passes/rewrite.ts";
 export * from "./custom-calls/index.ts";
 export { lower } from "./passes/lower.ts";

@@ -1,1 +1,13 @@
-export {};
+export type { Expected, Verdict } from "./agreement.ts";
+export * from "./amend.ts";
+export * from "./cache.ts";
+export { derivedDocument } from "./derived.ts";
+export * from "./inputs/choices.ts";
+export { type InputProblem, type Inputs, missingInputs } from "./inputs/inputs.ts";
+export { type Given, matchInputs } from "./inputs/match.ts";
+export { listed, nameLookup, namesakeOf, portIndex } from "./inputs/names.ts";
+export * from "./plan.ts";
+export type { Program } from "./program.ts";
+export * from "./reference.ts";
+export { extentsOf, formatSizes } from "./sizes.ts";
+export { Warm } from "./warm.ts";

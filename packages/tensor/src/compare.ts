@@ -40,7 +40,8 @@ function distance(a: number | bigint, b: number | bigint): number {
 export function compareTensors(
   actual: Tensor,
   expected: Tensor,
-  tolerance: Tolerance = defaultTolerance(expected.dtype),
+  /** `atol` may have an entry for each element. */
+  tolerance: { rtol: number; atol: number | Float64Array } = defaultTolerance(expected.dtype),
 ): Comparison {
   const count = elementCount(expected.shape);
   if (formatTensorType(actual) !== formatTensorType(expected)) {
@@ -72,7 +73,8 @@ export function compareTensors(
     if (size !== 0) {
       maxRelativeError = Math.max(maxRelativeError, size < Infinity ? error / size : Infinity);
     }
-    if (size < Infinity && error <= atol + rtol * size) continue;
+    if (size < Infinity && error <= (typeof atol === "number" ? atol : atol[i]) + rtol * size)
+      continue;
     mismatches++;
     if (error > worst.error) worst = { at: i, error };
   }

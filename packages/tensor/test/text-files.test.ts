@@ -24,6 +24,7 @@ test.each(
     "a row of metadata": "run,12\n\nx,y\n1.5,-2\n3000.25,4\n",
     "empty columns": ",x,y,,\n,1.5,-2,,\n,3000.25,4,,\n",
     "a pandas index": ",x,y\n0,1.5,-2\n1,3000.25,4\n",
+    "pandas' numbered header and index": ",0,1\n0,1.5,-2.0\n1,3000.25,4.0\n",
     padding: "x , y\n 1.5 , -2\n +3000.25 ,\t4 \n",
     comments: '# by "me\n1.5,-2\n# halfway\n3000.25,4\n',
     "a Markdown fence": "```csv\n1.5,-2\n3000.25,4\n```\n",
@@ -40,6 +41,26 @@ test("a header names the columns, and one column is a vector", () => {
   expect(only("mass\n1\n2\n3\n")).toMatchObject({ shape: [3], columns: ["mass"] });
 });
 
+test.each([
+  ["0,1\n5.0,6.5\n7.5,8.0\n", [5, 6.5, 7.5, 8]],
+  ["0\n0.5\n1\n", [0, 0.5, 1]],
+  ["0.0\n7\n", [0, 7]],
+  ["i\n0\n7\n", [0, 7]],
+  ["0,1,2\n", [0, 1, 2]],
+  [T.writeCsv(T.fromValues("i32", [2, 2], [0, 1, 2, 3])), [0, 1, 2, 3]],
+])("a first row that counts from 0 is a header only where that shows (%#)", (text, values) => {
+  expect(T.toValues(only(text))).toEqual(values);
+});
+
+test.each([false, true])("UTF-16 reads as UTF-8 does (big-endian: %s)", (swap) => {
+  const bytes = Buffer.from("\ufeffµ\tt\r\n1.5\t2\r\n", "utf16le");
+  const table = T.readArrays("a.txt", new Uint8Array(swap ? bytes.swap16() : bytes)).get("a");
+  expect([table.columns, T.toValues(table)]).toEqual([
+    ["µ", "t"],
+    [1.5, 2],
+  ]);
+});
+
 test("the values decide the element type, and no digit is lost", () => {
   expect(T.toValues(only("9007199254740993\n-1\n"))).toEqual([9007199254740993n, -1n]);
   expect(only("[18446744073709551615]").dtype).toBe("ui64");
@@ -51,7 +72,7 @@ test("the values decide the element type, and no digit is lost", () => {
 
 test.each([
   ["x,y\n1,2\n3\n", /line 3 has 1 cells/],
-  ["x,y\n1,\n3,4\n", /line 2 has 1 cells/],
+  ["x,y\n1,\n3,4\n", /line 2, column 2: the cell is empty/],
   ["1,\n3,4\n", /line 2 has 2 cells/],
   ["1,,2\n3,4,5\n", /line 1, column 2: the cell is empty/],
   ["x,y\n1,2o\n3,4\n", /line 2, column 2: "2o" is not a number/],
@@ -67,6 +88,8 @@ test.each([
   ["mass\nabout 1.5\n2\n", /line 2, column 1/],
   ["mass\n１．５\n2\n", /line 2, column 1/],
   ['mass\n""\n2\n', /line 2, column 1: the cell is empty/],
+  ["0,1,2\n10.5,20.5,30.5\n", /line 1 may be data, or the column numbers that pandas/],
+  ["0\n7\n8\n", /line 1 may be data/],
   ["x,y\n", /holds no numbers/],
   ["", /holds no numbers/],
   ["1e999\n", /outside the range of f64/],

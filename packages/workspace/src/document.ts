@@ -18,11 +18,20 @@ export interface SliderRange {
   readonly log?: boolean | undefined;
 }
 
+interface Default {
+  /** Nobody chose it: it is a default, written out since defaults may change. */
+  readonly standIn?: boolean | undefined;
+}
+
 /** Where an argument's values come from. */
 export type InputChoice =
   /** As typed, such as `0.01` or `[1, 0, 0]`, so that no digit of an i64 is lost. */
-  | { readonly kind: "value"; readonly text: string; readonly range?: SliderRange | undefined }
-  | { readonly kind: "generator"; readonly generator: Generator; readonly seed: number }
+  | ({
+      readonly kind: "value";
+      readonly text: string;
+      readonly range?: SliderRange | undefined;
+    } & Default)
+  | ({ readonly kind: "generator"; readonly generator: Generator; readonly seed: number } & Default)
   /** Over the indices; see inputs/formula.ts. */
   | { readonly kind: "formula"; readonly formula: string; readonly seed: number }
   /** As the file had it, before any conversion. */
@@ -86,6 +95,7 @@ export interface NamedTensor {
 
 /** One run, kept so that another machine can be checked against it. */
 export interface Reference {
+  /** `author` for results that came from outside Refinery. */
   readonly engine: string;
   /** The version of Refinery that made it. */
   readonly release: string;
@@ -93,6 +103,8 @@ export interface Reference {
   readonly module: string;
   readonly sizes: Sizes;
   readonly inputs: readonly NamedTensor[];
+  /** The names of the inputs that were made up. Format version 1 does not say. */
+  readonly generated?: readonly string[] | undefined;
   readonly results: readonly (NamedTensor & Tolerance)[];
 }
 

@@ -9,7 +9,5 @@ export {
   withoutUnusedConstants,
 } from "./link.ts";
 export { fromParts, type Part, partBytes, toParts } from "./parts.ts";
-export * from "./reference.ts";
 export { writeScripts } from "./scripts.ts";
 export { bindFormula } from "./inputs/fill.ts";
-export { choiceHolding, storedInputs } from "./inputs/stored.ts";

@@ -13,10 +13,10 @@ import {
 
 // The JSON that describes a stored document, as docs/bundle-format.md documents it.
 // Valibot checks it, where the bridge has Zod, because every presentation loads this file.
-// Any change raises VERSION and adds a migration here: see docs/compatibility.md.
+// The first change after a release raises VERSION: see docs/compatibility.md.
 
 export const FORMAT = "refinery";
-export const VERSION = 1;
+export const VERSION = 2;
 
 /** With `satisfies`, this stops the build when a type has a field that would not be stored. */
 type Fields<T> = Record<keyof T, v.GenericSchema>;
@@ -68,9 +68,11 @@ const generator = v.variant("kind", [
   }),
 ]);
 
+const standIn = maybe(v.boolean());
+
 const input = v.variant("kind", [
-  v.object({ kind: v.literal("value"), text, range: maybe(range) }),
-  v.object({ kind: v.literal("generator"), generator, seed: real }),
+  v.object({ kind: v.literal("value"), text, range: maybe(range), standIn }),
+  v.object({ kind: v.literal("generator"), generator, seed: real, standIn }),
   v.object({ kind: v.literal("formula"), formula: text, seed: real }),
   v.object({ kind: v.literal("array"), ...array }),
 ]);
@@ -95,6 +97,7 @@ const hints = v.object({
   argumentNames: maybe(nullable(text)),
   argumentShapes: maybe(nullable(v.array(text))),
   resultNames: maybe(nullable(text)),
+  droppedArguments: maybe(v.array(int)),
 } satisfies Fields<Hints>);
 
 const labels = maybe(record(v.object({ description: maybe(text), unit: maybe(text) })));
@@ -130,6 +133,7 @@ const manifest = v.object({
       module: text,
       sizes: named(int),
       inputs: v.array(v.object(array)),
+      generated: maybe(v.array(text)),
       results: v.array(v.object({ ...array, rtol: tolerance, atol: tolerance })),
     }),
   ),
@@ -152,6 +156,7 @@ export function parseManifest(json: string): Manifest {
       `it has format version ${version}, and this release reads up to version ${VERSION}. Update Refinery.`,
     );
   }
+  // Version 2 only adds optional fields, so version 1 needs no migration.
   return checked(manifest, data);
 }
 

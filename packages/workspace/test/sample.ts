@@ -1,7 +1,8 @@
 import { readFileSync } from "node:fs";
 import { analyze, readModel } from "@refinery/ir";
+import { makeReference } from "@refinery/runner";
 import { fromValues } from "@refinery/tensor";
-import { type Document, makeReference, newDocument } from "@refinery/workspace";
+import { type Document, newDocument } from "@refinery/workspace";
 
 export const fixture = (path) =>
   new Uint8Array(readFileSync(new URL(`../../../fixtures/${path}`, import.meta.url)));
@@ -71,12 +72,16 @@ export function sample(): Document {
   };
   const vector = (values) => fromValues("f64", [3], values);
   const scalar = (value) => fromValues("f64", [], [value]);
-  const reference = makeReference(document, analyze(model.module, { ...document, hints }), {
-    engine: "interpreter",
-    release: "0.1.0",
-    sizes: { n: 3 },
-    inputs: [x, vector([0, 0.5, 1]), vector([0, 1.5, 3]), w, scalar(0.5)],
-    results: [vector([1, 4, 7]), scalar(4497)],
-  });
+  const reference = makeReference(
+    analyze(model.module, { ...document, hints }),
+    {
+      job: document,
+      engine: "interpreter",
+      sizes: { n: 3 },
+      inputs: [x, vector([0, 0.5, 1]), vector([0, 1.5, 3]), w, scalar(0.5)],
+      results: [vector([1, 4, 7]), scalar(4497)],
+    },
+    "0.1.0",
+  );
   return { ...document, reference };
 }

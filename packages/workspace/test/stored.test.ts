@@ -1,14 +1,9 @@
-import { analyze, readText } from "@refinery/ir";
-import { fromValues, generate, InputError, toValues, unzip } from "@refinery/tensor";
+import { fromValues, generate, InputError, unzip } from "@refinery/tensor";
 import {
-  choiceHolding,
-  compareToReference,
   documentFragment,
   hostedFragment,
-  makeReference,
   readBundle,
   readFragment,
-  storedInputs,
   writeBundle,
 } from "@refinery/workspace";
 import fc from "fast-check";
@@ -22,8 +17,6 @@ const encode = (text) => new TextEncoder().encode(text);
 const decode = (bytes) => new TextDecoder().decode(bytes);
 const read = (bytes, name = "a.refinery") => readBundle([{ name, bytes }]);
 const filesOf = (document = sample()) => Object.fromEntries(unzip(writeBundle(document)));
-const analysisOf = ({ source, entry, rename }) =>
-  analyze(readText(source.text, source).module, { entry, rename, hints: source.hints });
 
 /** A bundle with another manifest and matching checksums. */
 function rewritten(change) {
@@ -84,7 +77,7 @@ answer([z[m["reference"]["results"][0]["file"]].tolist(), z["inputs/arg3"].tolis
       () => zipSync({ ...filesOf(), "model.mlir": encode("") }),
       /"model\.mlir" does not match/,
     ],
-    ["newer", () => rewritten((m) => (m.version = 2)), /^a\.refinery: it has format version 2/],
+    ["newer", () => rewritten((m) => (m.version = 99)), /^a\.refinery: it has format version 99/],
     ["invalid", () => rewritten((m) => (m.sizes.n = "many")), /"sizes\.n"/],
     ["incomplete", () => rewritten((m) => (m.source.file = "gone")), /"gone" is missing/],
     ["mistyped", () => rewritten((m) => (m.reference.inputs[1].dtype = "i8")), /does not fit i8/],
@@ -169,43 +162,6 @@ describe("files written by version 1", () => {
     const { document } = readFragment(decode(fixture("frozen/version1.link")).trim());
     expect(document).toEqual({ ...sample(), original: undefined, reference: undefined });
   });
-});
-
-describe("stored inputs", () => {
-  const values = ({ inputs }) => inputs.map((tensor) => tensor && toValues(tensor));
-
-  test("are those of the stored run", () => {
-    const document = sample();
-    expect(values(storedInputs(document, analysisOf(document), { n: 3 }, []))).toEqual(
-      document.reference.inputs.map(({ tensor }) => toValues(tensor)),
-    );
-  });
-
-  test("follow new sizes and scalars, except arrays, which are named", () => {
-    const given = [undefined, undefined, undefined, undefined, fromValues("f64", [], [3])];
-    const made = storedInputs(sample(), analysisOf(sample()), { n: 2 }, given);
-    expect(values(made)).toEqual([undefined, [0, 1], [0, 6], [1.5, -2], [3]]);
-    expect(made.misfits).toEqual(["x"]);
-  });
-
-  test.each([
-    ["f32", 0.1, "0.1"],
-    ["i64", 2n ** 62n + 1n, "4611686018427387905"],
-    ["i1", 1, "true"],
-  ])("keep an %s scalar as text, to the last digit", (dtype, value, text) => {
-    expect(choiceHolding("a", fromValues(dtype, [], [value]))).toEqual({ kind: "value", text });
-  });
-});
-
-test("tolerances follow the scale of a result", () => {
-  const results = (scale) => [
-    fromValues("f64", [2], [1e-30 * scale, 0]),
-    fromValues("f64", [], [0]),
-  ];
-  const run = { engine: "e", release: "0", sizes: {}, inputs: [], results: results(1) };
-  const reference = makeReference(sample(), analysisOf(sample()), run);
-  const agrees = (scale) => compareToReference(reference, results(scale))[0].equal;
-  expect([agrees(1 + 1e-12), agrees(1.001)]).toEqual([true, false]);
 });
 
 test.each(["constructor", "__proto__", "prototype"])("an input called %s is kept", (name) => {

@@ -10,12 +10,12 @@ import {
   largestFitting,
   type Totals,
 } from "@refinery/ir";
+import { Cache } from "@refinery/runner";
 import { InputError } from "@refinery/tensor";
 import { constraintsOn, snap } from "../dimensions/snap.ts";
 import { sweepPoints } from "../live/sweep-points.ts";
 import type { SliderRange } from "../store/document.ts";
 import type { TextRange } from "../store/problem.ts";
-import { Cache } from "../worker/cache.ts";
 import type { Session } from "../worker/session.ts";
 
 export type Quantity = keyof Totals;

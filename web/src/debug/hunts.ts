@@ -1,9 +1,9 @@
 // Searches over a whole run: for the first NaN, for where two runs part, and for the slow ops.
 import { compareRuns, findNonFinite, type Pair, survey } from "@refinery/engines/debug";
 import { isLoop, type Precision } from "@refinery/ir";
+import { sameItems } from "@refinery/runner";
 import { describeElement, formatTensorType, type Tensor, unravel } from "@refinery/tensor";
 import { labelOf } from "../store/document.ts";
-import { sameItems } from "../worker/cache.ts";
 import { compact } from "../worker/compact.ts";
 import type { EngineChoice } from "../worker/engines.ts";
 import type { Session } from "../worker/session.ts";

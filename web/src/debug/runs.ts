@@ -10,7 +10,7 @@ import type { Session } from "../worker/session.ts";
 export function jobOf(session: Session): { module: Module; inputs: Tensor[] } {
   const { module } = session.refined();
   checkPorts(session);
-  return { module, inputs: session.inputs() };
+  return { module, inputs: session.inputs.all() };
 }
 
 export async function interpreterOptions(session: Session): Promise<InterpreterOptions> {

@@ -1,8 +1,8 @@
 import { openProbe, type Probe, type Site, sitesOf } from "@refinery/engines/debug";
 import { calleeOf, type Descent, isLoop, lower, type Module } from "@refinery/ir";
+import { Cache, sameItems } from "@refinery/runner";
 import { InputError, type Tensor } from "@refinery/tensor";
 import type { Named } from "../editor/worker.ts";
-import { Cache, sameItems } from "../worker/cache.ts";
 import { compact } from "../worker/compact.ts";
 import { engineLabel } from "../worker/engines.ts";
 import type { Session } from "../worker/session.ts";

@@ -1,7 +1,7 @@
 import { diffModules, type DiffRow, type Module, readText, throwOnErrors } from "@refinery/ir";
+import { Cache } from "@refinery/runner";
 import { within } from "@refinery/tensor";
 import type { Source } from "../store/document.ts";
-import { Cache } from "../worker/cache.ts";
 import { platformOf } from "../worker/engines.ts";
 import type { Session } from "../worker/session.ts";
 import { type DiffLine, linesOf, rowsToShow } from "./lines.ts";

@@ -10,7 +10,8 @@ import {
   type Shape,
   type Value,
 } from "@refinery/ir";
-import { extentsOf, mentions } from "../shapes/extents.ts";
+import { extentsOf } from "@refinery/runner";
+import { mentions } from "../shapes/extents.ts";
 import type { TextRange } from "../store/problem.ts";
 import { formatBytes, formatExtents } from "../ui/format.ts";
 import type { Session } from "../worker/session.ts";

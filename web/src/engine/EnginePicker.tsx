@@ -1,4 +1,5 @@
 import "./engine.css";
+import { ENGINES, LOCAL_ENGINES } from "@refinery/runner/engines";
 import type { RuntimeName } from "@refinery/runtime-bridge/client";
 import { ChevronDown } from "lucide-react";
 import { type ReactNode, useId } from "react";
@@ -10,14 +11,7 @@ import { formatBytes } from "../ui/format.ts";
 import { Popover } from "../ui/Popover.tsx";
 import { Select } from "../ui/Select.tsx";
 import { analyst } from "../worker/client.ts";
-import {
-  type BridgeChoice,
-  BROWSER_ENGINES,
-  type BrowserEngine,
-  type EngineChoice,
-  engineLabel,
-  isBridge,
-} from "../worker/engines.ts";
+import { type BridgeChoice, type EngineChoice, engineLabel, isBridge } from "../worker/engines.ts";
 import { useAnswer } from "../worker/useAnswer.ts";
 import { type BridgeState, connectTo, installRuntime, startRuntime, useBridge } from "./bridge.ts";
 import { deviceChoices, runtimeLabel } from "./choices.ts";
@@ -137,8 +131,8 @@ function Choices(): ReactNode {
   return (
     <div className="engines" role="radiogroup" aria-label="Engine">
       <h2>In this tab</h2>
-      {Object.entries(BROWSER_ENGINES).map(([name, { detail }]) => (
-        <Option key={name} choice={{ name: name as BrowserEngine }} detail={detail} />
+      {LOCAL_ENGINES.map((name) => (
+        <Option key={name} choice={{ name }} detail={ENGINES[name].detail} />
       ))}
       <h2>Through the bridge</h2>
       {fault && <p className="warning">{fault} The page keeps trying.</p>}

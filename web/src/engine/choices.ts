@@ -1,10 +1,6 @@
+import { LOCAL_ENGINES } from "@refinery/runner/engines";
 import type { Device, RuntimeName } from "@refinery/runtime-bridge/client";
-import {
-  type BridgeChoice,
-  BROWSER_ENGINES,
-  type BrowserEngine,
-  type EngineChoice,
-} from "../worker/engines.ts";
+import { type BridgeChoice, type EngineChoice } from "../worker/engines.ts";
 import type { BridgeState } from "./bridge.ts";
 
 export const runtimeLabel = (name: string): string => name.toUpperCase();
@@ -45,7 +41,7 @@ export function deviceChoices(
 
 /** The browser's engines, and each device of the runtimes that have started. */
 export function everyChoice(bridge: BridgeState): EngineChoice[] {
-  const local = Object.keys(BROWSER_ENGINES).map((name) => ({ name: name as BrowserEngine }));
+  const local = LOCAL_ENGINES.map((name) => ({ name }));
   const remote = Object.entries(bridge.runtimes).flatMap(([name, state]) =>
     state.kind === "ready" ? deviceChoices(bridge, name as RuntimeName, state.info.devices) : [],
   );

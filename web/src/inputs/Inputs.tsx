@@ -1,5 +1,6 @@
 import "../ui/controls.css";
 import { formatDim, formatShape, type Port } from "@refinery/ir";
+import { standIn } from "@refinery/runner";
 import { Upload } from "lucide-react";
 import { memo, type ReactNode, useState } from "react";
 import { useShallow } from "zustand/shallow";
@@ -11,7 +12,6 @@ import { useStore } from "../store/store.ts";
 import { IconButton } from "../ui/Button.tsx";
 import { formatCount } from "../ui/format.ts";
 import { ArrayInput } from "./ArrayInput.tsx";
-import { defaultChoice } from "./choice.ts";
 import { ScalarInput } from "./ScalarInput.tsx";
 
 /** A network may take thousands of weights as arguments. */
@@ -19,8 +19,7 @@ const FIRST_ROWS = 60;
 
 const Row = memo(function Row({ port, index }: { port: Port; index: number }): ReactNode {
   const { name, contents } = port;
-  const choice =
-    useStore(({ document }) => own(document.inputs, name)) ?? defaultChoice(port, index);
+  const choice = useStore(({ document }) => own(document.inputs, name)) ?? standIn(port, index);
   const problems = useStore(
     useShallow(({ sizing }) => sizing?.problems.filter(({ argument }) => argument === name) ?? []),
   );

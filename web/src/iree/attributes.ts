@@ -1,5 +1,5 @@
 import type { GpuAttributes } from "@refinery/ir/iree";
-import { Cache } from "../worker/cache.ts";
+import { Cache } from "@refinery/runner";
 import type { Session } from "../worker/session.ts";
 
 const read = new Cache<Promise<GpuAttributes>>();

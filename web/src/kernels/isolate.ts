@@ -9,8 +9,8 @@ import {
   kernelsFrom,
   withKernels,
 } from "@refinery/engines/custom";
+import { Cache } from "@refinery/runner";
 import { InputError, within } from "@refinery/tensor";
-import { Cache } from "../worker/cache.ts";
 import type { Session } from "../worker/session.ts";
 
 export interface KernelFile {

@@ -1,7 +1,7 @@
+import { choiceOf } from "@refinery/runner";
 import { isInteger } from "@refinery/tensor";
 import { create } from "zustand";
 import { constraintsOn, snap } from "../dimensions/snap.ts";
-import { choiceOf } from "../inputs/choice.ts";
 import { hasSlider, usualRange } from "../inputs/range.ts";
 import { occupy, useRun } from "../run/control.ts";
 import { sameJob } from "../store/derive.ts";

@@ -1,6 +1,6 @@
 import type { InputFile } from "@refinery/ir";
 import type { Tensor } from "@refinery/tensor";
-import { type Document, newDocument } from "../store/document.ts";
+import { type Document, newDocument, without } from "../store/document.ts";
 import { flushEdits } from "../store/drafts.ts";
 import { problemsOf } from "../store/problem.ts";
 import {
@@ -30,9 +30,9 @@ function documentFor({ source, original }: Opened): Document {
   return { ...newDocument(source), title, original };
 }
 
-function apply({ inputs, sizes }: Assignment): void {
+function apply({ inputs, dropped, sizes }: Assignment): void {
   edit((document) => ({
-    inputs: { ...document.inputs, ...inputs },
+    inputs: { ...dropped.reduce(without, document.inputs), ...inputs },
     sizes: { ...document.sizes, ...sizes },
   }));
 }

@@ -3,18 +3,15 @@ import {
   errorsOf,
   type InputFile,
   LIMITS,
-  matchInputs,
   type Model,
   readModel,
   readText,
   type Sizes,
-  sizesFromInputs,
   supplyWeights,
-  throwOnErrors,
 } from "@refinery/ir";
+import { amend, type Given, matchInputs, withTypedScalars } from "@refinery/runner";
 import {
-  elementCount,
-  formatElement,
+  decodeText,
   InputError,
   isNpy,
   isSafetensors,
@@ -69,7 +66,7 @@ function opened(model: Model, original?: InputFile): Opened {
 function holdsOnlyArrays({ name, bytes }: InputFile): boolean {
   if (isNpy(bytes) || isSafetensors(bytes)) return true;
   if (isZip(bytes)) return /\.npz$/i.test(name);
-  const head = new TextDecoder().decode(bytes.subarray(0, 1 << 16));
+  const head = decodeText(bytes.subarray(0, 1 << 16));
   if (/func\.func|^ML.R/s.test(head)) return false;
   return /\.(csv|tsv|json|dat)$/i.test(name) || /^[\s\d.,;e+-]*\d[\s\d.,;e+-]*$/i.test(head);
 }
@@ -114,10 +111,11 @@ export function fold({ job }: Session, text: string): Opened {
 export async function readArrayFiles(
   _: Session,
   files: readonly (File | InputFile)[],
+  byColumn = true,
 ): Promise<Map<string, Tensor>> {
   const arrays = new Map<string, Tensor>();
   for (const { name, bytes } of await Promise.all(files.map(load))) {
-    for (const [key, tensor] of readArrays(name, bytes)) {
+    for (const [key, tensor] of readArrays(name, bytes, { byColumn })) {
       if (arrays.has(key)) throw new InputError(`Two of the files hold ${quoted(key)}. Load one.`);
       arrays.set(key, tensor);
     }
@@ -126,48 +124,40 @@ export async function readArrayFiles(
 }
 
 export async function withWeights(session: Session, files: readonly (File | InputFile)[]) {
-  const model = supplyWeights(session.model, await readArrayFiles(session, files));
+  const model = supplyWeights(session.model, await readArrayFiles(session, files, false));
   return opened({ ...model, name: session.job.source.name, hints: session.job.source.hints });
 }
 
 export interface Assignment {
   readonly inputs: Readonly<Record<string, InputChoice>>;
+  /** The defaults that no longer stand, now that there is real data. */
+  readonly dropped: readonly string[];
   readonly sizes: Sizes;
 }
 
-type Given = readonly (Tensor | undefined)[];
-
 function match(analysis: Analysis, arrays: ReadonlyMap<string, Tensor>, argument?: string): Given {
-  if (argument === undefined) return matchInputs(analysis, arrays);
+  if (argument === undefined) return matchInputs(analysis, arrays).inputs;
   const tensor = arrays.size === 1 ? [...arrays.values()][0] : arrays.get(argument);
-  if (tensor) return matchInputs(analysis, [[argument, tensor]]);
+  const others = analysis.arguments.flatMap(({ name }, i) => (name === argument ? [] : [i]));
+  if (tensor) {
+    const { inputs } = matchInputs(analysis, [[argument, tensor]], others);
+    return inputs.map((input, i) => (others.includes(i) ? undefined : input));
+  }
   const keys = [...arrays.keys()].slice(0, 8).map(quoted).join(", ");
   throw new InputError(
     `The file holds ${keys}, and none is called ${argument}. Drop it on the page to match them all.`,
   );
 }
 
-function assignment(session: Session, given: Given, label: string): Assignment {
-  const { analysis, job } = session;
-  const { sizes, diagnostics } = sizesFromInputs(analysis, given);
-  throwOnErrors(diagnostics);
-  const inputs = analysis.arguments.flatMap(({ name, shape, contents }, index) => {
-    const tensor = given[index];
-    if (!tensor || contents) return [];
-    // A scalar stays editable. f32 digits would read back as another f64, so only like types do.
-    const scalar = shape.length === 0 && elementCount(tensor.shape) === 1;
-    const earlier = own(job.inputs, name);
-    const range = earlier?.kind === "value" ? earlier.range : undefined;
-    const choice: InputChoice =
-      scalar &&
-      (tensor.dtype === analysis.arguments[index].dtype ||
-        !/f/.test(tensor.dtype) ||
-        tensor.dtype === "f64")
-        ? { kind: "value", text: formatElement(tensor, 0), range }
-        : { kind: "array", name: label, tensor };
-    return [[name, choice] as const];
-  });
-  return { inputs: Object.fromEntries(inputs), sizes };
+function assignment(session: Session, arrays: Given, label: string): Assignment {
+  const { job } = session;
+  const amended = amend(session.with({ sizes: {} }), { arrays, label });
+  const added = Object.entries(amended.inputs).filter(([name, c]) => c !== own(job.inputs, name));
+  return {
+    inputs: withTypedScalars(session, Object.fromEntries(added), job.inputs),
+    dropped: Object.keys(job.inputs).filter((name) => !Object.hasOwn(amended.inputs, name)),
+    sizes: amended.sizes,
+  };
 }
 
 const reversed = (tensor: Tensor) =>

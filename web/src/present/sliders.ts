@@ -1,4 +1,4 @@
-import { choiceOf } from "../inputs/choice.ts";
+import { choiceOf } from "@refinery/runner";
 import { hasSlider } from "../inputs/range.ts";
 import type { Summary } from "../shapes/worker.ts";
 import { dimensionKey, type Document, inputKey, own } from "../store/document.ts";

@@ -1,6 +1,7 @@
 import "./problems.css";
 import { CircleAlert, Info, TriangleAlert } from "lucide-react";
 import type { ReactNode } from "react";
+import { generateInputs } from "../inputs/generate.ts";
 import { chooseFiles } from "../open/choose.ts";
 import type { Problem } from "../store/problem.ts";
 import { reveal, setSizes } from "../store/store.ts";
@@ -20,7 +21,7 @@ export function SeverityIcon({ severity }: Pick<Problem, "severity">): ReactNode
 }
 
 function Item({
-  problem: { code, severity, message, range, fix },
+  problem: { code, severity, message, range, fix, argument },
 }: {
   problem: Problem;
 }): ReactNode {
@@ -32,6 +33,11 @@ function Item({
         {fix && (
           <button data-fix onClick={() => setSizes(fix.dimensions)}>
             {fix.label}
+          </button>
+        )}
+        {(code === "missing-input" || code === "input-size") && (
+          <button onClick={() => generateInputs(code === "input-size" ? argument : undefined)}>
+            Use generated data
           </button>
         )}
         {code.includes("elided") && (

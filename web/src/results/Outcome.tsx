@@ -1,4 +1,5 @@
 import "./results.css";
+import { extentsOf } from "@refinery/runner";
 import type { ComponentType, ReactNode } from "react";
 import { PlayBar, Trace } from "../live/Play.tsx";
 import type { ViewProps } from "../plots/TensorPlot.tsx";
@@ -6,7 +7,6 @@ import type { PlotChoice } from "../plots/view.ts";
 import { ProblemList } from "../problems/ProblemList.tsx";
 import { run, useRun } from "../run/control.ts";
 import { useSlowRun } from "../run/RunButton.tsx";
-import { extentsOf } from "../shapes/extents.ts";
 import { inputKey, labelOf, own } from "../store/document.ts";
 import { edit, setPlot, useStore } from "../store/store.ts";
 import { Select } from "../ui/Select.tsx";

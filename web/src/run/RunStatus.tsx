@@ -1,4 +1,5 @@
 import "./run.css";
+import { listed } from "@refinery/runner";
 import { type ReactNode, useState } from "react";
 import { attempt, useStore } from "../store/store.ts";
 import { download } from "../ui/download.ts";
@@ -46,6 +47,7 @@ function Details({ output }: { output: Output }): ReactNode {
     typeof count === "number" && formatBytes(count);
   const rows = {
     Engine: output.engine,
+    "Generated inputs": listed(output.generated),
     "Device memory": !stale && isBridge(engine) && formatBytes(engine.memoryBytes),
     Compile: formatDuration(output.compileMs),
     Transfer: insight && formatDuration(output.transferMs),
@@ -84,7 +86,12 @@ export function RunStatus(): ReactNode {
           trigger={
             <button className="quiet" title="Details of the last run" data-stale={stale}>
               <span className="clip">
-                {[output.engine, ...sizes, formatDuration(output.runMs)].join(" · ")}
+                {[
+                  output.engine,
+                  ...sizes,
+                  formatDuration(output.runMs),
+                  ...(output.generated.length > 0 ? ["generated inputs"] : []),
+                ].join(" · ")}
               </span>
             </button>
           }

@@ -6,7 +6,7 @@ import {
   type Port,
   type Sizes,
 } from "@refinery/ir";
-import { extentsOf } from "../shapes/extents.ts";
+import { extentsOf } from "@refinery/runner";
 import { formatBytes, formatCount } from "../ui/format.ts";
 import { isBridge } from "../worker/engines.ts";
 import type { Session } from "../worker/session.ts";

@@ -1,13 +1,12 @@
-import { type Engine, type Executable, isResident, type Resident } from "@refinery/engines";
-import { type Diagnostic, type Module, type Sizes, throwOnErrors } from "@refinery/ir";
-import type { BridgeEngine, BridgeExecutable, Insight } from "@refinery/runtime-bridge/client";
-import { elementCount, InputError, type Tensor } from "@refinery/tensor";
-import { inputTensor } from "../inputs/tensors.ts";
+import { isResident, type Resident } from "@refinery/engines";
+import type { Sizes } from "@refinery/ir";
+import { type Program, type Run, sameItems } from "@refinery/runner";
+import type { BridgeExecutable, Insight } from "@refinery/runtime-bridge/client";
+import { InputError, type Tensor } from "@refinery/tensor";
 import { gridOf } from "../plots/view.ts";
 import { mentions } from "../shapes/extents.ts";
 import { type Feedback, inputKey } from "../store/document.ts";
 import type { Problem } from "../store/problem.ts";
-import { sameItems } from "../worker/cache.ts";
 import { compact } from "../worker/compact.ts";
 import { engineLabel, isBridge } from "../worker/engines.ts";
 import type { Job, Session } from "../worker/session.ts";
@@ -21,6 +20,8 @@ export interface Output {
   readonly step: number;
   readonly sizes: Sizes;
   readonly engine: string;
+  /** The names of the inputs that were made up. */
+  readonly generated: readonly string[];
   readonly compileMs: number;
   readonly runMs: number;
   readonly transferMs: number;
@@ -29,44 +30,12 @@ export interface Output {
   readonly notes: readonly Problem[];
 }
 
-interface Prepared {
-  readonly engine: Engine;
-  readonly module: Module;
-  readonly executable: Executable;
-  readonly notes: readonly Diagnostic[];
-}
-
-let prepared: Prepared | undefined;
-
-async function prepare(session: Session): Promise<Prepared> {
+async function prepare(session: Session): Promise<Program> {
   session.onProgress({ stage: "Refining" });
   session.check();
   checkPorts(session);
-  const engine = await session.engine();
-  const { module, notes } = session.refined(engine.platform);
-  if (prepared?.engine === engine && prepared.module === module) return prepared;
-  prepared?.executable.dispose();
-  prepared = undefined;
-  throwOnErrors(engine.unsupported(module));
-  session.onProgress({ stage: "Compiling" });
-  const executable = await engine.compile(module, session);
-  prepared = { engine, module, executable, notes };
-  return prepared;
-}
-
-/** Inputs that are already on the device, by argument. */
-let uploads: ({ engine: Engine; tensor: Tensor; resident: Resident } | undefined)[] = [];
-const UPLOAD_ELEMENTS = 1024;
-
-async function place(session: Session, engine: Engine, tensor: Tensor, index: number) {
-  if (!("upload" in engine) || elementCount(tensor.shape) < UPLOAD_ELEMENTS) return tensor;
-  const known = uploads[index];
-  if (known?.engine === engine && known.tensor === tensor) return known.resident;
-  known?.resident.dispose();
-  uploads[index] = undefined;
-  const resident = await (engine as BridgeEngine).upload(tensor, session);
-  uploads[index] = { engine, tensor, resident };
-  return resident;
+  session.admit();
+  return session.compile(await session.engine(), session);
 }
 
 /** The last step's results, which stay with the engine. */
@@ -101,9 +70,10 @@ export interface StepRequest {
 
 async function step(session: Session, request: StepRequest): Promise<Output> {
   const { analysis, sizes } = session;
-  const { engine, executable, notes } = await prepare(session);
+  const program = await prepare(session);
+  const { executable } = program;
   session.onProgress({ stage: "Making inputs" });
-  const initial = session.inputs();
+  const initial = session.inputs.all();
   const sources = analysis.arguments.map(({ name }) => {
     const wire = request.feedback.find(({ argument }) => argument === name);
     return analysis.results.findIndex((result) => result.name === wire?.result);
@@ -112,10 +82,8 @@ async function step(session: Session, request: StepRequest): Promise<Output> {
   if (request.restart || (state && !sameItems(state.keys, keys))) forget();
 
   const started = performance.now();
-  const inputs = [];
-  for (const [index, tensor] of initial.entries()) {
-    inputs.push(state?.results[sources[index]] ?? (await place(session, engine, tensor, index)));
-  }
+  const fed = initial.map((tensor, index) => state?.results[sources[index]] ?? tensor);
+  const inputs = await program.place(fed, session);
   const uploadMs = performance.now() - started;
   session.onProgress({ stage: "Running" });
   const { results, runMs, transferMs } = await (request.feedback.length > 0
@@ -132,14 +100,14 @@ async function step(session: Session, request: StepRequest): Promise<Output> {
     resultCount: results.length,
     step: count,
     sizes,
+    generated: session.inputs.generated,
     engine: [engineLabel(session.engineChoice), executable.backend].filter(Boolean).join(" on "),
     compileMs: executable.compileMs,
     runMs,
     transferMs: transferMs + (remote ? uploadMs + performance.now() - finished : 0),
     peakBytes: executable.peakBytes,
     insight: remote ? (executable as BridgeExecutable).insight : undefined,
-    // An engine may learn something from a run.
-    notes: session.locate([...notes, ...executable.notes]),
+    notes: session.locate(program.notes),
   };
 }
 
@@ -151,18 +119,15 @@ export async function advance(session: Session, request: StepRequest): Promise<O
     // A bridge that has restarted has lost the executable and every buffer.
     if (isBridge(session.job.engine)) {
       forget();
-      for (const upload of uploads) upload?.resident.dispose();
-      uploads = [];
-      prepared = undefined;
+      session.warm.cool();
     }
     throw error;
   }
 }
 
 /** One plain run, which leaves play mode's state alone. */
-export async function once(session: Session, tensors: readonly Tensor[]) {
-  const { engine, executable } = await prepare(session);
-  return { engine: engine.name, results: (await executable.run(tensors, session)).results };
+export async function once(session: Session): Promise<Run> {
+  return session.run((await prepare(session)).engine, session);
 }
 
 /** A result with more elements is swept by its mean. */
@@ -179,7 +144,7 @@ export async function sample(
     inputs: { ...session.job.inputs, ...changes.inputs },
   });
   const { executable } = await prepare(changed);
-  const tensors = changed.inputs();
+  const tensors = changed.inputs.all();
   const { results } = await executable.run(tensors, changed);
   if (name === undefined)
     return { values: [(await executable.run(tensors, changed)).runMs], mean: false };
@@ -201,7 +166,7 @@ export function inputs(session: Session, keys: readonly string[]): Map<string, T
   checkMemory(analysis, sizes, (at) => portBytes(ports, at), USE_COMMAND);
   return new Map(
     ports.map((port) => {
-      const { tensor } = inputTensor(session, analysis.arguments.indexOf(port));
+      const { tensor } = session.inputs.at(analysis.arguments.indexOf(port));
       return [inputKey(port.name), compact(tensor)];
     }),
   );
@@ -215,5 +180,5 @@ export async function artifact(session: Session): ReturnType<BridgeExecutable["a
 /** The milliseconds of warm runs, timed beside the bridge's device. */
 export async function time(session: Session, runs: number): Promise<readonly number[]> {
   const { executable } = await prepare(session);
-  return (executable as BridgeExecutable).time(session.inputs(), runs, session);
+  return (executable as BridgeExecutable).time(session.inputs.all(), runs, session);
 }

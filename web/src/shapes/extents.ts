@@ -1,10 +1,4 @@
-import { type Dim, evaluate, type Sizes } from "@refinery/ir";
-
-/** Undefined when a size depends on the data, or is impossible. */
-export function extentsOf(shape: readonly Dim[], sizes: Sizes): number[] | undefined {
-  const extents = shape.map((dim) => evaluate(dim, sizes) ?? -1);
-  return extents.every((extent) => Number.isInteger(extent) && extent >= 0) ? extents : undefined;
-}
+import type { Dim } from "@refinery/ir";
 
 export function mentions(dim: Dim, name: string): boolean {
   if (typeof dim === "number") return false;

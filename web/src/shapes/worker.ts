@@ -14,13 +14,11 @@ import {
   type TensorShape,
   walk,
 } from "@refinery/ir";
-import { checkInputs } from "../inputs/tensors.ts";
+import { Cache, defaultsOf, extentsOf } from "@refinery/runner";
 import { gpuAttributes } from "../iree/attributes.ts";
 import type { Problem, TextRange } from "../store/problem.ts";
-import { Cache } from "../worker/cache.ts";
 import { isBridge, platformOf } from "../worker/engines.ts";
 import type { Session } from "../worker/session.ts";
-import { extentsOf } from "./extents.ts";
 
 /** What the page knows of the module, whatever its sizes. */
 export interface Summary extends Pick<
@@ -38,6 +36,8 @@ export interface Summary extends Pick<
 /** What follows from the sizes, the inputs and the engine. */
 export interface Sizing {
   readonly sizes: Sizes;
+  /** What a run takes where the document says nothing. */
+  readonly defaults: ReturnType<typeof defaultsOf>;
   readonly problems: readonly Problem[];
 }
 
@@ -70,14 +70,16 @@ export async function summarize(session: Session): Promise<Summary> {
 
 export async function size(session: Session): Promise<Sizing> {
   const { analysis, sizes } = session;
+  const defaults = defaultsOf(session);
   const refusals = checkSizes(analysis, sizes);
-  if (errorsOf(refusals).length > 0) return { sizes, problems: session.locate(refusals) };
+  if (errorsOf(refusals).length > 0) return { sizes, defaults, problems: session.locate(refusals) };
   const limits = isBridge(session.job.engine)
     ? (await import("../dimensions/worker.ts")).deviceWarnings(session)
     : sizeLimits(analysis, sizes);
   return {
     sizes,
-    problems: [...session.locate([...refusals, ...limits]), ...checkInputs(session)],
+    defaults,
+    problems: session.locate([...refusals, ...limits, ...session.problems()]),
   };
 }
 

@@ -1,5 +1,4 @@
 import { withoutUnusedConstants } from "@refinery/workspace";
-import { choiceOf } from "../inputs/choice.ts";
 import { settled } from "../store/derive.ts";
 import type { Document } from "../store/document.ts";
 import { flushEdits } from "../store/drafts.ts";
@@ -9,13 +8,10 @@ import { useStore } from "../store/store.ts";
 export async function pinnedDocument(): Promise<Document> {
   flushEdits();
   await settled();
-  const { document, summary, sizing } = useStore.getState();
-  const inputs = (summary?.arguments ?? []).flatMap((port, index) =>
-    port.contents ? [] : [[port.name, choiceOf(document.inputs, port, index)] as const],
-  );
+  const { document, sizing } = useStore.getState();
   return withoutUnusedConstants({
     ...document,
-    sizes: { ...document.sizes, ...sizing?.sizes },
-    inputs: { ...document.inputs, ...Object.fromEntries(inputs) },
+    sizes: { ...document.sizes, ...sizing?.defaults.sizes },
+    inputs: { ...document.inputs, ...sizing?.defaults.inputs },
   });
 }

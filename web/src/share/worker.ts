@@ -1,21 +1,23 @@
-import { printModule, sizesFromInputs, throwOnErrors } from "@refinery/ir";
-import { compareTensors, InputError, writeNpz } from "@refinery/tensor";
+import { printModule } from "@refinery/ir";
 import {
-  compareToReference,
-  type Document,
-  documentFragment,
+  extentsOf,
   makeReference,
   moduleDigest,
-  type Reference,
-  storedRun,
+  reproduce,
+  storedPlan,
   type Verdict,
+} from "@refinery/runner";
+import { compareTensors, InputError, writeNpz } from "@refinery/tensor";
+import {
+  type Document,
+  documentFragment,
+  type Reference,
   writeBundle,
   writeScripts,
 } from "@refinery/workspace";
 import { version } from "../../../package.json";
 import { checkMemory, checkPorts, portBytes, USE_COMMAND } from "../run/memory.ts";
 import { once } from "../run/worker.ts";
-import { extentsOf } from "../shapes/extents.ts";
 import { platformOf } from "../worker/engines.ts";
 import type { Session } from "../worker/session.ts";
 import { offlinePage } from "./offline.ts";
@@ -28,7 +30,7 @@ export function fragment(_: Session, document: Document): string | undefined {
 function stillHolds(session: Session, document: Document): boolean {
   const { reference } = document;
   if (reference?.module !== moduleDigest(document)) return false;
-  const inputs = session.inputs();
+  const inputs = session.inputs.all();
   return (
     Object.entries(session.sizes).every(([name, size]) => reference.sizes[name] === size) &&
     inputs.length === reference.inputs.length &&
@@ -43,10 +45,8 @@ export async function bundle(session: Session, document: Document): Promise<Blob
   session.check();
   checkPorts(session);
   if (stillHolds(session, document)) return draft(session, document);
-  const { analysis, sizes } = session;
-  const inputs = session.inputs();
-  const run = { ...(await once(session, inputs)), release: version, sizes, inputs };
-  return draft(session, { ...document, reference: makeReference(document, analysis, run) });
+  const reference = makeReference(session.analysis, await once(session), version);
+  return draft(session, { ...document, reference });
 }
 
 /** As it stands, with no run. */
@@ -73,8 +73,8 @@ export function scripts(session: Session): Blob {
       "Some sizes depend on the data, so JAX cannot run this module. Share a bundle instead.",
     );
   }
-  const inputs = session
-    .inputs()
+  const inputs = session.inputs
+    .all()
     .map((tensor, i) => ({ name: analysis.arguments[i].name, tensor }));
   return new Blob([writeScripts({ text: printModule(module), platform, inputs, results })]);
 }
@@ -84,16 +84,10 @@ export async function check(
   session: Session,
   reference: Reference,
 ): Promise<{ verdicts: Verdict[]; edited: boolean }> {
-  // The stored sizes are under the names of the time, and the inputs' shapes say the same.
-  const stored = storedRun(reference, session.analysis);
-  const { sizes, diagnostics } = sizesFromInputs(session.analysis, stored.inputs);
-  throwOnErrors(diagnostics);
-  const { results } = await once(
-    session.with({ sizes: { ...stored.sizes, ...sizes } }),
-    stored.inputs,
-  );
+  const stored = storedPlan(session, reference);
+  checkPorts(stored);
   return {
-    verdicts: compareToReference(reference, results),
+    verdicts: await reproduce(stored, reference, await stored.engine(), stored),
     edited: reference.module !== moduleDigest(session.job),
   };
 }
@@ -103,5 +97,5 @@ export function inputsFile(session: Session): Uint8Array {
   const { analysis, sizes } = session;
   session.check();
   checkMemory(analysis, sizes, (at) => 2 * portBytes(analysis.arguments, at), USE_COMMAND);
-  return writeNpz(session.inputs().map((tensor, i) => [analysis.arguments[i].name, tensor]));
+  return writeNpz(session.inputs.all().map((tensor, i) => [analysis.arguments[i].name, tensor]));
 }

@@ -1,6 +1,7 @@
 import type { Source } from "@refinery/workspace";
 
 export type { Document, Feedback, InputChoice, SliderRange, Source } from "@refinery/workspace";
+export { own } from "@refinery/runner";
 export { newDocument } from "@refinery/workspace";
 
 export function textSource(name: string, text: string): Source {
@@ -19,11 +20,6 @@ export function inputKey(argument: string): string {
 export function labelOf(key: string): string {
   if (key.startsWith("input.")) return `${key.slice(6)} (input)`;
   return key.replace(/^result\.(.+)$|^result\['([^']+)'\]$/s, "$1$2");
-}
-
-/** Names come from strangers' modules, and one may be `constructor`. */
-export function own<T>(record: Readonly<Record<string, T>>, name: string): T | undefined {
-  return Object.hasOwn(record, name) ? record[name] : undefined;
 }
 
 export function without<T>(record: Readonly<Record<string, T>>, name: string): Record<string, T> {

@@ -1,4 +1,5 @@
 import type { Sizes } from "@refinery/ir";
+import { chosen } from "@refinery/runner";
 import { create } from "zustand";
 import type { LoadedKernels } from "../kernels/load.ts";
 import type { PlotChoice } from "../plots/view.ts";
@@ -173,10 +174,10 @@ export function setSizes(changed: Sizes): void {
   edit(({ sizes }) => ({ sizes: { ...sizes, ...changed } }));
 }
 
-/** Undefined goes back to the default. */
+/** Undefined goes back to the default. A default that the user has set is one no longer. */
 export function setInput(name: string, choice: InputChoice | undefined): void {
   edit(({ inputs }) => ({
-    inputs: choice ? { ...inputs, [name]: choice } : without(inputs, name),
+    inputs: choice ? { ...inputs, [name]: chosen(choice) } : without(inputs, name),
   }));
 }
 

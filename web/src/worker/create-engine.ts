@@ -1,22 +1,18 @@
 import type { Engine } from "@refinery/engines";
-import { Cache } from "./cache.ts";
-import { type BridgeChoice, type BrowserEngine, type EngineChoice, isBridge } from "./engines.ts";
+import { Cache } from "@refinery/runner";
+import { type Host, type LocalEngineName, openEngine } from "@refinery/runner/engines";
+import { type BridgeChoice, type EngineChoice, isBridge } from "./engines.ts";
 import type { Session } from "./session.ts";
 
-const FACTORIES: Readonly<Record<BrowserEngine, () => Promise<Engine>>> = {
-  wasm: async () =>
-    (await import("@refinery/engines/wasm")).createWasmEngine({
-      threads: {
-        count: crossOriginIsolated ? navigator.hardwareConcurrency : 1,
-        spawn: () => new Worker(new URL("wasm-helper.ts", import.meta.url), { type: "module" }),
-      },
-    }),
-  interpreter: async () => (await import("@refinery/engines/interpreter")).createInterpreter(),
-  onnx: async () => (await import("../onnx/engine.ts")).onnxEngine(false),
-  "onnx-f32": async () => (await import("../onnx/engine.ts")).onnxEngine(true),
+const TAB: Host = {
+  threads: {
+    count: globalThis.crossOriginIsolated ? navigator.hardwareConcurrency : 1,
+    spawn: () => new Worker(new URL("wasm-helper.ts", import.meta.url), { type: "module" }),
+  },
+  onnx: async (useF32) => (await import("../onnx/engine.ts")).onnxEngine(useF32),
 };
 
-const local = new Map<BrowserEngine, Engine>();
+const local = new Map<LocalEngineName, Engine>();
 const remote = new Cache<{ engine?: Engine }>();
 
 async function bridgeEngine(choice: BridgeChoice, session: Session): Promise<Engine> {
@@ -32,7 +28,7 @@ async function bridgeEngine(choice: BridgeChoice, session: Session): Promise<Eng
 
 export async function createEngine(choice: EngineChoice, session: Session): Promise<Engine> {
   if (isBridge(choice)) return bridgeEngine(choice, session);
-  const engine = local.get(choice.name) ?? (await FACTORIES[choice.name]());
+  const engine = local.get(choice.name) ?? (await openEngine(choice.name, TAB));
   local.set(choice.name, engine);
   return engine;
 }

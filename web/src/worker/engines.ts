@@ -1,24 +1,6 @@
 import type { Engine } from "@refinery/engines";
+import { ENGINES, type LocalEngineName } from "@refinery/runner/engines";
 import type { IreeOptions, RuntimeName } from "@refinery/runtime-bridge/client";
-
-/** create-engine.ts says how to make each. */
-export const BROWSER_ENGINES = {
-  wasm: { label: "Browser", detail: "Compiles to WebAssembly. Fast, in true f64." },
-  interpreter: {
-    label: "Browser, interpreter",
-    detail: "The reference: slower, and runs every op.",
-  },
-  onnx: {
-    label: "Browser, ONNX Runtime",
-    detail: "On WebGPU where the browser and the types allow it, else on wasm.",
-  },
-  "onnx-f32": {
-    label: "Browser, ONNX Runtime in f32",
-    detail: "Rounds an f64 model to f32, so that WebGPU can run it, and shows the error.",
-  },
-};
-
-export type BrowserEngine = keyof typeof BROWSER_ENGINES;
 
 export interface BridgeAddress {
   readonly url: string;
@@ -40,14 +22,14 @@ export interface BridgeChoice {
   readonly iree?: IreeOptions | undefined;
 }
 
-export type EngineChoice = { readonly name: BrowserEngine } | BridgeChoice;
+export type EngineChoice = { readonly name: LocalEngineName } | BridgeChoice;
 
 export function isBridge(choice: EngineChoice): choice is BridgeChoice {
   return "address" in choice;
 }
 
 export function engineLabel(choice: EngineChoice): string {
-  return isBridge(choice) ? choice.label : BROWSER_ENGINES[choice.name].label;
+  return isBridge(choice) ? choice.label : ENGINES[choice.name].label;
 }
 
 export function platformOf(choice: EngineChoice): Engine["platform"] {

@@ -1,8 +1,8 @@
-import { printModule } from "@refinery/ir";
 import { batch, checkBatch } from "@refinery/ir/lift";
-import { InputError, quoted } from "@refinery/tensor";
+import { portIndex } from "@refinery/runner";
+import { checkKeepsArrays, derivedFrom, saveDerived } from "../bundles.ts";
 import type { EngineOptions } from "../engines.ts";
-import { checkWritable, writeOutput } from "../files.ts";
+import { checkWritable } from "../files.ts";
 import { checking, tellEdits } from "../lifting.ts";
 import { open } from "../open.ts";
 import type { ModelOptions } from "../options.ts";
@@ -17,27 +17,19 @@ export interface BatchFileOptions extends ModelOptions, EngineOptions {
 }
 
 export async function batchFile(file: string, options: BatchFileOptions): Promise<void> {
-  await checkWritable(options.output);
-  const { model, analysis } = await open(file, options);
-  const names = analysis.arguments.map(({ name }) => name);
-  const position = (word: string): number => {
-    const index = names.includes(word)
-      ? names.indexOf(word)
-      : Number(/^(?:arg)?(\d+)$/.exec(word)?.[1]);
-    if (index < names.length) return index;
-    const listed = names.map((name, i) => `${i} (${name})`).join(", ") || "none";
-    throw new InputError(`There is no argument ${quoted(word)}. The model has ${listed}.`);
-  };
-  const words = options.args
-    ?.flatMap((list) => list.split(",").map((word) => word.trim()))
-    .filter(Boolean);
+  const { output, dim: name, trailing } = options;
+  await checkWritable(output);
+  const opened = await open(file, options);
+  const { model, analysis } = opened;
   const args =
-    words?.map(position) ?? analysis.arguments.flatMap(({ contents }, i) => (contents ? [] : [i]));
-  const settings = { args, name: options.dim, trailing: options.trailing };
+    options.args?.map((word) => portIndex(analysis.arguments, word, "argument")) ??
+    analysis.arguments.flatMap(({ contents }, i) => (contents ? [] : [i]));
+  const settings = { args, name, trailing };
   await reporting(model, async () => {
+    checkKeepsArrays(opened, output);
     const { module, edits } = batch(analysis, settings);
     report(model, await checking(options, (run) => checkBatch(module, analysis, settings, run)));
-    await writeOutput(options.output, printModule(module));
+    await saveDerived(output, module, () => derivedFrom(opened, module, { [name]: 1 }));
     tellEdits(model, edits, options.verbose);
     say("note", "Checked against a loop over samples.");
   });

@@ -1,10 +1,9 @@
-import { type InputFile, refine, type Sizes } from "@refinery/ir";
+import { type InputFile, sizeLimits } from "@refinery/ir";
+import type { Plan } from "@refinery/runner";
 import type { BridgeExecutable, IreePlatform, RuntimeName } from "@refinery/runtime-bridge/client";
 import { localBridge } from "@refinery/runtime-bridge/server";
 import { formatBytes } from "@refinery/tensor";
-import { compileFor } from "../compile.ts";
 import { checkWritable, writeOutput } from "../files.ts";
-import { givenInputs } from "../inputs.ts";
 import type { NativeOptions } from "../native-options.ts";
 import {
   type DeviceOptions,
@@ -16,7 +15,7 @@ import {
 import { open, type Opened } from "../open.ts";
 import type { InputOptions, ModelOptions } from "../options.ts";
 import { print, report, reporting, UsageError } from "../report.ts";
-import { chosenSizes } from "../sizes.ts";
+import { settle, withEverySize } from "../settle.ts";
 
 interface Options extends ModelOptions, InputOptions, NativeOptions, DeviceOptions {
   readonly engine: RuntimeName;
@@ -32,20 +31,20 @@ export async function compile(file: string, options: Options): Promise<void> {
   const opened = await open(file, options);
   if (output !== undefined) await checkWritable(output);
   const { name, bytes } = await reporting(opened.model, async () => {
-    const sizes = chosenSizes(opened, await givenInputs(opened, options), options);
-    return target ? build(opened, sizes, target, options) : compileHere(opened, sizes, options);
+    const plan = withEverySize(await settle(opened, options));
+    return target ? build(opened, plan, target, options) : compileHere(opened, plan, options);
   });
   if (output !== undefined) await writeOutput(output, bytes);
   else print(`Add -o ${name} to keep what was compiled (${formatBytes(bytes.length)}).`);
 }
 
 async function build(
-  { model, analysis }: Opened,
-  sizes: Sizes,
+  { model }: Opened,
+  plan: Plan,
   target: IreePlatform,
   options: Options,
 ): Promise<InputFile> {
-  const { module, notes } = refine(analysis, sizes, { platform: "cpu" });
+  const { module, notes } = plan.refined("cpu", false);
   report(model, notes);
   const iree = ireeOptionsOf(options);
   const bridge = localBridge(settingsOf(options));
@@ -57,16 +56,13 @@ async function build(
   }
 }
 
-async function compileHere(
-  { model, analysis }: Opened,
-  sizes: Sizes,
-  options: Options,
-): Promise<InputFile> {
-  const engine = await openNativeEngine(options.engine, options, { analysis, sizes });
+async function compileHere({ model }: Opened, plan: Plan, options: Options): Promise<InputFile> {
+  const engine = await openNativeEngine(options.engine, options, plan);
   try {
-    const executable = (await compileFor(engine, analysis, sizes, (notes) =>
-      report(model, notes),
-    )) as BridgeExecutable;
+    report(model, sizeLimits(plan.analysis, plan.sizes, engine.platform));
+    const program = await plan.compile(engine);
+    report(model, program.notes);
+    const executable = program.executable as BridgeExecutable;
     if (options.output !== "-") {
       const devices = engine.devices.map(({ id }) => id).join(", ");
       print(`Compiled for ${devices} in ${Math.round(executable.compileMs)} ms`);

@@ -9,12 +9,11 @@ import {
 } from "@refinery/ir";
 import { DTYPES, formatBytes } from "@refinery/tensor";
 import { costReport, printCost } from "../cost.ts";
-import { givenInputs } from "../inputs.ts";
 import { open } from "../open.ts";
 import type { InputOptions, ModelOptions } from "../options.ts";
 import { report, reporting } from "../report.ts";
+import { settle } from "../settle.ts";
 import { signatureOf } from "../signature.ts";
-import { chosenSizes, unsetDimensions } from "../sizes.ts";
 import { printTable } from "../table.ts";
 
 interface Options extends ModelOptions, InputOptions {
@@ -57,9 +56,11 @@ export async function inspect(file: string, options: Options): Promise<void> {
   const opened = await open(file, options);
   const { model, analysis } = opened;
   await reporting(model, async () => {
-    const sizes = chosenSizes(opened, await givenInputs(opened, options), options);
+    // A bundle's own sizes would hide the formulas.
+    const plan = opened.plan.with({ sizes: {}, inputs: {} });
+    const sizes = (await settle({ ...opened, plan }, options)).knownSizes;
     const limits =
-      unsetDimensions(analysis, sizes).length > 0
+      Object.keys(sizes).length < analysis.dimensions.length
         ? []
         : sizeLimits(analysis, sizes, options.platform);
     report(model, limits);

@@ -1,13 +1,18 @@
-import { type Diagnostic, printModule } from "@refinery/ir";
+import type { Diagnostic, Module, Sizes } from "@refinery/ir";
 import { checkLift, KEEP, lift, type LiftSource, type Question } from "@refinery/ir/lift";
+import { checkKeepsArrays, derivedFrom, saveDerived, withRun } from "../bundles.ts";
 import type { EngineOptions } from "../engines.ts";
-import { checkWritable, writeOutput } from "../files.ts";
+import { execute } from "../execute.ts";
+import { checkWritable } from "../files.ts";
 import { checking, tellEdits } from "../lifting.ts";
-import { open, type Opened } from "../open.ts";
-import type { Assignments, ModelOptions } from "../options.ts";
+import { bundledModel, open, type Opened, planOf } from "../open.ts";
+import type { Assignments, ExpectOptions, ModelOptions } from "../options.ts";
 import { report, Reported, reporting, say, UsageError } from "../report.ts";
+import { settle } from "../settle.ts";
 
-export interface LiftOptions extends ModelOptions, EngineOptions {
+export interface LiftOptions extends ModelOptions, EngineOptions, ExpectOptions {
+  readonly inputs?: readonly string[];
+  readonly seed?: number;
   readonly dim: Assignments<readonly number[]>;
   readonly set?: Assignments;
   readonly keepOthers?: boolean;
@@ -22,6 +27,22 @@ function asError({ id, span, what, value, suggestion }: Question): Diagnostic {
   const flags = choices.flatMap((choice) => (choice ? [`--set '${id}=${choice}'`] : []));
   const message = `Here ${what} is ${value}, which may depend on the size. Say ${flags.join(" or ")}.`;
   return { code: "lift-question", severity: "error", message, span };
+}
+
+/** Writes the module, once it has given the author's own results if there are any. */
+async function save(from: Opened, module: Module, sizes: Sizes, options: LiftOptions) {
+  const { output, inputs, seed, expect } = options;
+  if ((inputs ?? expect) === undefined)
+    return saveDerived(output, module, () => derivedFrom(from, module, sizes));
+  const document = derivedFrom(from, module, sizes);
+  const model = bundledModel(output, document);
+  await reporting(model, async () => {
+    const lifted = planOf(model, document);
+    const opened = { model, plan: lifted, analysis: lifted.analysis };
+    const plan = await settle(opened, { inputs, seed });
+    const executed = await execute(model, plan, options);
+    await saveDerived(output, module, () => withRun(document, plan, executed, options));
+  });
 }
 
 export async function liftFiles(files: readonly string[], options: LiftOptions): Promise<void> {
@@ -42,6 +63,12 @@ export async function liftFiles(files: readonly string[], options: LiftOptions):
     sizes: Object.fromEntries(dims.map(([dimension, sizes]) => [dimension, sizes[k]])),
   }));
   const [{ model }] = opened;
+  // The export whose arrays and notes the lifted model keeps.
+  const kept = Math.max(
+    0,
+    opened.findIndex((each) => each.document ?? each.model.arrays.size),
+  );
+  checkKeepsArrays(opened[kept], options.output);
   await reporting(model, async () => {
     const { module, edits, questions, notes } = lift(sources, {
       answers: options.set,
@@ -59,7 +86,7 @@ export async function liftFiles(files: readonly string[], options: LiftOptions):
       throw new Reported();
     }
     report(model, await checking(options, (run) => checkLift(module, sources, run)));
-    await writeOutput(options.output, printModule(module));
+    await save(opened[kept], module, sources[kept].sizes, options);
     tellEdits(model, edits, options.verbose);
     say(
       "note",

@@ -3,11 +3,12 @@ import { runnerOn } from "@refinery/engines/runner";
 import * as ir from "@refinery/ir";
 import { checkLift, lift as liftSources } from "@refinery/ir/lift";
 import { readBundle } from "@refinery/workspace";
-import { DEFAULT_ENGINE, usingEngine } from "../engines.ts";
+import { derivedFrom } from "../bundles.ts";
 import { bundledModel } from "../open.ts";
+import { requested, withEverySize } from "../settle.ts";
 import { signatureOf } from "../signature.ts";
 import { contentsOf, guarded, modelOf, rethrow } from "./models.ts";
-import { runContents } from "./run.ts";
+import { engineFor, runOpened } from "./run.ts";
 import type {
   FixedExport,
   Lifted,
@@ -27,21 +28,17 @@ export * from "./types.ts";
 export function read(source: string | Uint8Array, options: ReadOptions = {}): Model {
   const { name = "model", entry } = options;
   return guarded({ name, text: "" }, () => {
-    if (typeof source === "string") return modelOf(ir.readText(source, { name }), { entry });
+    if (typeof source === "string") return modelOf(ir.readText(source, { name }), undefined, entry);
     // A plain copy, because a Buffer's `slice` does not copy and the caller may reuse it.
     const files = [{ name, bytes: new Uint8Array(source) }];
     const document = readBundle(files);
-    if (!document) return modelOf(ir.readModel(files), { entry });
-    return modelOf(bundledModel(name, document), {
-      entry: entry ?? document.entry,
-      rename: document.rename,
-    });
+    return modelOf(document ? bundledModel(name, document) : ir.readModel(files), document, entry);
   });
 }
 
 /** The model's dimensions, constraints and shapes, with any given sizes put in. */
 export function infer(model: Model, sizes: Sizes = {}): Signature {
-  const { source, analysis } = contentsOf(model);
+  const { model: source, analysis } = contentsOf(model);
   return guarded(source, () => {
     ir.throwOnErrors(ir.checkSizes(analysis, sizes));
     return signatureOf(analysis, sizes);
@@ -50,10 +47,13 @@ export function infer(model: Model, sizes: Sizes = {}): Signature {
 
 /** The text of a static module that plain XLA compiles. */
 export function refine(model: Model, sizes: Sizes, options: RefineOptions = {}): string {
-  const { source, analysis } = contentsOf(model);
-  return guarded(source, () =>
-    ir.printModule(ir.refine(analysis, sizes, { platform: options.platform }).module),
-  );
+  const opened = contentsOf(model);
+  return guarded(opened.model, () => {
+    const plan = withEverySize(requested(opened, { sizes }).plan);
+    plan.check();
+    const { platform } = options;
+    return ir.printModule(ir.refine(plan.analysis, plan.sizes, { platform }).module);
+  });
 }
 
 /** Makes one model with placeholders of fixed-size exports, and checks it against each. */
@@ -63,7 +63,7 @@ export async function lift(
 ): Promise<Lifted> {
   if (exports.length === 0) throw new TypeError("lift() needs at least one export.");
   const sources = exports.map(({ model, sizes }) => {
-    const { source, analysis } = contentsOf(model);
+    const { model: source, analysis } = contentsOf(model);
     return { name: source.name, text: source.text, analysis, sizes };
   });
   try {
@@ -80,11 +80,13 @@ export async function lift(
         ),
       );
     }
-    const remarks = await usingEngine({ engine: DEFAULT_ENGINE }, (engine) =>
-      checkLift(module, sources, runnerOn(engine)),
-    );
+    const remarks = await checkLift(module, sources, runnerOn(await engineFor({})));
+    const document = derivedFrom(contentsOf(exports[0].model), module, exports[0].sizes);
     return {
-      model: read(ir.printModule(module), { name: "lifted" }),
+      model: modelOf(
+        ir.readText(document.source.text, { ...document.source, name: "lifted" }),
+        document,
+      ),
       edits: edits.map(({ what, formula, basis }) => ({ what, formula, basis })),
       warnings: [...notes, ...remarks].map(({ message }) => message),
     };
@@ -93,8 +95,8 @@ export async function lift(
   }
 }
 
-/** Compiles the model at the sizes of its inputs, and runs it once. */
+/** Compiles the model at the sizes of its inputs, and runs it. It stays compiled for the next call. */
 export async function run(model: Model, options: RunOptions = {}): Promise<Run> {
-  const contents = contentsOf(model);
-  return runContents(contents, options).catch((fault: unknown) => rethrow(fault, contents.source));
+  const opened = contentsOf(model);
+  return runOpened(opened, options).catch((fault: unknown) => rethrow(fault, opened.model));
 }

@@ -1,23 +1,13 @@
-import {
-  type Analysis,
-  analyze,
-  DiagnosticError,
-  LineIndex,
-  type Model as Source,
-  printModule,
-  throwOnErrors,
-} from "@refinery/ir";
+import { DiagnosticError, LineIndex, type Model as Source, printModule } from "@refinery/ir";
 import { InputError } from "@refinery/tensor";
+import type { Document } from "@refinery/workspace";
+import { type Opened, planOf } from "../open.ts";
+import { UsageError } from "../report.ts";
 import { type Model, type Problem, RefineryError } from "./types.ts";
 
-export interface Contents {
-  readonly source: Source;
-  readonly analysis: Analysis;
-}
+const contents = new WeakMap<Model, Opened>();
 
-const contents = new WeakMap<Model, Contents>();
-
-export function contentsOf(model: Model): Contents {
+export function contentsOf(model: Model): Opened {
   const found = contents.get(model);
   if (!found) throw new TypeError("A model must come from read() or lift().");
   return found;
@@ -25,12 +15,15 @@ export function contentsOf(model: Model): Contents {
 
 /** Turns a fault of the user's into the public error, with its lines. */
 export function rethrow(fault: unknown, { name, text }: Pick<Source, "name" | "text">): never {
-  if (!(fault instanceof InputError)) throw fault;
+  if (!(fault instanceof InputError || fault instanceof UsageError)) throw fault;
   const lines = new LineIndex(text);
   const problems: Problem[] =
     fault instanceof DiagnosticError
-      ? fault.diagnostics.map(({ message, span }) => ({
-          message,
+      ? fault.diagnostics.map(({ code, message, span }) => ({
+          message:
+            code === "missing-input" || code === "input-size"
+              ? `${message} A seed generates them.`
+              : message,
           ...(span && lines.position(span.start)),
         }))
       : [{ message: fault.message }];
@@ -48,13 +41,9 @@ export function guarded<Result>(source: Pick<Source, "name" | "text">, work: () 
   }
 }
 
-export function modelOf(source: Source, options: Analysis["options"] = {}): Model {
-  return guarded(source, () => {
-    throwOnErrors(source.diagnostics);
-    const analysis = analyze(source.module, { hints: source.hints, ...options });
-    throwOnErrors(analysis.diagnostics);
-    const model = { name: source.name, text: () => printModule(source.module) };
-    contents.set(model, { source, analysis });
-    return model;
-  });
+export function modelOf(model: Source, document?: Document, entry?: string): Model {
+  const plan = guarded(model, () => planOf(model, document, { entry }));
+  const handle = { name: model.name, text: () => printModule(model.module) };
+  contents.set(handle, { model, plan, analysis: plan.analysis, document });
+  return handle;
 }

@@ -1,11 +1,7 @@
-import {
-  checkSizes,
-  completeInputs,
-  type Diagnostic,
-  matchInputs,
-  sizesFromInputs,
-  throwOnErrors,
-} from "@refinery/ir";
+import type { Engine } from "@refinery/engines";
+import { DiagnosticError, sizeLimits } from "@refinery/ir";
+import { missingInputs, type Warm } from "@refinery/runner";
+import { DEFAULT_ENGINE, ENGINE_NAMES } from "@refinery/runner/engines";
 import {
   contiguous,
   type DType,
@@ -15,19 +11,16 @@ import {
   InputError,
   isFloat,
   isComplex,
-  parseTensor,
   quoted,
   type Tensor,
   within,
 } from "@refinery/tensor";
-import { compileFor } from "../compile.ts";
-import { DEFAULT_ENGINE, ENGINE_NAMES, usingEngine } from "../engines.ts";
-import { unsetDimensions } from "../sizes.ts";
-import type { Contents } from "./models.ts";
+import { startEngine } from "../engines.ts";
+import type { Opened } from "../open.ts";
+import { requested } from "../settle.ts";
 import type { NdArray, Run, RunOptions } from "./types.ts";
 
-function tensorOf(input: NdArray | number): Tensor {
-  if (typeof input === "number") return parseTensor(String(input));
+function tensorOf(input: NdArray): Tensor {
   const { shape, data } = input;
   if (!Object.hasOwn(DTYPES, input.dtype))
     throw new InputError(
@@ -51,51 +44,58 @@ function tensorOf(input: NdArray | number): Tensor {
   return tensor;
 }
 
-export async function runContents(
-  { source, analysis }: Contents,
-  options: RunOptions,
-): Promise<Run> {
-  const { engine = DEFAULT_ENGINE, device, seed, signal } = options;
-  if (!ENGINE_NAMES.includes(engine))
-    throw new InputError(`The engines are ${ENGINE_NAMES.join(", ")}.`);
-  const named = Object.entries(options.inputs ?? {}).map(
-    ([name, input]) => [name, within(name, () => tensorOf(input))] as const,
-  );
-  const given = matchInputs(analysis, named);
-  if (given.includes(undefined))
-    matchInputs(analysis, source.arrays).forEach((tensor, i) => (given[i] ??= tensor));
-  const missing = analysis.arguments
-    .filter(({ contents }, i) => !given[i] && !contents)
-    .map(({ name }) => name);
-  if (missing.length > 0 && seed === undefined)
-    throw new InputError(`Give ${missing.join(", ")} in inputs, or a seed to generate them from.`);
-  const { sizes, diagnostics } = sizesFromInputs(analysis, given, options.sizes);
-  throwOnErrors(diagnostics);
-  throwOnErrors(checkSizes(analysis, sizes));
-  const unset = unsetDimensions(analysis, sizes);
-  if (unset.length > 0) throw new InputError(`Give ${unset.join(", ")} in sizes.`);
+const engines = new Map<string, Promise<Engine>>();
 
-  const notes: Diagnostic[] = [];
-  return usingEngine({ engine, device }, async (opened) => {
-    const executable = await compileFor(
-      opened,
-      analysis,
-      sizes,
-      (told) => notes.push(...told),
-      signal,
-    );
-    try {
-      const { inputs, roundings } = completeInputs(analysis, given, sizes, seed ?? 0);
-      const results = (await executable.run(inputs, { signal })).results.map((result, i) => {
-        const { dtype, shape, data } = contiguous(result);
-        return { name: analysis.results[i].name, dtype, shape, data };
-      });
-      const warnings = notes
-        .filter(({ severity }) => severity !== "note")
-        .map(({ message }) => message);
-      return { sizes, results, warnings: [...roundings, ...warnings] };
-    } finally {
-      executable.dispose();
-    }
+/** Engines stay open, so that what they compiled stays warm. None keeps the process alive. */
+export function engineFor({ engine = DEFAULT_ENGINE, device }: RunOptions): Promise<Engine> {
+  const name = ENGINE_NAMES.find((known) => known === engine);
+  if (!name) throw new InputError(`The engines are ${ENGINE_NAMES.join(", ")}.`);
+  const key = `${name} ${device}`;
+  const opening = engines.get(key) ?? startEngine({ engine: name, device });
+  engines.set(key, opening);
+  opening.catch(() => engines.delete(key));
+  return opening;
+}
+
+/** Unlike the command, the library makes nothing up unless it is given a seed. */
+export function planFor(opened: Opened, options: RunOptions): ReturnType<typeof requested> {
+  const given = Object.entries(options.inputs ?? {});
+  const arrays = given.flatMap(([name, input]) =>
+    typeof input === "number" ? [] : [[name, within(name, () => tensorOf(input))] as const],
+  );
+  const values = given.flatMap(([name, input]) =>
+    typeof input === "number" ? [[name, Object.is(input, -0) ? "-0" : String(input)]] : [],
+  );
+  const { sizes, seed } = options;
+  const found = requested(opened, { arrays, values: Object.fromEntries(values), sizes, seed });
+  const { unset } = found.plan.inputs;
+  if (unset.length > 0) throw new DiagnosticError([missingInputs(unset)]);
+  return found;
+}
+
+const turns = new WeakMap<Warm, Promise<unknown>>();
+const unwanted = new FinalizationRegistry((warm: Warm) => warm.cool());
+
+/** A model keeps one compiled program, so its calls take turns. */
+export function inTurn<Result>({ plan }: Opened, work: () => Promise<Result>): Promise<Result> {
+  if (!turns.has(plan.warm)) unwanted.register(plan, plan.warm);
+  const turn = (turns.get(plan.warm) ?? Promise.resolve()).then(work);
+  turns.set(plan.warm, turn.then(Boolean, Boolean));
+  return turn;
+}
+
+export async function runOpened(opened: Opened, options: RunOptions): Promise<Run> {
+  const { plan, notes } = planFor(opened, options);
+  plan.admit();
+  const engine = await engineFor(options);
+  const run = await inTurn(opened, () => plan.run(engine, { signal: options.signal }));
+  const { analysis } = opened;
+  const results = run.results.map((result, i) => {
+    const { dtype, shape, data } = contiguous(result);
+    return { name: analysis.results[i].name, dtype, shape, data };
   });
+  const remarks = [...run.notes, ...sizeLimits(analysis, run.sizes, engine.platform)];
+  const warnings = [...notes, ...remarks.filter(({ severity }) => severity !== "note")];
+  const { sizes, generated } = run;
+  return { sizes, results, generated, warnings: warnings.map(({ message }) => message) };
 }

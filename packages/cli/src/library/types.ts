@@ -74,12 +74,12 @@ export interface Lifted {
 export interface RunOptions {
   /** By the name of the argument. A number stands for a scalar. */
   readonly inputs?: Readonly<Record<string, NdArray | number>>;
-  /** For the dimensions that the inputs leave open. */
+  /** For the dimensions that the inputs leave open. A bundle's own sizes and inputs fill in the rest. */
   readonly sizes?: Sizes;
   /** Generates the inputs that are not given. Without it, a missing input is an error. */
   readonly seed?: number;
-  /** `wasm` unless given. `xla` and `iree` install their runtime on first use. */
-  readonly engine?: "wasm" | "interpreter" | "onnx" | "xla" | "iree";
+  /** A name that `--engine` takes; `wasm` unless given. A native one installs its runtime on first use. */
+  readonly engine?: string;
   /** For `xla` and `iree`: `cpu`, `gpu`, or an id from `refinery devices`. */
   readonly device?: string;
   readonly signal?: AbortSignal;
@@ -88,6 +88,8 @@ export interface RunOptions {
 export interface Run {
   readonly sizes: Sizes;
   readonly results: readonly (NdArray & { readonly name: string })[];
+  /** The arguments whose values were made up, from the seed or from a bundle's recipes. */
+  readonly generated: readonly string[];
   /** Such as an input that was rounded to its argument's type. Show them to the user. */
   readonly warnings: readonly string[];
 }

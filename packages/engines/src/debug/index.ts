@@ -1,3 +1,4 @@
+export { watchChecks } from "./checks.ts";
 export { type Comparison, compareRuns, type Pair, type Parting } from "./compare.ts";
 export { findNonFinite, type NonFiniteReport, type Origin } from "./non-finite.ts";
 export { openProbe, type Probe, type Reading, type Runner } from "./probes.ts";

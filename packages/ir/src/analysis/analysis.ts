@@ -66,6 +66,8 @@ export interface Hints {
   /** Likewise; sizes in JAX's spelling. */
   readonly argumentShapes?: readonly (readonly string[] | undefined)[] | undefined;
   readonly resultNames?: readonly (string | undefined)[] | undefined;
+  /** The places, in the original function, of the arguments that the exporter left out. */
+  readonly droppedArguments?: readonly number[] | undefined;
 }
 
 export interface AnalyzeOptions {

@@ -201,6 +201,7 @@ export function readJaxExport(bytes: Uint8Array): JaxExport {
     );
     const hints: Hints = {
       platforms,
+      droppedArguments: paths.flatMap((_, i) => (isKept.has(i) ? [] : [i])),
       argumentNames: isNamed ? undefined : [...tokens, ...kept.map((i) => paths[i])],
       argumentShapes: [
         ...tokens,

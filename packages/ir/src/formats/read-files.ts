@@ -1,7 +1,9 @@
 import {
+  decodeText,
   InputError,
   isNpy,
   isSafetensors,
+  isText,
   isZip,
   quoted,
   readArrays,
@@ -17,15 +19,6 @@ import { isJaxExport, readJaxExport } from "./jax-export.ts";
 import type { InputFile, Model } from "./model.ts";
 import { loadBytecode, readText } from "./read-text.ts";
 import { isTorchMeta, withTorchWeights } from "./torch-xla.ts";
-
-/** Windows PowerShell's `>` writes UTF-16, with a byte order mark. */
-function decode(bytes: Uint8Array): string {
-  const mark = (bytes[0] << 8) | bytes[1];
-  const encoding = mark === 0xfffe ? "utf-16le" : mark === 0xfeff ? "utf-16be" : "utf-8";
-  return new TextDecoder(encoding).decode(bytes);
-}
-
-const isText = (bytes: Uint8Array): boolean => !decode(bytes.subarray(0, 4096)).includes("\0");
 
 function readOne(file: InputFile): Model {
   return { ...within(file.name, () => readContent(file)), original: file };
@@ -54,7 +47,7 @@ function readContent({ name, bytes }: InputFile): Model {
       `it holds ${bytes.length} bytes of text; the limit is ${LIMITS.textBytes}. Export bytecode instead.`,
     );
   }
-  return readText(decode(bytes), { name });
+  return readText(decodeText(bytes), { name });
 }
 
 function onlyArrays(): InputError {
@@ -68,7 +61,7 @@ function rank({ name, bytes }: InputFile): number {
   if (isJaxExport(bytes)) return 4;
   if (isBytecode(bytes)) return 3;
   if (!isText(bytes)) return 0;
-  const head = decode(bytes.subarray(0, 1 << 20));
+  const head = decodeText(bytes.subarray(0, 1 << 20));
   if (/^[ \t]*(?:#loc\d* = |"?(?:builtin\.)?module\b.*\{$|"?func\.func\b)/m.test(head)) {
     // A README or a script may quote a module.
     return /\.(?:md|py|jl|log)$/i.test(name) ? 1 : 2;
@@ -115,7 +108,7 @@ function withArrays(model: Model, files: readonly InputFile[]): Model {
   for (const { name, bytes } of files.filter(holdsArrays)) {
     let own: Map<string, Tensor>;
     try {
-      own = readArrays(name, bytes);
+      own = readArrays(name, bytes, { byColumn: true });
     } catch (error) {
       // JSON beside a module is as often a manifest as data.
       if (!(error instanceof InputError) || !/\.json$/i.test(name)) throw error;

@@ -1,4 +1,5 @@
-import { analyze, matchInputs, readModel } from "@refinery/ir";
+import { analyze, readModel } from "@refinery/ir";
+import { matchInputs } from "@refinery/runner";
 import { fromValues, toValues, writeNpy } from "@refinery/tensor";
 import { gzipSync, zipSync } from "fflate";
 import { describe, expect, test } from "vitest";
@@ -7,7 +8,7 @@ import { bytesOf, encode, meaning, open, openBytes, textOf } from "./helpers.ts"
 const REACTANT = "cases/reactant-static-export";
 const files = (record) => Object.entries(record).map(([name, bytes]) => ({ name, bytes }));
 const inputsOf = (model) =>
-  matchInputs(analyze(model.module, { hints: model.hints }), model.arrays).map(
+  matchInputs(analyze(model.module, { hints: model.hints }), model.arrays).inputs.map(
     (tensor) => tensor && toValues(tensor),
   );
 

@@ -1,22 +1,47 @@
 import Papa from "papaparse";
-import { InputError, quoted, within } from "../errors.ts";
+import { InputError, quoted } from "../errors.ts";
 import { formatElement } from "../format.ts";
 import { contiguous, elementCount, type Tensor } from "../tensor.ts";
+import { reshape, slice } from "../views.ts";
 import { fromScalars, parseScalar, type Scalar } from "./scalars.ts";
 
 /** What a CSV file holds: `[rows, columns]`, or `[rows]` when it has one column. */
 export interface Table extends Tensor {
   /** The header's names; empty without a header. */
   readonly columns: readonly string[];
+  /** For each column, its first cell that is not a number. Such a column holds zeros. */
+  readonly faults: readonly (string | undefined)[];
 }
 
 export function isTable(tensor: Tensor): tensor is Table {
   return "columns" in tensor;
 }
 
+/** The table, if every column of it is numbers. */
+export function wholeTable(table: Table): Table {
+  const fault = table.faults.find(Boolean);
+  if (fault) throw new InputError(fault);
+  return table;
+}
+
+export function columnOf(table: Table, index: number): Table {
+  const [rows] = table.shape;
+  const matrix = reshape(table, [rows, table.faults.length]);
+  const values = contiguous(slice(matrix, [0, index], [rows, index + 1]));
+  const [columns, faults] = [table.columns.slice(index, index + 1), [table.faults[index]]];
+  return wholeTable({ ...reshape(values, [rows]), columns, faults });
+}
+
+/** A header often gives the unit: `sigma (GeV)`, `flux[Jy]`, `t / s`. `x[0]` has none. */
+export function withoutUnit(name: string): string {
+  return name.replace(/(?<=\S)\s*(?:[([{](?![\d'"]+[\])]|['"])|\s\/\s|,\s).*$/s, "");
+}
+
 interface Row {
   readonly line: number;
+  /** Without the empty ones at its end, which `written` counts too. */
   readonly cells: string[];
+  readonly written: number;
 }
 
 /** Digits with decimal or thousands marks, in any country's style. */
@@ -52,7 +77,7 @@ function rowsOf(text: string): Row[] {
   const rows = data.map((cells) => {
     const line = next++;
     for (const cell of cells) if (cell.includes("\n")) next += cell.split("\n").length - 1;
-    return { line, cells: cells.map((cell) => cell.trim()) };
+    return { line, cells: cells.map((cell) => cell.trim()), written: cells.length };
   });
   if (errors.length > 0) {
     const line = rows[errors[0].row ?? 0]?.line ?? 1;
@@ -70,7 +95,10 @@ function decimalMarkIn(cell: string): string | undefined {
   if (!MARKED.test(cell)) return undefined;
   const marks = cell.match(/[.,]/g) ?? [];
   if (marks.length === 0 || /^\D?[1-9]\d{0,2}[.,]\d{3}$/.test(cell)) return undefined;
-  if (marks.length === 1 || marks[0] !== marks.at(-1)) return marks.at(-1);
+  if (marks.length === 1) return marks[0];
+  // A date such as 01.02.2024 is no number.
+  if (!/^\D?\d{1,3}([.,]\d{3})+([.,]\d*)?$/.test(cell)) return undefined;
+  if (marks[0] !== marks.at(-1)) return marks.at(-1);
   return marks[0] === "." ? "," : ".";
 }
 
@@ -124,15 +152,17 @@ const WORDY_NUMBER = /^\d+\s|\s\d+$|\d[.,]\d/;
  * so that it is reported and not skipped.
  */
 function firstDataRow(rows: readonly Row[]): number {
-  const width = rows.findLast(({ cells }) => cells.some(looksNumeric))?.cells.length ?? 0;
+  const last = rows.findLast(({ cells }) => cells.some(looksNumeric))?.cells ?? [];
+  const isLikeLast = ({ cells }: Row) =>
+    last.every((cell, column) => !looksNumeric(cell) || looksNumeric(cells[column] ?? ""));
   let first = -1;
   for (const [i, row] of rows.entries()) {
     if (isComment(row)) continue;
     const filled = row.cells.filter((cell) => cell !== "");
     const numeric = filled.filter(looksNumeric).length;
     const mistyped = (cell: string) => MISTYPED.test(cell) || (i > 0 && WORDY_NUMBER.test(cell));
-    if (numeric === filled.length) return first < 0 ? i : first;
-    if (row.cells.length < width) continue;
+    if (numeric === filled.length || (numeric > 0 && isLikeLast(row))) return first < 0 ? i : first;
+    if (row.cells.length < last.length) continue;
     if (numeric === 0 && !filled.every(mistyped)) first = -1;
     else if (first < 0) first = i;
   }
@@ -144,18 +174,37 @@ function headerNames({ cells }: Row): string[] {
   return cells.with(0, cells[0].replace(/^#\s*/, ""));
 }
 
-export function readCsv(text: string): Table {
-  const all = rowsOf(text);
+/**
+ * Whether the first row is the `0,1,2` that pandas writes for columns with no names. It writes a
+ * float as `3.0`, so the way the numbers below are written often tells.
+ */
+function isNumberedHeader([{ line, cells }, ...below]: readonly Row[]): boolean {
+  const names = cells[0] === "" ? cells.slice(1) : cells;
+  if (below.length === 0 || names.some((name, i) => name !== String(i))) return false;
+  const has = (pattern: RegExp, column: number) =>
+    below.some((row) => pattern.test(row.cells[column] ?? ""));
+  if (cells[0] === "") return has(/./, 0);
+  if (cells.some((_, i) => has(/^-?\d+$/, i) && has(/^-?\d+[.,]\d+$/, i))) return false;
+  if (cells.every((_, i) => has(/^-?\d+[.,]0$/, i))) return true;
+  throw new InputError(
+    `line ${line} may be data, or the column numbers that pandas writes as a header. If it is data, write its first cell as 0.0. If not, remove it, or save with header=False.`,
+  );
+}
+
+/** The rows of data, each with as many cells as the first, and the names above them. */
+function layoutOf(all: readonly Row[]): { header: readonly string[]; rows: readonly Row[] } {
   const first = firstDataRow(all);
   if (first < 0) throw new InputError("it holds no numbers. Give a table with a row per line.");
-  const rows = all.slice(first).filter((row) => !isComment(row));
-  const width = rows[0].cells.length;
   const above = all.slice(0, first).map(headerNames);
+  const named = first > 0 && !isComment(all[first - 1]) ? above[first - 1].length : 0;
+  const rows = all.slice(first).filter((row) => !isComment(row));
+  for (const { cells, written } of rows)
+    while (cells.length < Math.min(named, written)) cells.push("");
+  const width = rows[0].cells.length;
   // Of a row of names and a row of units below it, the names.
   const fitting = above.filter((names) => names.length === width);
   const isUnits = (names: string[]) => names.every((name) => /^([[(].*)?$/.test(name));
   const header = fitting.findLast((names) => !isUnits(names)) ?? [];
-  const named = first > 0 && !isComment(all[first - 1]) ? above[first - 1].length : 0;
   if (header.length === 0 && named === 1 && width === 2 && !/\s/.test(above[first - 1][0])) {
     if (rows.every(({ cells }) => /^-?\d+(,\d+)?$/.test(cells.join()))) {
       throw new InputError(
@@ -170,23 +219,37 @@ export function readCsv(text: string): Table {
       `line ${odd.line} has ${odd.cells.length} cells, where the lines above have ${expected}. Write nan for a missing value, and remove notes and totals.`,
     );
   }
+  if (header.length > 0 || !isNumberedHeader(rows)) return { header, rows };
+  return { header: rows[0].cells, rows: rows.slice(1) };
+}
+
+export function readCsv(text: string): Table {
+  const { header, rows } = layoutOf(rowsOf(text));
+  const width = rows[0].cells.length;
   let margin = 0;
-  while (rows.every(({ cells }) => cells[margin] === "")) margin++;
-  // pandas and R number the rows in a first column that has no name.
+  while (!header[margin] && rows.every(({ cells }) => cells[margin] === "")) margin++;
+  // pandas and R label the rows in a first column that has no name.
   const origin = Number(rows[0].cells[0]);
-  const numbered = (origin === 0 || origin === 1) && margin === 0 && header[0] === "";
-  if (numbered && rows.every(({ cells }, i) => cells[0] === String(origin + i))) margin = 1;
+  const counts = rows.every(({ cells }, i) => cells[0] === String(origin + i)) && origin <= 1;
+  if (margin === 0 && header[0] === "" && (counts || header[1] === "0")) margin = 1;
 
   const decimal = decimalMark(rows);
   const values: Scalar[] = [];
+  const faults = Array.from({ length: width - margin }, (): string | undefined => undefined);
   for (const { line, cells } of rows) {
     for (let column = margin; column < width; column++) {
-      const place = `line ${line}, column ${column + 1}`;
-      values.push(within(place, () => readCell(cells[column], decimal)));
+      try {
+        values.push(faults[column - margin] ? 0 : readCell(cells[column], decimal));
+      } catch (fault) {
+        if (!(fault instanceof InputError)) throw fault;
+        faults[column - margin] = `line ${line}, column ${column + 1}: ${fault.message}`;
+        values.push(0);
+      }
     }
   }
   const shape = width - margin === 1 ? [rows.length] : [rows.length, width - margin];
-  return { ...fromScalars(shape, values), columns: header.slice(margin) };
+  const table = { ...fromScalars(shape, values), columns: header.slice(margin), faults };
+  return header.length > 0 ? table : wholeTable(table);
 }
 
 /** A line per row, with every digit. The last axis runs along a line; a vector is a column. */
@@ -198,5 +261,8 @@ export function writeCsv(tensor: Tensor, columns?: readonly string[]): string {
   for (let start = 0; start < elementCount(plain.shape); start += width) {
     lines.push(Array.from({ length: width }, (_, i) => formatElement(plain, start + i)).join(","));
   }
+  // A first line of 0,1,2 could be taken for a header.
+  if (lines[0]?.split(",").every((cell, i) => cell === String(i)))
+    lines[0] = `0.0${lines[0].slice(1)}`;
   return lines.map((line) => `${line}\n`).join("");
 }

@@ -1,10 +1,11 @@
 import { InputError, quoted, within } from "../errors.ts";
 import type { Tensor } from "../tensor.ts";
-import { readCsv } from "./csv.ts";
+import { readCsv, wholeTable } from "./csv.ts";
 import { readJson } from "./json.ts";
 import { ARRAY_LIMITS } from "./limits.ts";
 import { isNpy, readNpy } from "./npy.ts";
 import { isSafetensors, readSafetensors } from "./safetensors.ts";
+import { decodeText, isText } from "./text.ts";
 import { isZip, unzip } from "./zip.ts";
 
 const USE_NPZ = "Load it in Python and save the arrays with numpy.savez.";
@@ -19,8 +20,6 @@ const FOREIGN: readonly (readonly [start: string, message: string])[] = [
   ["\x80", `it is a pickle, which can run code when opened. ${USE_NPZ}`],
   ["\x1f\x8b", "it is packed with gzip. Unpack it first."],
   ["\xd0\xcf\x11\xe0", `it is an Excel workbook. ${USE_CSV}`],
-  ["\xff\xfe", "it is UTF-16 text. Save it as UTF-8."],
-  ["\xfe\xff", "it is UTF-16 text. Save it as UTF-8."],
 ];
 
 function readNpz(bytes: Uint8Array): Map<string, Tensor> {
@@ -45,14 +44,14 @@ function readNpz(bytes: Uint8Array): Map<string, Tensor> {
   return arrays;
 }
 
-function read(stem: string, bytes: Uint8Array): Map<string, Tensor> {
+function read(stem: string, bytes: Uint8Array, options: ReadArraysOptions): Map<string, Tensor> {
   if (isNpy(bytes)) return new Map([[stem, readNpy(bytes)]]);
   if (isZip(bytes)) return readNpz(bytes);
   if (isSafetensors(bytes)) return readSafetensors(bytes);
   const start = String.fromCharCode(...bytes.subarray(0, 256));
   const foreign = FOREIGN.find(([magic]) => start.startsWith(magic));
   if (foreign) throw new InputError(foreign[1]);
-  if (start.includes("\0")) {
+  if (!isText(bytes)) {
     throw new InputError("it is not .npy, .npz, safetensors, or JSON, CSV or TSV text in UTF-8.");
   }
   if (bytes.length > ARRAY_LIMITS.textBytes) {
@@ -61,15 +60,26 @@ function read(stem: string, bytes: Uint8Array): Map<string, Tensor> {
     );
   }
   // A Markdown fence comes along when a table is copied from a chat or a notebook.
-  const text = new TextDecoder().decode(bytes).replace(/^```\w*$/gm, "");
-  return /^\s*[[{]/.test(text) ? readJson(stem, text) : new Map([[stem, readCsv(text)]]);
+  const text = decodeText(bytes).replace(/^```\w*$/gm, "");
+  if (/^\s*[[{]/.test(text)) return readJson(stem, text);
+  const table = readCsv(text);
+  return new Map([[stem, options.byColumn ? table : wholeTable(table)]]);
+}
+
+export interface ReadArraysOptions {
+  /** Lets a table have columns that are not numbers, for a caller that asks for each with `columnOf`. */
+  readonly byColumn?: boolean;
 }
 
 /**
  * The arrays of a .npy, .npz, safetensors, JSON, CSV or TSV file, told apart by content.
  * An array with no key of its own takes the file's name, without folder or extension.
  */
-export function readArrays(name: string, bytes: Uint8Array): Map<string, Tensor> {
+export function readArrays(
+  name: string,
+  bytes: Uint8Array,
+  options: ReadArraysOptions = {},
+): Map<string, Tensor> {
   const stem = name.replace(/^.*[/\\]/s, "").replace(/\.[^.]*$/, "");
-  return within(name, () => read(stem, bytes));
+  return within(name, () => read(stem, bytes, options));
 }

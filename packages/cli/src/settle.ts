@@ -1,0 +1,66 @@
+import { type Diagnostic, DiagnosticError, error, type Model, type Sizes } from "@refinery/ir";
+import { amend, matchInputs, type Plan, portIndex } from "@refinery/runner";
+import { InputError, parseTensor, type Tensor, transpose } from "@refinery/tensor";
+import { type Opened, readArrayFiles } from "./open.ts";
+import type { InputOptions } from "./options.ts";
+import { report } from "./report.ts";
+
+/** Flags, or a call of the library, with everything by name. */
+export interface Request {
+  readonly sizes?: Sizes | undefined;
+  readonly arrays?: readonly (readonly [string, Tensor])[] | undefined;
+  readonly values?: Readonly<Record<string, string>> | undefined;
+  readonly transpose?: readonly string[] | undefined;
+  readonly seed?: number | undefined;
+}
+
+/** The document's inputs, then those that came beside the model, then the arrays, then the values. */
+export function requested(
+  { model, plan }: { readonly model: Model; readonly plan: Plan },
+  request: Request,
+): { plan: Plan; notes: Diagnostic[] } {
+  const { analysis } = plan;
+  const ports = analysis.arguments;
+  const values = ports.map((): string | undefined => undefined);
+  for (const [name, text] of Object.entries(request.values ?? {})) {
+    const at = portIndex(ports, name, "argument");
+    if (values[at] !== undefined) throw new InputError(`${ports[at].name} is given twice.`);
+    values[at] = text;
+  }
+  const places = (given: readonly unknown[]) =>
+    ports.flatMap((_, i) => (values[i] !== undefined || given[i] ? [i] : []));
+  const { inputs: arrays, notes } = matchInputs(analysis, request.arrays ?? [], places([]));
+  if (places(arrays).length < ports.length) {
+    const beside = matchInputs(analysis, model.arrays, places(arrays));
+    beside.inputs.forEach((tensor, i) => (arrays[i] ??= tensor));
+    notes.push(...beside.notes);
+  }
+  for (const name of request.transpose ?? []) {
+    const at = portIndex(ports, name, "argument");
+    const tensor = values[at] === undefined ? arrays[at] : parseTensor(values[at]);
+    if (!tensor) throw new InputError(`--transpose ${name}: no array was given for it.`);
+    arrays[at] = transpose(tensor, tensor.shape.map((_, axis) => axis).reverse());
+    values[at] = undefined;
+  }
+  const { sizes, seed } = request;
+  return { plan: plan.with(amend(plan, { sizes, arrays, values, seed })), notes };
+}
+
+/** The plan with what the flags say. */
+export async function settle(opened: Opened, options: InputOptions): Promise<Plan> {
+  const { dim: sizes, set: values, transpose, seed } = options;
+  const arrays = await readArrayFiles(options.inputs ?? [], { byColumn: true });
+  const { plan, notes } = requested(opened, { sizes, arrays, values, transpose, seed });
+  report(opened.model, notes);
+  return plan;
+}
+
+/** For a command that writes a module at one size, where a default would pass unseen. */
+export function withEverySize(plan: Plan): Plan {
+  const { sizes, knownSizes } = plan;
+  const unset = Object.keys(sizes).filter((name) => !Object.hasOwn(knownSizes, name));
+  if (unset.length === 0) return plan;
+  const message = `No size is given for ${unset.join(", ")}. Use --dim, or --inputs with the arrays.`;
+  const fix = { label: "Set the sizes", dimensions: sizes };
+  throw new DiagnosticError([{ ...error("missing-size", message), fix }]);
+}

@@ -58,6 +58,7 @@ async function smoothness(name: string, text: string): Promise<Row[]> {
   await page.getByRole("menuitem", { name: /^Model/ }).click();
   await (await chooser).setFiles(join(folder, `${name}.mlir`));
   await soon(page).toHaveTitle(new RegExp(name));
+  await page.getByRole("tab", { name: "Source" }).click();
   await soon(page.locator(".hint").first()).toBeVisible();
   await soon(page.locator('.results[aria-busy="false"]')).toBeVisible();
   const live = page.getByRole("checkbox", { name: "Live" });

@@ -171,6 +171,7 @@ export async function chooseEngine(page: Page, name: string | RegExp) {
 }
 
 export async function editorReady(page: Page) {
+  await tab(page, "Source");
   await expect(page.locator(".monaco-editor .view-line").first()).toBeVisible();
 }
 

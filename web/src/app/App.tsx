@@ -1,5 +1,5 @@
 import "./app.css";
-import type { ReactNode } from "react";
+import type { CSSProperties, ReactNode } from "react";
 import { Group, Panel, Separator } from "react-resizable-panels";
 import { Dimensions } from "../dimensions/Dimensions.tsx";
 import { Inputs } from "../inputs/Inputs.tsx";
@@ -42,8 +42,14 @@ function ResultTabs(): ReactNode {
 function Controls(): ReactNode {
   // Fields forget their drafts when another document opens.
   const opened = useStore((state) => state.opened);
+  const longest = useStore(({ summary }) =>
+    [...(summary?.dimensions ?? []), ...(summary?.arguments ?? [])].reduce(
+      (most, { name }) => Math.max(most, name.length),
+      0,
+    ),
+  );
   return (
-    <div className="controls" key={opened}>
+    <div className="model-controls" key={opened} style={{ "--letters": longest } as CSSProperties}>
       <Dimensions />
       <Inputs />
     </div>
@@ -79,6 +85,13 @@ function Wide(): ReactNode {
 /** One half at a time, with the plot above the controls that move it. */
 function Narrow(): ReactNode {
   const half = useStore((state) => state.half);
+  const tab = useStore((state) => state.sourceTab);
+  const part = half === "model" ? "Model" : tab === "notes" ? "Notes" : "Source";
+  const parts = {
+    Model: { half: "model" },
+    Notes: { half: "source", sourceTab: "notes" },
+    Source: { half: "source", sourceTab: tab === "notes" ? "source" : tab },
+  } as const;
   return (
     <div className="narrow">
       {half === "source" ? (
@@ -90,18 +103,11 @@ function Narrow(): ReactNode {
         </div>
       )}
       <div className="narrow-switch" role="group" aria-label="Part of the page">
-        <button
-          aria-pressed={half === "model"}
-          onClick={() => useStore.setState({ half: "model" })}
-        >
-          Model
-        </button>
-        <button
-          aria-pressed={half === "source"}
-          onClick={() => useStore.setState({ half: "source" })}
-        >
-          Source
-        </button>
+        {Object.entries(parts).map(([name, view]) => (
+          <button key={name} aria-pressed={name === part} onClick={() => useStore.setState(view)}>
+            {name}
+          </button>
+        ))}
       </div>
     </div>
   );

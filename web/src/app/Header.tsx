@@ -14,7 +14,7 @@ export function Header(): ReactNode {
   const title = useStore((state) => state.document.title);
   const dark = useDark();
   return (
-    <header className="header">
+    <header className="page-header">
       <h1>
         <img src={`${import.meta.env.BASE_URL}icon.svg`} alt="" width={20} height={20} />
         <span>Refinery</span>

@@ -4,9 +4,11 @@ import { openExample } from "../gallery/open.ts";
 import { openFiles } from "../open/open.ts";
 import { run, startRunning, stop, useRun } from "../run/control.ts";
 import { reopenLast, startSaving } from "../share/autosave.ts";
+import { loadSharing } from "../share/buttons.tsx";
 import { startDeriving } from "../store/derive.ts";
 import { attempt, notify, report, useStore } from "../store/store.ts";
 import { analyst } from "../worker/client.ts";
+import { rememberEngine } from "./remember-engine.ts";
 import { takeUndoKeys } from "./undo.ts";
 
 async function openAddress(): Promise<void> {
@@ -30,7 +32,9 @@ async function openFirstDocument(): Promise<void> {
 
 /** In the capture phase, since the editor keeps keys for itself. */
 function onKeyDown(event: KeyboardEvent): void {
-  if (!(event.ctrlKey || event.metaKey)) return;
+  if (!(event.ctrlKey || event.metaKey) || event.altKey) return;
+  // In Find and Replace, Enter with these keys is Replace All.
+  if (event.target instanceof Element && event.target.closest(".find-widget")) return;
   if (event.key === "Enter") run();
   else if (event.key === "." && useRun.getState().startedAt !== undefined) stop();
   else return;
@@ -42,6 +46,7 @@ export function start(): void {
   analyst.start();
   startDeriving();
   startRunning();
+  rememberEngine();
   startBridge();
   startSaving();
   takeUndoKeys();
@@ -52,4 +57,9 @@ export function start(): void {
     if (title !== before.document.title) document.title = `${title} · Refinery`;
   });
   attempt(openFirstDocument());
+  const unsubscribe = useStore.subscribe(({ sizing }) => {
+    if (!sizing) return;
+    unsubscribe();
+    void loadSharing();
+  });
 }

@@ -38,5 +38,5 @@ export default function SourceEditor(): ReactNode {
     monaco.editor.setModelMarkers(model, "refinery", markers);
   }, [editor, problems]);
 
-  return <div className="editor" ref={host} />;
+  return <div className="editor-host" ref={host} />;
 }

@@ -19,5 +19,5 @@ export function Viewer({ label, text }: { label: string; text: string }): ReactN
     editor.current?.setValue(text);
     editor.current?.restoreViewState(view ?? null);
   }, [label, text]);
-  return <div className="editor" ref={host} />;
+  return <div className="editor-host" ref={host} />;
 }

@@ -59,7 +59,9 @@ export function followStore(editor: Editor): () => void {
     applying = false;
   }
 
-  function show({ revealed }: State) {
+  let shownUnseen = false;
+  function show({ revealed, sourceTab }: State) {
+    shownUnseen = sourceTab !== "source" && !revealed?.select;
     if (!revealed) return;
     // The tab that holds the editor may be coming into view in this same update.
     requestAnimationFrame(() => {
@@ -106,13 +108,9 @@ export function followStore(editor: Editor): () => void {
     if (fresh || next !== text) take(next, fresh ? replace : amend);
     // A hidden editor cannot scroll, so it does so when its tab comes back.
     const back = state.sourceTab === "source" && before.sourceTab !== "source";
-    if (state.revealed !== before.revealed) show(state);
-    else if (
-      back &&
-      state.revealed?.select &&
-      state.cursor?.line === state.revealed.startLineNumber
-    )
-      show(state);
+    const isAtCursor =
+      state.revealed?.select && state.cursor?.line === state.revealed.startLineNumber;
+    if (state.revealed !== before.revealed || (back && (shownUnseen || isAtCursor))) show(state);
   });
   return () => {
     flushTyping();

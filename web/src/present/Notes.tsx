@@ -33,15 +33,34 @@ function formulas(level: TokenizerExtension["level"]): TokenizerExtension {
 
 const markdown = new Marked({ extensions: [formulas("block"), formulas("inline")] });
 
+/** Any smaller is hard to read. */
+const LEAST_SCALE = 0.75;
+
+/** Shrinks a formula that is too wide for the notes. What is still too wide scrolls. */
+function fit(formula: HTMLElement): void {
+  formula.style.fontSize = "";
+  const scale = (formula.clientWidth - 2) / formula.scrollWidth;
+  if (formula.scrollWidth <= formula.clientWidth + 1) return formula.removeAttribute("tabindex");
+  formula.style.fontSize = `${Math.max(scale, LEAST_SCALE)}em`;
+  if (scale < LEAST_SCALE) formula.tabIndex = 0;
+}
+
 function Tex({ text, display }: Formula): ReactNode {
   const span = useRef<HTMLSpanElement>(null);
   useEffect(() => {
     const target = span.current;
     if (!target) return;
     target.textContent = text;
-    void import("./tex.ts").then(({ renderTex }) => renderTex(text, display, target));
+    // Fitting changes the notes' height, which an observer may not do in its own frame.
+    const resizing = new ResizeObserver(() => requestAnimationFrame(() => fit(target)));
+    void import("./tex.ts").then(({ renderTex }) => {
+      renderTex(text, display, target);
+      fit(target);
+    });
+    resizing.observe(target.closest(".notes")!);
+    return () => resizing.disconnect();
   }, [text, display]);
-  return <span ref={span} className={display ? "notes-formula" : undefined} />;
+  return <span ref={span} className={display ? "notes-formula" : "notes-inline-formula"} />;
 }
 
 /** The lexer leaves `&amp;` and its kin as they were typed. A parsed document runs and loads nothing. */

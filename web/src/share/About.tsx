@@ -8,6 +8,7 @@ import { labelOf, own } from "../store/document.ts";
 import { bursts } from "../store/history.ts";
 import { during, edit, useStore } from "../store/store.ts";
 import { Field } from "../ui/Field.tsx";
+import { Name } from "../ui/Name.tsx";
 import { Reproduce } from "./Reproduce.tsx";
 
 const MAX_LABELS = 60;
@@ -74,9 +75,8 @@ function Meanings({ editing }: { editing: boolean }): ReactNode {
       <h2>Meanings and units</h2>
       <div className="meanings">
         {rows.flatMap(({ kind, name, description = "", unit = "" }) => [
-          <code key={kind + name} className="clip" title={name}>
-            {kind === "results" && "→ "}
-            {labelOf(name)}
+          <code key={kind + name} title={name}>
+            <Name>{(kind === "results" ? "→\u00a0" : "") + labelOf(name)}</Name>
           </code>,
           ...Object.entries({ description, unit }).map(([part, text]) =>
             editing ? (

@@ -2,20 +2,21 @@ import { hostedFragment } from "@refinery/workspace";
 import { type ReactNode, useState } from "react";
 import { problemsOf } from "../store/problem.ts";
 import { attempt, useStore } from "../store/store.ts";
+import { savedName } from "../ui/download.ts";
 import { Field } from "../ui/Field.tsx";
 import { analyst } from "../worker/client.ts";
 import { useAnswer } from "../worker/useAnswer.ts";
-import { downloadBundle, downloadPage } from "./downloads.ts";
+import { downloadBundle, downloadPage, fileName } from "./downloads.ts";
 import { pinnedDocument } from "./pinned.ts";
 
 function Copyable({
   label,
   text,
-  href,
+  opens,
 }: {
   label: string;
   text: string;
-  href?: string;
+  opens?: boolean;
 }): ReactNode {
   const [copied, setCopied] = useState<string>();
   const copy = async () => {
@@ -27,8 +28,8 @@ function Copyable({
   return (
     <>
       <span>
-        {href ? (
-          <a href={href} target="_blank" rel="noreferrer">
+        {opens ? (
+          <a href={text} target="_blank" rel="noreferrer">
             {label}
           </a>
         ) : (
@@ -51,21 +52,41 @@ function Copyable({
   );
 }
 
+function frame(address: string): string {
+  const source = address.replaceAll("&", "&amp;").replaceAll('"', "%22");
+  return `<iframe src="${source}" title="A Refinery model" width="100%" height="640" style="border: 0"></iframe>`;
+}
+
+/** The bridge, for one, lets no other site frame its pages. */
+async function allowsFraming(): Promise<boolean> {
+  const response = await fetch("present.html", { method: "HEAD" }).catch(() => undefined);
+  if (!response?.ok || response.headers.has("x-frame-options")) return false;
+  return !/frame-ancestors (?!\*)/.test(response.headers.get("content-security-policy") ?? "");
+}
+
 /** Made from the page's folder and the document alone, so no token can enter. */
-function Links({ fragment }: { fragment: string }): ReactNode {
-  const [workbench, presentation] = ["./", "present.html"].map(
-    (page) => `${new URL(page, location.href).href}#${fragment}`,
-  );
-  const source = presentation.replaceAll("&", "&amp;").replaceAll('"', "%22");
+const linkTo = (page: string, fragment: string) =>
+  `${new URL(page, location.href).href}#${fragment}`;
+
+/** Frames the presentation where other sites can, and otherwise the offline page. */
+function Embed({ fragment }: { fragment: string | undefined }): ReactNode {
+  const name = useStore((state) => savedName(fileName(state.document, "html")));
+  const { value: framed } = useAnswer(allowsFraming, []);
+  if (framed === undefined) return null;
+  if (framed && fragment) {
+    return <Copyable label="Embed" text={frame(linkTo("present.html", fragment))} />;
+  }
   return (
-    <div className="form">
-      <Copyable label="Link" text={workbench} />
-      <Copyable label="Presentation" text={presentation} href={presentation} />
-      <Copyable
-        label="Embed"
-        text={`<iframe src="${source}" title="A Refinery model" width="100%" height="640" style="border: 0"></iframe>`}
-      />
-    </div>
+    <>
+      <Copyable label="Embed" text={frame(encodeURIComponent(name))} />
+      <p className="wide muted">
+        To embed it,{" "}
+        <button className="link" onClick={() => attempt(downloadPage())}>
+          download {name}
+        </button>{" "}
+        and put that file beside your own page. It needs no server.
+      </p>
+    </>
   );
 }
 
@@ -92,7 +113,12 @@ export default function Share(): ReactNode {
   return (
     <div className="share">
       <h2>As a link</h2>
-      {fragment && <Links fragment={fragment} />}
+      {fragment && (
+        <div className="form">
+          <Copyable label="Link" text={linkTo("./", fragment)} />
+          <Copyable label="Presentation" text={linkTo("present.html", fragment)} opens />
+        </div>
+      )}
       {!fragment && (
         <p className={made || problems ? "warning" : "muted"} role="status">
           {problems?.[0].message ??
@@ -113,6 +139,8 @@ export default function Share(): ReactNode {
         value={hosted}
         onCommit={setAddress}
       />
+      <h2>In your own page</h2>
+      <div className="form">{(fragment || made) && <Embed fragment={fragment} />}</div>
       <h2>As a file</h2>
       <div className="row">
         <button onClick={() => attempt(downloadBundle())}>Bundle, with results</button>

@@ -6,12 +6,12 @@ import { download, stem } from "../ui/download.ts";
 import { analyst, runner } from "../worker/client.ts";
 import { pinnedDocument } from "./pinned.ts";
 
-const nameOf = ({ source }: Document, ending: string) =>
+export const fileName = ({ source }: Document, ending: string): string =>
   `${stem(source.name) || "model"}.${ending}`;
 
 export async function downloadDraft(document: Document): Promise<void> {
   download(
-    nameOf(document, "refinery"),
+    fileName(document, "refinery"),
     await working("Packing", analyst.call("share", "draft", document)),
   );
 }
@@ -22,7 +22,7 @@ export async function downloadBundle(): Promise<void> {
   await occupy(async () => {
     try {
       download(
-        nameOf(document, "refinery"),
+        fileName(document, "refinery"),
         await working("Running and packing", runner.call("share", "bundle", document)),
       );
     } catch (error) {
@@ -41,7 +41,11 @@ async function fetchBuilt(name: string): Promise<string> {
   const response = await fetch(`${import.meta.env.BASE_URL}${name}`, { cache: "no-cache" }).catch(
     () => undefined,
   );
-  if (!response?.ok) throw new Error(`The site's file ${name} could not be fetched. Try again.`);
+  if (!response?.ok) {
+    throw new Error(
+      `The site's file ${name} could not be fetched. If its server has stopped, start it again, or download a bundle instead.`,
+    );
+  }
   return response.text();
 }
 
@@ -52,7 +56,7 @@ export async function downloadPage(): Promise<void> {
     fetchBuilt("offline.css"),
   ]);
   download(
-    nameOf(document, "html"),
+    fileName(document, "html"),
     await working("Packing", analyst.call("share", "page", document, script, style)),
   );
   if (useStore.getState().kernels.length > 0) {
@@ -66,7 +70,7 @@ export async function downloadPage(): Promise<void> {
 export async function downloadScripts(): Promise<void> {
   const document = await pinnedDocument();
   download(
-    nameOf(document, "scripts.zip"),
+    fileName(document, "scripts.zip"),
     await working("Packing", analyst.call("share", "scripts")),
   );
 }

@@ -1,9 +1,9 @@
 import { LIMITS } from "@refinery/ir";
 import { openFiles } from "../open/open.ts";
-import { working } from "../store/store.ts";
+import { beginOpening, working } from "../store/store.ts";
 import { formatBytes } from "../ui/format.ts";
 
-async function fetchFile(url: URL): Promise<File> {
+export async function fetchFile(url: URL): Promise<File> {
   const advice = "Download it and open the file instead.";
   const response = await fetch(url, { credentials: "omit", referrerPolicy: "no-referrer" }).catch(
     () => {
@@ -14,19 +14,26 @@ async function fetchFile(url: URL): Promise<File> {
   );
   if (!response.ok || !response.body)
     throw new Error(`${url.host} answered with status ${response.status}. Check the address.`);
-  const parts: BlobPart[] = [];
   let size = 0;
-  for await (const part of response.body) {
-    size += part.length;
-    if (size > LIMITS.bytecodeBytes)
-      throw new Error(
-        `The file is over the limit of ${formatBytes(LIMITS.bytecodeBytes)} for a link. ${advice}`,
-      );
-    parts.push(part);
-  }
-  return new File(parts, url.pathname.split("/").at(-1) || url.host);
+  const counted = new TransformStream<Uint8Array, Uint8Array>({
+    transform(part, stream) {
+      size += part.length;
+      if (size > LIMITS.bytecodeBytes) stream.error();
+      else stream.enqueue(part);
+    },
+  });
+  const blob = await new Response(response.body.pipeThrough(counted)).blob().catch(() => {
+    const cause =
+      size > LIMITS.bytecodeBytes
+        ? `The file is over the limit of ${formatBytes(LIMITS.bytecodeBytes)} for a link.`
+        : `${url.host} broke off before the end of the file.`;
+    throw new Error(`${cause} ${advice}`);
+  });
+  return new File([blob], url.pathname.split("/").at(-1) || url.host);
 }
 
 export async function openHosted(url: URL): Promise<void> {
-  await openFiles([await working(`Fetching from ${url.host}`, fetchFile(url))]);
+  const isLatest = beginOpening();
+  const file = await working(`Fetching from ${url.host}`, fetchFile(url));
+  if (isLatest()) await openFiles([file]);
 }

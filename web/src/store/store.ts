@@ -126,6 +126,11 @@ export function openDocument(
   example?: string,
 ): void {
   enter({ document, opening: { document, example } }, notices);
+  // What the author has to say comes first, and an empty Notes tab would hide a pasted module.
+  const hasNotes = document.notes !== "" || document.reference !== undefined;
+  if (hasNotes || useStore.getState().sourceTab === "notes") {
+    useStore.setState({ sourceTab: hasNotes ? "notes" : "source" });
+  }
 }
 
 let gestureUnderWay: object | undefined;

@@ -1,5 +1,6 @@
 import { Popover as Radix } from "radix-ui";
 import type { ReactElement, ReactNode } from "react";
+import { Boundary } from "./Boundary.tsx";
 
 interface Props {
   readonly label: string;
@@ -22,7 +23,7 @@ export function Popover({ label, align = "end", trigger, children }: Props): Rea
           sideOffset={4}
           collisionPadding={8}
         >
-          {children}
+          <Boundary>{children}</Boundary>
         </Radix.Content>
       </Radix.Portal>
     </Radix.Root>

@@ -1,5 +1,6 @@
 import { Tabs as Radix } from "radix-ui";
-import { Component, type ComponentType, type ReactNode, Suspense } from "react";
+import type { ComponentType, ReactNode } from "react";
+import { Boundary } from "./Boundary.tsx";
 
 export interface Tab {
   readonly id: string;
@@ -8,26 +9,6 @@ export interface Tab {
   readonly View: ComponentType;
   /** Stays mounted while another tab is in view. */
   readonly keep?: true;
-}
-
-/** A view that fails, or fails to load, leaves the rest of the page and the user's work alone. */
-class Boundary extends Component<{ children: ReactNode }, { error?: Error | undefined }> {
-  override state: { error?: Error | undefined } = {};
-
-  static getDerivedStateFromError(error: Error) {
-    return { error };
-  }
-
-  override render(): ReactNode {
-    const { error } = this.state;
-    if (!error) return this.props.children;
-    return (
-      <div className="empty" role="alert">
-        <p>This view failed: {error.message}</p>
-        <button onClick={() => this.setState({ error: undefined })}>Try again</button>
-      </div>
-    );
-  }
 }
 
 interface Props {
@@ -62,9 +43,7 @@ export function Tabs({ label, tabs, value, onChange, children }: Props): ReactNo
           {...(keep && { forceMount: true })}
         >
           <Boundary>
-            <Suspense fallback={<p className="empty">Loading…</p>}>
-              <View />
-            </Suspense>
+            <View />
           </Boundary>
         </Radix.Content>
       ))}

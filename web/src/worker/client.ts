@@ -44,6 +44,11 @@ export class WorkerClient {
     return this.thread;
   }
 
+  /** Fetches a feature's code ahead of its use. */
+  load(feature: keyof Features): Promise<void> {
+    return this.start().remote.load(feature);
+  }
+
   /** Rejects with a `ProblemError`, or with what `isCancelled` recognises. */
   async call<Feature extends keyof Features, Name extends keyof Features[Feature] & string>(
     feature: Feature,

@@ -2,7 +2,7 @@ import type { Progress } from "@refinery/engines";
 import { DiagnosticError, error } from "@refinery/ir";
 import { InputError } from "@refinery/tensor";
 import { expose } from "comlink";
-import { type Problem, ProblemError } from "../store/problem.ts";
+import { isNotLoaded, type Problem, ProblemError, problemsOf } from "../store/problem.ts";
 import { FEATURES } from "./features.ts";
 import { apply, type Patch } from "./patch.ts";
 import { type Job, Session } from "./session.ts";
@@ -25,7 +25,7 @@ function report({ stage, fraction }: Progress): void {
 }
 
 function explain(thrown: unknown, session: Session): readonly Problem[] {
-  if (thrown instanceof ProblemError) return thrown.problems;
+  if (thrown instanceof ProblemError || isNotLoaded(thrown)) return problemsOf(thrown);
   if (thrown instanceof DiagnosticError) return session.locate(thrown.diagnostics);
   if (thrown instanceof InputError) {
     return [error("code" in thrown ? String(thrown.code) : "input", thrown.message)];
@@ -57,6 +57,10 @@ const api = {
     } catch (thrown) {
       return { problems: explain(thrown, session) };
     }
+  },
+
+  async load(feature: keyof typeof FEATURES): Promise<void> {
+    await FEATURES[feature]();
   },
 
   abort(): void {

@@ -1,0 +1,27 @@
+import { notify, useStore } from "../store/store.ts";
+import { type EngineChoice, engineLabel, isBridge } from "../worker/engines.ts";
+import { BROWSER_ENGINES } from "../worker/engines.ts";
+
+/** Per tab, like the bridge's address, which a choice of its devices holds. */
+const KEY = "refinery.engine";
+
+function restore(engine: EngineChoice): void {
+  if (!isBridge(engine)) {
+    if (Object.hasOwn(BROWSER_ENGINES, engine.name)) useStore.setState({ engine });
+    return;
+  }
+  useStore.setState({ engine: { ...engine, iree: undefined } });
+  if (engine.iree?.architecture || engine.iree?.pipeline) {
+    const message = `The reload reset the compiler's options for ${engineLabel(engine)}. Set them again under Engine.`;
+    notify({ severity: "warning", message });
+  }
+}
+
+/** Keeps the chosen engine across a reload. */
+export function rememberEngine(): void {
+  const stored = sessionStorage.getItem(KEY);
+  if (stored) restore(JSON.parse(stored) as EngineChoice);
+  useStore.subscribe(({ engine }, before) => {
+    if (engine !== before.engine) sessionStorage.setItem(KEY, JSON.stringify(engine));
+  });
+}

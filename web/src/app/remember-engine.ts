@@ -1,13 +1,13 @@
+import { ENGINES } from "@refinery/runner/engines";
 import { notify, useStore } from "../store/store.ts";
 import { type EngineChoice, engineLabel, isBridge } from "../worker/engines.ts";
-import { BROWSER_ENGINES } from "../worker/engines.ts";
 
 /** Per tab, like the bridge's address, which a choice of its devices holds. */
 const KEY = "refinery.engine";
 
 function restore(engine: EngineChoice): void {
   if (!isBridge(engine)) {
-    if (Object.hasOwn(BROWSER_ENGINES, engine.name)) useStore.setState({ engine });
+    if (Object.hasOwn(ENGINES, engine.name)) useStore.setState({ engine });
     return;
   }
   useStore.setState({ engine: { ...engine, iree: undefined } });

@@ -23,13 +23,17 @@ export interface Compiled extends Omit<Emitted, "module"> {
   readonly results: readonly Node[];
 }
 
+interface Settings {
+  readonly kernels: CustomKernels;
+  readonly threaded: boolean;
+  readonly relaxed: boolean;
+  /** In bytes. */
+  readonly limit: number;
+}
+
 /** Compiles a lowered module whose sizes are all known. */
-export async function compile(
-  core: Module,
-  kernels: CustomKernels,
-  threaded: boolean,
-  limit: number,
-): Promise<Compiled> {
+export async function compile(core: Module, settings: Settings): Promise<Compiled> {
+  const { kernels, threaded, relaxed, limit } = settings;
   const { root, inputs } = buildGraph(core, await remainingRule(core, kernels));
   const { tasks, buffers } = schedule(root, inputs);
   const layout = new Layout([...new Set(buffers.values())]);
@@ -40,7 +44,7 @@ export async function compile(
         "Choose smaller sizes, or run it on the xla engine through the bridge.",
     );
   }
-  const emitted = emit(tasks, buffers, layout);
+  const emitted = emit(tasks, buffers, layout, relaxed);
   const memory = {
     pages: Math.ceil(layout.bytes / PAGE_BYTES),
     shared: threaded && emitted.requests.some(({ kind }) => kind === "kernel"),

@@ -12,6 +12,7 @@ import type { CustomKernels } from "../custom/kernel.ts";
 import type { Engine } from "../engine.ts";
 import { createInterpreter } from "../interpreter/engine.ts";
 import { unsupportedIn } from "../interpreter/support.ts";
+import { hasRelaxedSimd } from "./binary/relaxed.ts";
 import { ModuleCache } from "./cache.ts";
 import { compile, type Compiled, MAX_BYTES } from "./compile.ts";
 import { executable } from "./executable.ts";
@@ -22,6 +23,8 @@ export interface WasmOptions {
   readonly memoryLimit?: number | undefined;
   /** Without them, one thread does all the work. They need `SharedArrayBuffer`. */
   readonly threads?: Threads | undefined;
+  /** False keeps to the instructions that every host has, and so to unfused multiply-adds. */
+  readonly relaxedSimd?: boolean | undefined;
 }
 
 /** An op with a size that only a run can tell. */
@@ -45,8 +48,11 @@ function engineWith(options: WasmOptions, kernels: CustomKernels, team: Team | u
   async function prepare(module: Module): Promise<Compiled | Op> {
     const core = foldStrides(lower(module), strided);
     throwOnErrors(unsupportedIn(core, kernels));
+    const relaxed = options.relaxedSimd !== false && hasRelaxedSimd();
     const limit = Math.min(memoryLimit ?? Infinity, MAX_BYTES);
-    return firstDynamic(core) ?? compile(core, kernels, team !== undefined, limit);
+    return (
+      firstDynamic(core) ?? compile(core, { kernels, threaded: team !== undefined, relaxed, limit })
+    );
   }
 
   return {

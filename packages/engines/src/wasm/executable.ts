@@ -1,11 +1,12 @@
 import { customCallTarget, type Diagnostic } from "@refinery/ir";
-import { contiguous, fromStorage, type Tensor } from "@refinery/tensor";
+import { copy, type Tensor } from "@refinery/tensor";
 import type { CustomKernels } from "../custom/kernel.ts";
 import { type Executable, isResident, type Resident, type TaskOptions } from "../engine.ts";
 import { drive } from "../interpreter/drive.ts";
 import { checkInputs } from "../host.ts";
 import { Program } from "../interpreter/program.ts";
 import type { Compiled } from "./compile.ts";
+import type { NodeType } from "./graph/graph.ts";
 import { Instance } from "./runtime/instance.ts";
 import type { Team } from "./runtime/team.ts";
 
@@ -22,35 +23,31 @@ function fallbackNotes({ requests }: Compiled, kernels: CustomKernels): Diagnost
   });
 }
 
-/** A typed array's `slice` never shares memory, even where the original does. */
-function copied(tensor: Tensor): Tensor {
-  return fromStorage(tensor.dtype, tensor.shape, contiguous(tensor).data.slice());
-}
-
 /** A result that stays in the instance's memory until another run needs the room. */
 class Result implements Resident {
   readonly resident = true;
   readonly dtype: Tensor["dtype"];
   readonly shape: Tensor["shape"];
-  #tensor: Tensor | undefined;
+  #take: (() => Tensor) | undefined;
 
-  constructor(view: Tensor) {
-    this.dtype = view.dtype;
-    this.shape = view.shape;
-    this.#tensor = view;
+  constructor({ dtype, shape }: NodeType, take: () => Tensor) {
+    this.dtype = dtype;
+    this.shape = shape;
+    this.#take = take;
   }
 
   moveOut(): void {
-    this.#tensor &&= copied(this.#tensor);
+    const tensor = this.#take?.();
+    if (tensor) this.#take = () => copy(tensor);
   }
 
   async read(): Promise<Tensor> {
-    if (!this.#tensor) throw new Error("this result was disposed");
-    return copied(this.#tensor);
+    if (!this.#take) throw new Error("this result was disposed");
+    return this.#take();
   }
 
   dispose(): void {
-    this.#tensor = undefined;
+    this.#take = undefined;
   }
 }
 
@@ -80,7 +77,7 @@ export function executable(
   async function run<Kept>(
     given: readonly (Tensor | Resident)[],
     options: TaskOptions | undefined,
-    keep: (views: Tensor[]) => Kept[],
+    keep: (takers: (() => Tensor)[]) => Kept[],
   ) {
     const inputs = await Promise.all(
       given.map(async (input) => (isResident(input) ? input.read() : input)),
@@ -100,9 +97,13 @@ export function executable(
     compileMs,
     peakBytes: compiled.layout.bytes,
     notes: fallbackNotes(compiled, kernels),
-    run: (inputs, options) => run(inputs, options, (views) => views.map(copied)),
+    run: (inputs, options) => run(inputs, options, (takers) => takers.map((take) => take())),
     runResident: (inputs, options) =>
-      run(inputs, options, (views) => (residents = views.map((view) => new Result(view)))),
+      run(
+        inputs,
+        options,
+        (takers) => (residents = takers.map((take, i) => new Result(compiled.results[i], take))),
+      ),
     dispose() {
       void inTurn(async () => {
         vacate();

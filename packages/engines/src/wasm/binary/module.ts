@@ -33,11 +33,14 @@ export class WasmFunction implements Signature {
 
 /** A module that imports its memory as `host.memory`. */
 export class WasmModule {
+  /** Whether its code may use relaxed SIMD. */
+  readonly relaxed: boolean;
   readonly #imports: readonly Import[];
   readonly #functions: WasmFunction[] = [];
   #globals = 0;
 
-  constructor(imports: readonly Import[]) {
+  constructor(imports: readonly Import[], relaxed: boolean) {
+    this.relaxed = relaxed;
     this.#imports = imports;
   }
 

@@ -1,11 +1,11 @@
-/** Instruction encodings by mnemonic, from the WebAssembly 2.0 core specification. */
+/** Instruction encodings by mnemonic, from the WebAssembly core specification. */
 export const OPCODES = new Map<string, readonly number[]>();
 
 /** Numbers `names` in order from `first`; "-" skips a code. */
 function define(prefix: readonly number[], type: string, first: number, names: string): void {
   names.split(" ").forEach((name, i) => {
     const code = first + i;
-    const bytes = prefix.length > 0 && code > 0x7f ? [code, 1] : [code];
+    const bytes = prefix.length > 0 && code > 0x7f ? [(code & 0x7f) | 0x80, code >> 7] : [code];
     if (name !== "-") OPCODES.set(type ? `${type}.${name}` : name, [...prefix, ...bytes]);
   });
 }
@@ -16,7 +16,8 @@ const simd = define.bind(null, [0xfd]);
 
 const INT_COMPARE = "eq ne lt_s lt_u gt_s gt_u le_s le_u ge_s ge_u";
 const FLOAT_COMPARE = "eq ne lt gt le ge";
-const INT_MATH = "clz ctz popcnt add sub mul div_s div_u rem_s rem_u and or xor shl shr_s shr_u";
+const INT_MATH =
+  "clz ctz popcnt add sub mul div_s div_u rem_s rem_u and or xor shl shr_s shr_u rotl";
 const FLOAT_MATH = "abs neg ceil floor trunc nearest sqrt add sub mul div min max";
 const FROM_INT = "convert_i32_s convert_i32_u convert_i64_s convert_i64_u";
 const FROM_FLOAT = "trunc_sat_f32_s trunc_sat_f32_u trunc_sat_f64_s trunc_sat_f64_u";
@@ -76,3 +77,6 @@ simd("i32x4", 0xf8, "trunc_sat_f32x4_s trunc_sat_f32x4_u");
 simd("f32x4", 0xfa, "convert_i32x4_s convert_i32x4_u");
 simd("i32x4", 0xfc, "trunc_sat_f64x2_s_zero trunc_sat_f64x2_u_zero");
 simd("f64x2", 0xfe, "convert_low_i32x4_s convert_low_i32x4_u");
+simd("f32x4", 0x105, "relaxed_madd relaxed_nmadd");
+simd("f64x2", 0x107, "relaxed_madd relaxed_nmadd");
+simd("i32x4", 0x10b, "relaxed_laneselect");

@@ -1,6 +1,6 @@
 // Loads and stores.
 import { type DType, DTYPES } from "@refinery/tensor";
-import { linear, strideOf, type Term, termsOf } from "../expr/affine.ts";
+import { linear, scaled, strideOf, type Term, termsOf } from "../expr/affine.ts";
 import type { Expr } from "../expr/expr.ts";
 import { exprType, type Node, range } from "../graph/node.ts";
 import type { Store } from "../graph/statement.ts";
@@ -100,6 +100,15 @@ export function loadVectors(
       code.get(local).get(local);
       code.shuffle(...(per === 2 ? [2, 3, 0, 1] : [3, 2, 1, 0]));
     });
+  } else if (bytes >= 4) {
+    loaded = eachVector(scope, width, (i) => {
+      code.memory(`v128.load${width}_zero`, address.push(i * per));
+      for (let lane = 1; lane < Math.min(per, scope.lanes!.count); lane++) {
+        const partial = scope.keep("v128");
+        const offset = address.push(i * per + lane);
+        code.get(partial).memory(`v128.load${width}_lane`, offset).byte(lane);
+      }
+    });
   } else {
     loaded = fromLanes(scope, type, (lane) =>
       code.memory(loadInstruction(dtype), address.push(lane)),
@@ -119,16 +128,35 @@ export function emitStores(scope: Scope, stores: readonly Store[]): void {
       else if (term.op !== "index") vectors(scope, term);
     }
   }
-  for (const store of stores) {
+  for (let i = 0; i < stores.length; i++) {
+    const store = stores[i];
     const { node, position, value } = store;
     const slot = slotOf(scope, node, position);
     if (slot !== undefined) push(scope, value).set(slot);
+    else if (lanes && arePair(store, stores[i + 1])) storePair(scope, store, stores[++i]);
     else if (lanes) storeVectors(scope, store);
     else {
       const offset = new Address(scope, node, position).push();
       push(scope, value);
       code.memory(storeInstruction(node.dtype), offset);
     }
+  }
+}
+
+function arePair({ node, position }: Store, next: Store | undefined): boolean {
+  return (
+    next?.node === node && slotBytes(node.dtype) === 8 && next.position === scaled(position, 1, 1)
+  );
+}
+
+/** Neighbours in memory go out together, a lane of each at a time. */
+function storePair(scope: Scope, first: Store, second: Store): void {
+  const address = new Address(scope, first.node, first.position);
+  const [a, b] = [first, second].map(({ value }) => vectors(scope, value));
+  for (let lane = 0; lane < scope.lanes!.count; lane++) {
+    const offset = address.push(lane);
+    scope.code.get(a[lane >> 1]).get(b[lane >> 1]);
+    scope.code.shuffle(...(lane % 2 ? [2, 3, 6, 7] : [0, 1, 4, 5])).memory("v128.store", offset);
   }
 }
 

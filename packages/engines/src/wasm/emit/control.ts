@@ -46,8 +46,9 @@ export function emit(
   tasks: readonly Task[],
   buffers: ReadonlyMap<Node, Buffer>,
   layout: Layout,
+  relaxed: boolean,
 ): Emitted {
-  const emitter = new Emitter(buffers, layout);
+  const emitter = new Emitter(buffers, layout, relaxed);
   const { module, requests, fuel, loopWord, loops } = emitter;
   const main = emitter.sequence(tasks, true);
   const run = module.function([], ["i32"]);
@@ -71,17 +72,19 @@ function routinesIn(tasks: readonly Task[]): Routine[] {
 }
 
 class Emitter {
-  readonly module = new WasmModule([...HOST_IMPORTS, SHARE]);
+  readonly module: WasmModule;
   readonly requests: Request[] = [{ kind: "pause" }];
   readonly loops: WhileTask[] = [];
-  readonly fuel = this.module.global();
+  readonly fuel: number;
   readonly loopWord: number;
   readonly #buffers: ReadonlyMap<Node, Buffer>;
   readonly #layout: Layout;
   readonly #linker: Linker;
   readonly #surveys = new Map<Statement, Survey>();
 
-  constructor(buffers: ReadonlyMap<Node, Buffer>, layout: Layout) {
+  constructor(buffers: ReadonlyMap<Node, Buffer>, layout: Layout, relaxed: boolean) {
+    this.module = new WasmModule([...HOST_IMPORTS, SHARE], relaxed);
+    this.fuel = this.module.global();
     this.#buffers = buffers;
     this.#layout = layout;
     this.loopWord = layout.word();
@@ -123,7 +126,7 @@ class Emitter {
   }
 
   #target(fn: WasmFunction, slots: Target["slots"] = new Map()): Target {
-    return { fn, buffers: this.#buffers, slots };
+    return { module: this.module, fn, buffers: this.#buffers, slots };
   }
 
   #survey(statement: Statement): Survey {

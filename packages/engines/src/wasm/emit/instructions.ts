@@ -20,7 +20,10 @@ export const NARROWING: Readonly<Record<string, string | undefined>> = {
 };
 
 /** Ops that `vectors.ts` writes out by itself. */
-const COMPOSED = /^(index|affine|state|fold|folded|select|rarely|wrap_i64|reinterpret|l[te]_u)$/;
+const COMPOSED = new Set<ExprOp>([
+  ...(["index", "affine", "state", "fold", "folded", "select", "rarely", "shared"] as const),
+  ...(["fma", "rotl", "wrap_i64", "reinterpret", "lt_u", "le_u"] as const),
+]);
 
 /** The instruction's name after the dot. A conversion's names its operand's type. */
 export function mnemonic({ op, args }: Expr): string {
@@ -44,5 +47,5 @@ export function hasVectorForm(expr: Expr, loop: Loop): boolean {
   if (isShift(op)) return !args[1].variesWith(loop);
   if (op === "quotient") return Number.isInteger(Math.log2(expr.data as number));
   const key = `${type} ${mnemonic(expr)}`;
-  return COMPOSED.test(op) || !!(WIDENING[key] ?? NARROWING[key] ?? vectorInstruction(expr));
+  return COMPOSED.has(op) || !!(WIDENING[key] ?? NARROWING[key] ?? vectorInstruction(expr));
 }

@@ -5,7 +5,10 @@ import { hostIndex } from "../expr/host.ts";
 import { loadScalar } from "./access.ts";
 import { mnemonic } from "./instructions.ts";
 import { emitFolds } from "./loops.ts";
-import { scalarType, type Scope } from "./scope.ts";
+import { scalarType, type Scope, shapeOf, widthOf } from "./scope.ts";
+import { branching } from "./select.ts";
+import { sharedFunction } from "./shared.ts";
+import { multiplyAdd, splatOf } from "./vectors.ts";
 
 /** Ops that pick one operand: the test by which the second wins. */
 const CHOICES: Partial<Record<ExprOp, string>> = {
@@ -30,16 +33,30 @@ export function scalar(from: Scope, expr: Expr): number {
   if (expr.op === "folded") return emitFolds(scope, expr)[0];
   const known = scope.known(expr, "scalar");
   if (known) return known[0];
+  const branched = branching(scope, expr);
+  if (branched) return scope.remember(expr, "scalar", branched)[0];
   if (expr.value !== undefined) push(scope, expr);
+  else if (expr.op === "fma" && scope.target.module.relaxed) fusedInLane(scope, expr);
   else if (expr.op === "load") loadScalar(scope, expr);
   else if (expr.op === "pointer") scope.code.i32(0).memory("i32.load", expr.data as number);
   else if (expr.op === "affine") affine(scope, expr);
   else {
     // Operands come first, so that none is computed under a condition or deepens the stack.
     for (const arg of expr.args) if (arg.value === undefined) scalar(scope, arg);
-    operate(scope.code, expr, (arg) => push(scope, arg));
+    operate(scope, expr, (arg) => push(scope, arg));
   }
   return scope.remember(expr, "scalar", [scope.keep(scalarType(expr.type))])[0];
+}
+
+/**
+ * Only vectors have a fused multiply-add. A scalar borrows it, since a function must give the same
+ * value wherever it is computed.
+ */
+function fusedInLane(scope: Scope, expr: Expr): void {
+  const width = widthOf(expr.type);
+  const local = multiplyAdd(scope, expr, (arg) => [splatOf(scope, arg, width)])[0];
+  scope.remember(expr, width, [local]);
+  scope.code.get(local).with(`${shapeOf(expr.type)}.extract_lane`, 0);
 }
 
 /** The terms that belong to outer loops are summed there. */
@@ -56,7 +73,8 @@ function affine(scope: Scope, expr: Expr): void {
 }
 
 /** Applies the op of `expr` to scalars that `operand` puts on the stack. */
-export function operate(code: Code, expr: Expr, operand: (arg: Expr) => void): void {
+export function operate(scope: Scope, expr: Expr, operand: (arg: Expr) => void): void {
+  const { code } = scope;
   const { op, type, args, data } = expr;
   const [a, b, c] = args;
   const choice = CHOICES[op];
@@ -73,16 +91,15 @@ export function operate(code: Code, expr: Expr, operand: (arg: Expr) => void): v
     operand(a);
     code.op("select");
     if (bits) code.op(`${type}.reinterpret_${bits}`);
-  } else if (op === "rarely") {
-    operand(a);
-    code.open("if", "f64");
+  } else if (op === "fma") {
+    [a, b].forEach(operand);
+    code.op(`${type}.mul`);
     operand(c);
-    code.with("call", hostIndex(data as string)).op("else");
-    operand(b);
-    code.end();
+    code.op(`${type}.add`);
   } else {
     args.forEach(operand);
     if (op === "call") code.with("call", hostIndex(data as string));
+    else if (op === "shared") code.with("call", sharedFunction(scope.target, expr, false));
     else if (op === "quotient") code.i32(data as number).op("i32.div_u");
     else code.op(`${scalarType(type === "bool" ? a.type : type)}.${mnemonic(expr)}`);
   }

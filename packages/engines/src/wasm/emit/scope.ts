@@ -1,5 +1,5 @@
 import { Code, type NumberType, type ValueType } from "../binary/code.ts";
-import type { WasmFunction } from "../binary/module.ts";
+import type { WasmFunction, WasmModule } from "../binary/module.ts";
 import type { Expr, ExprType, Loop } from "../expr/expr.ts";
 import type { Node } from "../graph/node.ts";
 import type { Buffer } from "../plan/memory.ts";
@@ -7,6 +7,7 @@ import type { Survey } from "./survey.ts";
 
 /** Where a kernel's code goes, and where its arrays are. */
 export interface Target {
+  readonly module: WasmModule;
   readonly fn: WasmFunction;
   readonly buffers: ReadonlyMap<Node, Buffer>;
   /** Small arrays that live in locals, one per storage slot. */
@@ -47,6 +48,7 @@ export class Scope {
   /** The final state of each reduction that has run here. */
   readonly folded = new Map<Expr, readonly (readonly number[])[]>();
   readonly #locals = new Map<number, readonly number[]>();
+  #added: number[] | undefined;
 
   constructor(target: Target, survey: Survey, parent?: Scope, loop?: Loop, lanes?: Lanes) {
     this.target = target;
@@ -87,7 +89,19 @@ export class Scope {
 
   remember(expr: Expr, form: Form, locals: readonly number[]): readonly number[] {
     this.#locals.set(keyOf(expr, form), locals);
+    this.#added?.push(keyOf(expr, form));
     return locals;
+  }
+
+  /** Writes code that may not run, so nothing that it computes is known afterwards. */
+  conditionally(write: () => void): void {
+    const outer = this.#added;
+    this.#added = [];
+    this.code.open("if");
+    write();
+    this.code.end();
+    for (const key of this.#added) this.#locals.delete(key);
+    this.#added = outer;
   }
 
   /** Pops the stack into a new local. */

@@ -4,6 +4,7 @@ import { type Expr, type Loop, visit } from "../expr/expr.ts";
 import type { Carry } from "../expr/reduction.ts";
 import { weightOf } from "../expr/weight.ts";
 import { eachStatement, rootsOf, type Statement, type Store } from "../graph/statement.ts";
+import { Arms } from "./arms.ts";
 import { hasVectorForm } from "./instructions.ts";
 import { widthOf } from "./scope.ts";
 
@@ -35,7 +36,8 @@ export class Survey {
   /** Roughly how many instructions the kernel runs. */
   readonly work: number;
   /** How many expressions it has. */
-  size = 0;
+  readonly size: number;
+  readonly arms: Arms;
   readonly loads: Expr[] = [];
   readonly stores: Store[] = [];
   /** Every reduction, by its loop. */
@@ -44,15 +46,20 @@ export class Survey {
   readonly #bodies = new Map<Loop | undefined, Body>();
 
   constructor(statement: Statement) {
-    visit(rootsOf([statement]), (expr) => {
-      this.size++;
-      if (expr.value === undefined) this.#body(expr.loop).exprs.push(expr);
+    const roots = rootsOf([statement]);
+    const exprs: Expr[] = [];
+    visit(roots, (expr) => exprs.push(expr));
+    this.size = exprs.length;
+    this.arms = new Arms(roots, exprs);
+    for (const expr of exprs) {
+      if (expr.value === undefined && !this.arms.isRare(expr))
+        this.#body(expr.loop).exprs.push(expr);
       if (expr.op === "load") this.loads.push(expr);
-      if (expr.op !== "fold") return;
+      if (expr.op !== "fold") continue;
       const { loop, state } = expr.data as Carry;
       this.#body(loop).carried += state.length;
       if (!this.folds.get(loop)?.push(expr)) this.folds.set(loop, [expr]);
-    });
+    }
     const note = (each: Statement, loop?: Loop): void => {
       if (each.kind === "repeat") this.#body(each.loop).carried += each.carry?.state.length ?? 0;
       else for (const list of [this.stores, this.#body(loop).stores]) list.push(...each.stores);

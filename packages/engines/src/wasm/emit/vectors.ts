@@ -15,16 +15,42 @@ import {
 import { emitFolds } from "./loops.ts";
 import { operate, push, scalar } from "./scalars.ts";
 import { scalarType, type Scope, shapeOf, type Width, widthOf } from "./scope.ts";
+import { branching, laneSelect } from "./select.ts";
+import { sharedFunction } from "./shared.ts";
 
 type Vectors = readonly number[];
 
 /** The locals that hold the value for every lane. Only a boolean has a choice of `width`. */
 export function vectors(from: Scope, expr: Expr, width = widthOf(expr.type)): Vectors {
   const scope = from.home(expr);
-  const known = scope.known(expr, width);
-  if (from.varies(expr)) return known ?? scope.remember(expr, width, compute(scope, expr, width));
-  const [local] = known ?? scope.remember(expr, width, [splat(scope, expr, width)]);
-  return range(from.vectorCount(width)).fill(local);
+  if (!from.varies(expr)) return range(from.vectorCount(width)).fill(splatOf(scope, expr, width));
+  return scope.known(expr, width) ?? scope.remember(expr, width, compute(scope, expr, width));
+}
+
+/** The local that holds in every lane a value that is the same for all. */
+export function splatOf(from: Scope, expr: Expr, width: Width): number {
+  const scope = from.home(expr);
+  // This leaves a fused one known in a vector.
+  if (expr.op === "fma") scalar(scope, expr);
+  return (scope.known(expr, width) ?? scope.remember(expr, width, [splat(scope, expr, width)]))[0];
+}
+
+/** `localsOf` gives an operand's vectors. */
+export function multiplyAdd(scope: Scope, expr: Expr, localsOf: (arg: Expr) => Vectors): Vectors {
+  const { code } = scope;
+  const shape = shapeOf(expr.type);
+  const negated = expr.args[0].op === "neg";
+  const [a, b, c] = expr.args.with(0, (negated ? expr.args[0] : expr).args[0]).map(localsOf);
+  return c.map((term, i) => {
+    if (scope.target.module.relaxed) {
+      code.get(a[i]).get(b[i]).get(term);
+      code.op(`${shape}.relaxed_${negated ? "nmadd" : "madd"}`);
+    } else {
+      code.get(term).get(a[i]).get(b[i]).op(`${shape}.mul`);
+      code.op(`${shape}.${negated ? "sub" : "add"}`);
+    }
+    return scope.keep("v128");
+  });
 }
 
 /** Leaves one lane's value on the stack. */
@@ -116,7 +142,10 @@ function compute(scope: Scope, expr: Expr, width: Width): Vectors {
   if (op === "load") return loadVectors(scope, expr);
   if (op === "folded") return emitFolds(scope, expr);
   if (op === "index" || op === "affine") return affine(scope, expr);
-  if (op === "rarely") return rarely(scope, expr);
+  if (op === "fma") return multiplyAdd(scope, expr, (arg) => vectors(scope, arg));
+  if (op === "rotl") return rotated(scope, expr);
+  const branched = branching(scope, expr);
+  if (branched) return branched;
   if (!hasVectorForm(expr, loop)) return laneByLane(scope, expr);
 
   if (isShift(op) || op === "quotient") {
@@ -132,9 +161,15 @@ function compute(scope: Scope, expr: Expr, width: Width): Vectors {
   const operands = args.map((arg) => vectors(scope, arg, arg.type === "bool" ? width : undefined));
   const key = `${type} ${mnemonic(expr)}`;
   if (op === "reinterpret") return operands[0];
+  if (op === "shared") {
+    return eachVector(scope, width, (i) => {
+      for (const operand of operands) code.get(operand[i]);
+      code.with("call", sharedFunction(scope.target, expr, true));
+    });
+  }
   if (WIDENING[key]) return widened(scope, operands[0], WIDENING[key]);
   if (NARROWING[key] || op === "wrap_i64") return narrowed(scope, operands[0], NARROWING[key]);
-  const instruction = op === "select" ? "v128.bitselect" : vectorInstruction(expr);
+  const instruction = op === "select" ? laneSelect(scope) : vectorInstruction(expr);
   if (op === "select") operands.push(operands.shift()!);
   // Only unsigned comparisons of i64 are left. With the top bits flipped they are signed ones.
   const top = instruction ? undefined : vectors(scope, args[0].like(1n << 63n))[0];
@@ -150,23 +185,24 @@ function compute(scope: Scope, expr: Expr, width: Width): Vectors {
 function laneByLane(scope: Scope, expr: Expr): Vectors {
   for (const arg of expr.args) vectors(scope, arg);
   return fromLanes(scope, expr.type, (lane) =>
-    operate(scope.code, expr, (arg) => pushLane(scope, arg, lane)),
+    operate(scope, expr, (arg) => pushLane(scope, arg, lane)),
   );
 }
 
-/** The usual values, unless some lane needs the host's function. */
-function rarely(scope: Scope, expr: Expr): Vectors {
+function rotated(scope: Scope, { args: [x, count] }: Expr): Vectors {
   const { code } = scope;
-  const [test, usual] = expr.args;
-  for (const arg of expr.args) vectors(scope, arg);
-  const [mask, given] = [vectors(scope, test, 64), vectors(scope, usual)];
-  const result = eachVector(scope, 64, (i) => code.get(given[i]));
-  code.get(mask[0]);
-  for (const local of mask.slice(1)) code.get(local).op("v128.or");
-  code.op("v128.any_true").open("if");
-  laneByLane(scope, expr).forEach((local, i) => code.get(local).set(result[i]));
-  code.end();
-  return result;
+  const [source, bits] = [vectors(scope, x), Number(count.value)];
+  return eachVector(scope, 32, (i) => {
+    if (bits % 8 === 0) {
+      const bytes = range(16).map((k) => (k & 12) + ((k - bits / 8) & 3));
+      return code.get(source[i]).get(source[i]).op("i8x16.shuffle").raw(bytes);
+    }
+    code.get(source[i]).i32(bits).op("i32x4.shl").get(source[i]);
+    return code
+      .i32(32 - bits)
+      .op("i32x4.shr_u")
+      .op("v128.or");
+  });
 }
 
 function affine(scope: Scope, expr: Expr): Vectors {

@@ -9,12 +9,28 @@ export type UnaryOp =
   | `${"convert" | "trunc_sat"}_${Signedness}`;
 export type BinaryOp =
   | ("add" | "sub" | "mul" | "div" | "min" | "max" | "pmin" | "pmax" | "and" | "or" | "xor" | "shl")
+  | "rotl"
   | `${"div" | "rem" | "min" | "max" | "shr"}_${Signedness}`;
 export type CompareOp = "eq" | "ne" | "lt" | "le" | `${"lt" | "le"}_${Signedness}`;
 /** The first three kinds are named as in WebAssembly. `emit` spells out the others. */
 export type ExprOp =
-  | (UnaryOp | BinaryOp | CompareOp | "select" | "call" | "rarely" | "load" | "pointer")
-  | ("constant" | "index" | "affine" | "quotient" | "state" | "fold" | "folded");
+  | (UnaryOp | BinaryOp | CompareOp | "fma" | "select" | "rarely" | "call" | "shared")
+  | (
+      | "load"
+      | "pointer"
+      | "constant"
+      | "index"
+      | "affine"
+      | "quotient"
+      | "state"
+      | "fold"
+      | "folded"
+    );
+/** The `data` of a "shared" expression, whose arguments all have its own type. */
+export interface Shared {
+  readonly name: string;
+  readonly define: (args: readonly Expr[]) => Expr;
+}
 export type Operand = Expr | number | bigint;
 
 /**
@@ -128,6 +144,15 @@ export class Expr {
     return this.binary("div", other);
   }
 
+  /** `this * factor + term`, rounded once where the host can and twice where it cannot. */
+  fma(factor: Operand, term: Operand): Expr {
+    return this.pool.apply("fma", this.type, [this, this.like(factor), this.like(term)]);
+  }
+
+  neg(): Expr {
+    return this.unary("neg");
+  }
+
   and(other: Operand): Expr {
     return this.binary("and", other);
   }
@@ -165,6 +190,11 @@ export class Expr {
   select(onTrue: Operand, onFalse: Operand): Expr {
     const model = (typeof onTrue === "object" ? onTrue : onFalse) as Expr;
     return this.pool.apply("select", model.type, [this, model.like(onTrue), model.like(onFalse)]);
+  }
+
+  /** A select that is seldom true. `onTrue` is taken to cost nothing, and is skipped when it can be. */
+  rarely(onTrue: Expr, onFalse: Expr): Expr {
+    return this.pool.apply("rarely", onTrue.type, [this, onTrue, onFalse]);
   }
 
   /** The same bits as an integer, or as a float. */

@@ -289,7 +289,9 @@ function shiftedSine(given: Expr, turns: 0 | 1): Expr {
   const name = turns ? "stablehlo.cosine" : "stablehlo.sine";
   const usual = turns ? result : x.eq(0).select(x, result);
   // Past 2^20 the quotient is too long for the parts of π/2.
-  return x.pool.intern("rarely", "f64", [abs(x).gt(2 ** 20), usual, x], name, name);
+  return abs(x)
+    .gt(2 ** 20)
+    .rarely(hostMath(name, x), usual);
 }
 
 export const sin = (x: Expr): Expr => narrowTo(x.type, shiftedSine(x, 0));

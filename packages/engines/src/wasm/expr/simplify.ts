@@ -117,6 +117,15 @@ function onIndices(
   return type === "i64" ? result.unary("extend_i32_s", type) : result;
 }
 
+/** StableHLO has no rotation, so hashes and random generators write one as two shifts. */
+function asRotation(left: Expr, right: Expr): Expr | undefined {
+  if (left.op !== "shl" || right.op !== "shr_u" || left.type !== "i32") return undefined;
+  const [[x, count], [y, rest]] = [left.args, right.args];
+  return x === y && Number(count.value) + Number(rest.value) === 32
+    ? x.binary("rotl", count)
+    : undefined;
+}
+
 const COMMUTATIVE = new Set<ExprOp>(["add", "mul", "and", "or", "xor"]);
 
 /** A simpler expression with the very same value, if one is known. */
@@ -126,7 +135,11 @@ export function simplify(
   type: ExprType,
   args: readonly Expr[],
 ): Expr | undefined {
-  if (op === "select") {
+  if (op === "fma") {
+    const [a, b, c] = args;
+    return is(a, 1) || is(b, 1) || is(c, -0) ? a.mul(b).add(c) : undefined;
+  }
+  if (op === "select" || op === "rarely") {
     if (args[0].value !== undefined) return args[args[0].value ? 1 : 2];
     return args[1] === args[2] ? args[1] : undefined;
   }
@@ -141,9 +154,12 @@ export function simplify(
   if (index) return index;
   let [a, b] = args;
   if (!b) {
+    if (op === "neg" && a.op === op) return a.args[0];
     if (op === "reinterpret" && a.op === op) return a.args[0];
     return op === "wrap_i64" && a.op.startsWith("extend_i32") ? a.args[0] : undefined;
   }
+  const rotation = op === "or" ? (asRotation(a, b) ?? asRotation(b, a)) : undefined;
+  if (rotation) return rotation;
   if (a.value !== undefined && COMMUTATIVE.has(op)) [a, b] = [b, a];
   if (b.value === undefined) return undefined;
   if (op === "mul" && is(b, 1)) return a;

@@ -1,4 +1,4 @@
-import { DTYPES, rowMajorStrides } from "@refinery/tensor";
+import { rowMajorStrides } from "@refinery/tensor";
 import { dot, type Index, scaled } from "../expr/affine.ts";
 import { Expr, Loop, Pool } from "../expr/expr.ts";
 import { stateOf } from "../expr/reduction.ts";
@@ -38,8 +38,9 @@ export abstract class Kernel implements Reader {
     return element;
   }
 
-  protected position({ shape, dtype }: Node, index: Index, part: number): Expr {
-    return scaled(dot(this.pool, index, rowMajorStrides(shape)), DTYPES[dtype].lanes, part);
+  /** All the real parts of a complex array come first, so that vectors load without shuffles. */
+  protected position({ shape, size }: Node, index: Index, part: number): Expr {
+    return dot(this.pool, index, rowMajorStrides(shape), part * size);
   }
 
   /** What an output holds now: a load that is neither shared nor moved out of its loop. */

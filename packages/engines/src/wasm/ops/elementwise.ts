@@ -1,7 +1,7 @@
 import { asString, type Op, staticTensor } from "@refinery/ir";
 import { type DType, DTYPES } from "@refinery/tensor";
-import { type Expr, Pool, visit } from "../expr/expr.ts";
-import { weightOf } from "../expr/weight.ts";
+import { type Expr, Pool } from "../expr/expr.ts";
+import { visitUsual, weightOf } from "../expr/weight.ts";
 import type { Graph } from "../graph/graph.ts";
 import { type Element, exprType, type Node, partsOf } from "../graph/node.ts";
 import { bitcast, conversion } from "./convert.ts";
@@ -102,7 +102,7 @@ function costOf(key: string, f: ElementFunction, inputs: readonly Node[]): numbe
     partsOf(dtype, (part) => pool.intern("state", exprType(dtype), [], `${i} ${part}`)),
   );
   cost = 0;
-  visit(f(...args), (expr) => (cost! += weightOf(expr)));
+  visitUsual(f(...args), (expr) => (cost! += weightOf(expr)));
   costs.set(key, cost);
   return cost;
 }

@@ -1,11 +1,11 @@
 import { fail, type Func } from "@refinery/ir";
 import {
   contiguous,
-  copy,
   copyInto,
   DTYPES,
   formatBytes,
   fromStorage,
+  isComplex,
   isContiguous,
   type Tensor,
 } from "@refinery/tensor";
@@ -91,8 +91,8 @@ export class Instance {
     for (const node of compiled.buffers.keys()) if (node.constant) this.#put(node, node.constant);
   }
 
-  /** The results are views of the memory, which the next run overwrites. */
-  *run(inputs: readonly Tensor[]): Work<Tensor[]> {
+  /** Gives a function for each result, which copies it out until the next run overwrites it. */
+  *run(inputs: readonly Tensor[]): Work<(() => Tensor)[]> {
     const { layout, buffers, requests, results } = this.compiled;
     this.#words.fill(0, layout.wordsAt / 4, layout.bytes / 4);
     for (const { pointer, address } of buffers.values())
@@ -103,7 +103,7 @@ export class Instance {
       if (request.kind === "kernel") yield* this.#kernel(id, request);
       else if (request.kind === "host") yield* this.#host(request);
     }
-    return results.map((node) => this.#view(node));
+    return results.map((node) => () => this.#take(node));
   }
 
   /** From 0 to 1: of the outermost loop that is running, or else of the kernel. */
@@ -111,23 +111,43 @@ export class Instance {
     const { loops, loopWord } = this.compiled;
     const position = this.#words[loopWord / 4];
     if (position === 0) return loops.length === 0 ? this.#kernelFraction : undefined;
-    const bounds = loops[position - 1].step.bounds?.map((node) => Number(this.#view(node).data[0]));
+    const bounds = loops[position - 1].step.bounds?.map((node) => Number(this.#slots(node)[0]));
     const fraction = bounds && Math.min(Math.max(bounds[0] / bounds[1], 0), 1);
     return fraction === undefined ? undefined : (position - 1 + (fraction || 0)) / loops.length;
   }
 
-  #view(node: Node): Tensor {
-    const { dtype, shape, size } = node;
-    const { storage, lanes } = DTYPES[dtype];
+  #slots(node: Node): Tensor["data"] {
+    const { storage, lanes } = DTYPES[node.dtype];
     const { pointer, address } = this.compiled.buffers.get(node)!;
     const start = pointer === undefined ? address : this.#words[pointer / 4];
-    return fromStorage(dtype, shape, new storage(this.memory.buffer, start, size * lanes));
+    return new storage(this.memory.buffer, start, node.size * lanes);
+  }
+
+  /** A typed array's `slice` never shares memory, even where the original does. */
+  #take(node: Node): Tensor {
+    const { dtype, shape, size } = node;
+    const slots = this.#slots(node);
+    const data = slots.slice();
+    if (isComplex(dtype)) {
+      for (let i = 0; i < size; i++) {
+        data[2 * i] = slots[i];
+        data[2 * i + 1] = slots[size + i];
+      }
+    }
+    return fromStorage(dtype, shape, data);
   }
 
   #put(node: Node, tensor: Tensor): void {
-    const view = this.#view(node);
-    if (!isContiguous(tensor)) return copyInto(view, tensor);
-    (view.data as Float64Array).set(contiguous(tensor).data as Float64Array);
+    const { dtype, shape, size } = node;
+    const slots = this.#slots(node) as Float64Array;
+    if (!isContiguous(tensor) && !isComplex(dtype))
+      return copyInto(fromStorage(dtype, shape, slots), tensor);
+    const data = contiguous(tensor).data as Float64Array;
+    if (!isComplex(dtype)) return slots.set(data);
+    for (let i = 0; i < size; i++) {
+      slots[i] = data[2 * i];
+      slots[size + i] = data[2 * i + 1];
+    }
   }
 
   *#kernel(id: number, { trips, lanes, work }: SharedKernel): Work<void> {
@@ -152,8 +172,7 @@ export class Instance {
   *#host(host: Host): Work<void> {
     const func = this.#hosted.get(host) ?? wrapped(host);
     this.#hosted.set(host, func);
-    // A custom kernel may keep or post its operands, so it must not be given views of the memory.
-    const operands = host.inputs.map((node) => copy(this.#view(node)));
+    const operands = host.inputs.map((node) => this.#take(node));
     const results = yield* new Machine(this.#program).run(func, operands);
     host.outputs.forEach((node, i) => this.#put(node, results[i]));
   }

@@ -10,7 +10,7 @@ const times = (a: bigint, b: bigint) => (a * b) / ONE;
 const over = (a: bigint, b: bigint) => (a * ONE) / b;
 const exact = (value: bigint, scale = 0): Exact => [value, scale - Number(BITS)];
 
-function parts(x: number): Exact {
+export function parts(x: number): Exact {
   const [bits] = new BigUint64Array(Float64Array.of(Math.abs(x)).buffer);
   const field = Number(bits >> 52n);
   const digits = (bits & ((1n << 52n) - 1n)) | (field > 0 ? 1n << 52n : 0n);

@@ -7,7 +7,7 @@ import type { Graph, NodeType } from "../graph/graph.ts";
 import type { Node } from "../graph/node.ts";
 import { combined, combinerOf, fromZero } from "./combine.ts";
 import { arithmetic, convert, map } from "./elementwise.ts";
-import { complexProduct } from "./float.ts";
+import { complexProduct } from "./complex.ts";
 import { broadcast } from "./movement.ts";
 import { intOf, intsOf, type Rules } from "./site.ts";
 import { type Contraction, tiled } from "./tiled.ts";

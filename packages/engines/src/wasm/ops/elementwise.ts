@@ -4,8 +4,9 @@ import { type Expr, Pool } from "../expr/expr.ts";
 import { visitUsual, weightOf } from "../expr/weight.ts";
 import type { Graph } from "../graph/graph.ts";
 import { type Element, exprType, type Node, partsOf } from "../graph/node.ts";
+import { complexFunction } from "./complex.ts";
 import { bitcast, conversion } from "./convert.ts";
-import { COMPLEX, FLOAT, isComputed, roundTo } from "./float.ts";
+import { FLOAT, isComputed, nextAfter, roundTo } from "./float.ts";
 import { BOOLEAN, integerOps } from "./integer.ts";
 import type { Rule } from "./site.ts";
 
@@ -14,7 +15,7 @@ export type ElementFunction = (...operands: Element[]) => Element;
 /** An op that needs nothing but its name and its operands' type. */
 export function arithmetic(name: string, dtype: DType): ElementFunction | undefined {
   const { kind } = DTYPES[dtype];
-  if (kind === "complex") return COMPLEX[name];
+  if (kind === "complex") return complexFunction(name);
   if (kind === "float" && !isComputed(dtype)) return undefined;
   const f = (kind === "float" ? FLOAT : kind === "boolean" ? BOOLEAN : integerOps(dtype))[name];
   if (!f) return undefined;
@@ -66,6 +67,8 @@ export function elementFunction({
   if (operands.length === 0 || results.length !== 1) return undefined;
   const [from, to] = [operands[0], results[0]].map(({ type }) => staticTensor(type).dtype);
   switch (name) {
+    case "chlo.next_after":
+      return DTYPES[from].minifloat ? undefined : nextAfter;
     case "stablehlo.bitcast_convert":
       return bitcast(from, to);
     case "stablehlo.clamp": {

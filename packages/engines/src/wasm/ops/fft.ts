@@ -6,7 +6,7 @@ import type { Graph } from "../graph/graph.ts";
 import { type Element, type Node, range, type Reader } from "../graph/node.ts";
 import { butterfly, rootOfUnity, smallestFactor } from "./butterfly.ts";
 import { choose, convert } from "./elementwise.ts";
-import { complexProduct } from "./float.ts";
+import { complexProduct } from "./complex.ts";
 import { pad, view } from "./movement.ts";
 import { intsOf, type Rules } from "./site.ts";
 

@@ -1,8 +1,10 @@
 import type { DType } from "@refinery/tensor";
+import * as circular from "../expr/circular.ts";
+import * as exponential from "../expr/exponential.ts";
 import type { Expr } from "../expr/expr.ts";
 import * as math from "../expr/math.ts";
+import * as special from "../expr/special.ts";
 import type { Element } from "../graph/node.ts";
-import { HOST_FUNCTIONS } from "../expr/host.ts";
 import type { Scalar, Scalars } from "./integer.ts";
 
 const { abs, widen, withSignOf } = math;
@@ -19,11 +21,12 @@ function extreme(op: "min" | "max"): Scalar {
   };
 }
 
-function remainder(x: Expr, y: Expr): Expr {
-  // By 1 it is the fractional part, which is exact.
-  return y.value === 1
-    ? withSignOf(abs(x.sub(x.unary("trunc"))), x)
-    : math.hostMath("stablehlo.remainder", x, y);
+/** Floats of one sign are in the order of their bits. */
+export function nextAfter([x]: Element, [y]: Element): Element {
+  const bits = x.reinterpret();
+  const stepped = bits.add(x.lt(y).xor(x.lt(0)).select(bits.like(1), -1)).reinterpret();
+  const next = x.eq(0).select(withSignOf(bits.like(1).reinterpret(), y), stepped);
+  return [x.lt(y).or(y.lt(x)).select(next, x.eq(y).select(y, NaN))];
 }
 
 function roundAwayFromZero(x: Expr): Expr {
@@ -31,34 +34,45 @@ function roundAwayFromZero(x: Expr): Expr {
   return withSignOf(abs(x).sub(whole).lt(0.5).select(whole, whole.add(1)), x);
 }
 
-const hosted = Object.entries(HOST_FUNCTIONS).map(([name, { arity }]): [string, Scalar] => [
-  name,
-  (x, y) => math.hostMath(name, ...[x, y].slice(0, arity)),
-]);
-
 export const FLOAT: Scalars = {
-  ...Object.fromEntries(hosted),
-  "chlo.erf": math.erf,
+  "chlo.acos": circular.acos,
+  "chlo.acosh": exponential.acosh,
+  "chlo.asin": circular.asin,
+  "chlo.asinh": exponential.asinh,
+  "chlo.atan": circular.atan,
+  "chlo.atanh": exponential.atanh,
+  "chlo.bessel_i1e": special.besselI1e,
+  "chlo.cosh": exponential.cosh,
+  "chlo.digamma": special.digamma,
+  "chlo.erf": special.erf,
+  "chlo.erf_inv": special.erfInv,
+  "chlo.erfc": special.erfc,
+  "chlo.lgamma": special.lgamma,
+  "chlo.polygamma": (n, x) => math.hostMath("chlo.polygamma", n, x),
+  "chlo.sinh": exponential.sinh,
+  "chlo.zeta": (s, q) => math.hostMath("chlo.zeta", s, q),
   "stablehlo.abs": abs,
   "stablehlo.add": (x, y) => x.add(y),
+  "stablehlo.atan2": circular.atan2,
+  "stablehlo.cbrt": exponential.cbrt,
   "stablehlo.ceil": (x) => x.unary("ceil"),
-  "stablehlo.cosine": math.cos,
+  "stablehlo.cosine": circular.cos,
   "stablehlo.divide": (x, y) => x.div(y),
-  "stablehlo.exponential": (x) => math.exp(x),
-  "stablehlo.exponential_minus_one": math.expm1,
+  "stablehlo.exponential": (x) => exponential.exp(x),
+  "stablehlo.exponential_minus_one": exponential.expm1,
   "stablehlo.floor": (x) => x.unary("floor"),
   "stablehlo.imag": (x) => x.like(0),
   "stablehlo.is_finite": (x) => abs(x).lt(Infinity),
-  "stablehlo.log": (x) => math.log(x),
-  "stablehlo.log_plus_one": math.log1p,
-  "stablehlo.logistic": math.logistic,
+  "stablehlo.log": (x) => exponential.log(x),
+  "stablehlo.log_plus_one": exponential.log1p,
+  "stablehlo.logistic": exponential.logistic,
   "stablehlo.maximum": extreme("max"),
   "stablehlo.minimum": extreme("min"),
   "stablehlo.multiply": (x, y) => x.mul(y),
-  "stablehlo.negate": (x) => x.unary("neg"),
-  "stablehlo.power": math.pow,
+  "stablehlo.negate": (x) => x.neg(),
+  "stablehlo.power": exponential.pow,
   "stablehlo.real": (x) => x,
-  "stablehlo.remainder": remainder,
+  "stablehlo.remainder": math.remainder,
   "stablehlo.round_nearest_afz": roundAwayFromZero,
   "stablehlo.round_nearest_even": (x) => x.unary("nearest"),
   "stablehlo.rsqrt": (x) => x.like(1).div(x.unary("sqrt")),
@@ -66,62 +80,12 @@ export const FLOAT: Scalars = {
     abs(x)
       .gt(0)
       .select(withSignOf(x.like(1), x), x),
-  "stablehlo.sine": math.sin,
+  "stablehlo.sine": circular.sin,
   "stablehlo.sqrt": (x) => x.unary("sqrt"),
   "stablehlo.subtract": (x, y) => x.sub(y),
-  "stablehlo.tanh": math.tanh,
+  "stablehlo.tan": circular.tan,
+  "stablehlo.tanh": exponential.tanh,
 };
-
-export function complexProduct([a, b]: Element, [c, d]: Element): Element {
-  return [a.mul(c).sub(b.mul(d)), a.mul(d).add(b.mul(c))];
-}
-
-/** `divide` of special/complex.ts, without branches. In f64. */
-function complexQuotient([re, im]: Element, [p, q]: Element): Element {
-  const larger = (x: Expr, y: Expr): Expr => abs(x).binary("max", abs(y));
-  const scaling = (size: Expr): Expr =>
-    size
-      .gt(2 ** 1022)
-      .select(size.like(0.5), size.lt(2 ** -968).select(size.like(2 ** 106), size.like(1)));
-  const turned = abs(q).gt(abs(p));
-  const [top, bottom] = [scaling(larger(re, im)), scaling(larger(p, q))];
-  const turn = (x: Expr, y: Expr, scale: Expr): Expr[] => [
-    turned.select(y, x).mul(scale),
-    turned.select(x.unary("neg"), y).mul(scale),
-  ];
-  const [[a, b], [c, d]] = [turn(re, im, top), turn(p, q, bottom)];
-  const ratio = d.div(c);
-  const share = (x: Expr): Expr => ratio.eq(0).select(d.mul(x.div(c)), x.mul(ratio));
-  const divisor = c.add(d.mul(ratio));
-  const parts = [d.eq(0).select(a, a.add(share(b))), d.eq(0).select(b, b.sub(share(a)))];
-  const vanishes = abs(p).eq(Infinity).or(abs(q).eq(Infinity)).and(larger(re, im).lt(Infinity));
-  return [re, im].map((part, i) =>
-    larger(p, q)
-      .eq(0)
-      .select(
-        part.div(p),
-        vanishes.select(part.like(0), parts[i].div(divisor).mul(bottom.div(top))),
-      ),
-  );
-}
-
-export const COMPLEX: Readonly<Record<string, ((x: Element, y: Element) => Element) | undefined>> =
-  {
-    "stablehlo.abs": ([a, b]) => [math.hypot(a, b)],
-    "stablehlo.add": (x, y) => x.map((part, i) => part.add(y[i])),
-    "stablehlo.divide": (x, y) =>
-      complexQuotient(x.map(widen), y.map(widen)).map((part) => math.narrowTo(x[0].type, part)),
-    "stablehlo.imag": ([, b]) => [b],
-    "stablehlo.multiply"(x, y) {
-      // In f32 the two products could cancel, or overflow when their difference does not.
-      return complexProduct(x.map(widen), y.map(widen)).map((part) =>
-        math.narrowTo(x[0].type, part),
-      );
-    },
-    "stablehlo.negate": (x) => x.map((part) => part.unary("neg")),
-    "stablehlo.real": ([a]) => [a],
-    "stablehlo.subtract": (x, y) => x.map((part, i) => part.sub(y[i])),
-  };
 
 const HALVES: Partial<Record<DType, { digits: number; leastNormal: number; max: number }>> = {
   f16: { digits: 11, leastNormal: 2 ** -14, max: 65504 },

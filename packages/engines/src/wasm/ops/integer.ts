@@ -61,6 +61,19 @@ export function integerOps(dtype: DType): Scalars {
     "stablehlo.not": (x) => wrap(dtype, x.not()),
     "stablehlo.or": (x, y) => x.or(y),
     "stablehlo.popcnt": (x) => wrap(dtype, lowBits(x, bits).unary("popcnt")),
+    "stablehlo.power"(x, y) {
+      // By squaring. Few exponents have more than three bits.
+      let [square, power, low] = [x, x.like(1), x];
+      for (let bit = 0; bit < bits; bit++, square = square.mul(square)) {
+        power = y.binary("shr_u", bit).and(1).eq(0).select(power, power.mul(square));
+        if (bit <= 2) low = power;
+      }
+      const vanishes = y
+        .lt(0)
+        .and(x.eq(1).or(x.eq(-1)).not())
+        .and(+signed);
+      return wrap(dtype, y.compare("lt_u", 8).not().rarely(vanishes.select(0, power), low));
+    },
     "stablehlo.remainder": (x, y) =>
       y.eq(0).select(x, x.binary(`rem_${suffix}`, y.eq(0).select(1, y))),
     "stablehlo.shift_left": (x, y) => fits(y).select(wrap(dtype, x.binary("shl", y)), 0),

@@ -1,4 +1,5 @@
 import { availableParallelism, totalmem } from "node:os";
+import { setFlagsFromString } from "node:v8";
 import { Worker } from "node:worker_threads";
 import type { Engine } from "@refinery/engines";
 import type { Analysis, Sizes } from "@refinery/ir";
@@ -49,6 +50,9 @@ export async function startEngine(options: EngineOptions, model?: Sized): Promis
   }
   if ((options.device ?? options.shard) !== undefined)
     throw new UsageError(`The ${name} engine has no devices. Add --engine xla.`);
+  // Node 20 keeps fused multiply-adds behind a flag, which later versions drop.
+  if (name === "wasm" && process.versions.node.startsWith("20."))
+    setFlagsFromString("--experimental-wasm-relaxed-simd");
   const engine = await openEngine(name, NODE);
   if (!hasScripts) return engine;
   const { withKernels } = await import("@refinery/engines/custom");

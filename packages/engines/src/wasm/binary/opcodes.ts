@@ -18,12 +18,12 @@ const INT_COMPARE = "eq ne lt_s lt_u gt_s gt_u le_s le_u ge_s ge_u";
 const FLOAT_COMPARE = "eq ne lt gt le ge";
 const INT_MATH =
   "clz ctz popcnt add sub mul div_s div_u rem_s rem_u and or xor shl shr_s shr_u rotl";
-const FLOAT_MATH = "abs neg ceil floor trunc nearest sqrt add sub mul div min max";
+const FLOAT_MATH = "abs neg ceil floor trunc nearest sqrt add sub mul div min max copysign";
 const FROM_INT = "convert_i32_s convert_i32_u convert_i64_s convert_i64_u";
 const FROM_FLOAT = "trunc_sat_f32_s trunc_sat_f32_u trunc_sat_f64_s trunc_sat_f64_u";
 const VECTOR_FLOAT_MATH = "abs neg - sqrt add sub mul div min max pmin pmax";
 
-core("", 0x02, "block loop if else - - - - - end br br_if br_table return call");
+core("", 0x00, "unreachable - block loop if else - - - - - end br br_if br_table return call");
 core("", 0x1a, "drop select - - - - local.get local.set local.tee global.get global.set");
 core("", 0x28, "i32.load i64.load f32.load f64.load");
 core("i32", 0x2c, "load8_s load8_u load16_s load16_u");

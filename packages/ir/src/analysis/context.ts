@@ -43,8 +43,6 @@ export abstract class Context {
   abstract region(index: number, args: readonly Shape[]): readonly Shape[];
   /** Follows a function, and gives what it returns. */
   abstract call(name: string, args: readonly Shape[]): readonly Shape[];
-  /** The types that a function declares. */
-  abstract signature(name: string): { inputs: readonly Type[]; results: readonly Type[] };
   /** Demands that a boolean that follows from the sizes be true. */
   abstract assert(condition: Dim, message: string): void;
   /** A size that the op leaves open: `free` for later ops to fix, `runtime` if data does. */

@@ -11,7 +11,6 @@ import {
   type Span,
   type Value,
 } from "../core/module.ts";
-import type { Type } from "../core/types.ts";
 import { SizeOverflow, variablesOf } from "../dims/arithmetic.ts";
 import type { Dim } from "../dims/dim.ts";
 import { isDimensionName } from "../dims/spelling.ts";
@@ -106,11 +105,6 @@ export class Inference extends Context {
     const { waiting = [] } = this;
     this.waiting = undefined;
     for (const demand of waiting) demand();
-  }
-
-  signature(name: string): { inputs: readonly Type[]; results: readonly Type[] } {
-    const func = this.callee(name);
-    return { inputs: func.body.arguments.map(({ type }) => type), results: func.resultTypes };
   }
 
   private callee(name: string): Func {

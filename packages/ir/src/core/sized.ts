@@ -1,4 +1,4 @@
-import { same, variable } from "../dims/arithmetic.ts";
+import { keyOf, same, variable } from "../dims/arithmetic.ts";
 import type { Dim } from "../dims/dim.ts";
 import { fail } from "./diagnostic.ts";
 import type { Op, Region, Value } from "./module.ts";
@@ -46,13 +46,29 @@ export function sameDims(a: readonly Dim[], b: readonly Dim[]): boolean {
   return a.length === b.length && a.every((dim, axis) => same(dim, b[axis]));
 }
 
+const sources = new WeakMap<object, { value: Value; axis: number }>();
 let unknowns = 0;
 
-/** The sizes of any tensor. A `?` with no formula gets an unknown of its own. */
+/** The sizes of any tensor. Outside the sized form, each `?` gets an unknown of its own. */
 export function dimsOf(value: Value & { readonly dims?: readonly Dim[] }): readonly Dim[] {
   const { shape } = tensorOf(value);
   if (!shape.includes(null)) return shape as readonly number[];
-  return shape.map((size, axis) => size ?? value.dims?.[axis] ?? variable(`?open${unknowns++}`));
+  return shape.map((size, axis) => {
+    const known = size ?? value.dims?.[axis];
+    if (known !== undefined && !keyOf(known).includes("?open")) return known;
+    const unknown = variable(`?open${unknowns++}`);
+    sources.set(unknown, { value, axis });
+    return unknown;
+  });
+}
+
+/** The axis that such an unknown stands for. */
+export function sourceOf(dim: Dim): { value: Value; axis: number } | undefined {
+  return typeof dim === "number" ? undefined : sources.get(dim);
+}
+
+export function axesOf(value: Value): number[] {
+  return tensorOf(value).shape.map((_, axis) => axis);
 }
 
 export function tensorOf({ type, span }: Value): TensorType {

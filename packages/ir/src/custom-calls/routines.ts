@@ -1,4 +1,6 @@
 import { type DType, isComplex, realPart } from "@refinery/tensor";
+import { max, min, subtract } from "../dims/arithmetic.ts";
+import type { Dim } from "../dims/dim.ts";
 
 /** What a library call computes, whichever library spells it. */
 export type Routine =
@@ -171,6 +173,8 @@ export interface SizeAlgebra<Size> {
   min(left: Size, right: Size): Size;
   predecessor(size: Size): Size;
 }
+
+export const DIMS: SizeAlgebra<Dim> = { min, predecessor: (size) => max(subtract(size, 1), 0) };
 
 /** The operand whose shape gives the batch and the matrix size, and how many axes are not batch. */
 export function leadingOperand(routine: Routine): { index: number; coreRank: number } {

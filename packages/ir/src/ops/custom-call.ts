@@ -8,7 +8,7 @@ import { customCallTarget, type Op, type Value } from "../core/module.ts";
 import { isStatic, type Type } from "../core/types.ts";
 import { CALL } from "../custom-calls/attributes.ts";
 import { libraryCallShapes } from "../custom-calls/call.ts";
-import { max, min, subtract } from "../dims/arithmetic.ts";
+import { DIMS } from "../custom-calls/routines.ts";
 import type { Dim } from "../dims/dim.ts";
 import { sameType } from "../formats/text/attribute-printer.ts";
 import { ANY, define, type Refining } from "./definition.ts";
@@ -88,12 +88,7 @@ function checkConfig(c: Context, { config, apiVersion }: Call): void {
 function routineShapes(c: Context): readonly (readonly (Dim | undefined)[])[] {
   const shapes = c.operands.map((operand) => (operand.kind === "tensor" ? operand.shape : []));
   try {
-    return (
-      libraryCallShapes<Dim>(c.op, shapes, {
-        min,
-        predecessor: (size) => max(subtract(size, 1), 0),
-      }) ?? []
-    );
+    return libraryCallShapes(c.op, shapes, DIMS) ?? [];
   } catch (fault) {
     if (fault instanceof DiagnosticError) return [];
     throw fault;

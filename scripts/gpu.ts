@@ -7,6 +7,7 @@ import { createWasmEngine } from "@refinery/engines/wasm";
 import {
   type Analysis,
   analyze,
+  formatCuda,
   readText,
   refine,
   type Sizes,
@@ -44,7 +45,8 @@ const [gpu, cpu] = [
   await bridge.engine({ device: device.id }),
   await bridge.engine({ device: "cpu" }),
 ];
-console.log(`Checking ${device.name} (${device.id})`);
+const cuda = device.cudaVersion ? `, ${formatCuda(device.cudaVersion)}` : "";
+console.log(`Checking ${device.name} (${device.id}${cuda})`);
 
 async function check(name: string, work: () => Promise<string | void>): Promise<void> {
   try {
@@ -153,7 +155,9 @@ await check("nbody beside the browser's engine", async () => {
   return `(${(browser.ms / native.ms).toPrecision(3)} times as fast as one wasm thread)`;
 });
 
-const n = isRehearsal ? 200 : 27_000;
+// Past the 32-bit workspace where CUDA allows it, and inside the reported limit elsewhere.
+const largest = (device.cudaVersion ?? 0) >= 13_000 ? 27_000 : 20_000;
+const n = isRehearsal ? 200 : largest;
 if (device.memoryBytes < 64 * n * n)
   console.log(`skip  eigh at n = ${n}: the device has too little memory`);
 else {

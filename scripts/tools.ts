@@ -3,7 +3,7 @@ import { spawnSync } from "node:child_process";
 import { createHash } from "node:crypto";
 import { existsSync, readFileSync } from "node:fs";
 import { delimiter, join, resolve } from "node:path";
-import { createEnvironment, pythonIn } from "../packages/runtime-bridge/src/server/install.ts";
+import { createEnvironment, pythonIn } from "../packages/runtime-bridge/src/server/environment.ts";
 import pins from "../packages/runtime-bridge/src/worker/pins.json" with { type: "json" };
 
 /** Prints the command and runs it. Returns whether it passed. */

@@ -1,9 +1,10 @@
-import { type Command, InvalidArgumentError } from "commander";
+import { type Command, InvalidArgumentError, Option } from "commander";
 import { byteCount, collect, positiveNumber } from "./options.ts";
 
 /** The flags of the commands that start a native runtime. */
 export interface NativeOptions {
   readonly python?: string;
+  readonly build?: "cpu" | "cuda12" | "cuda13";
   /** In seconds. */
   readonly timeout?: number;
   /** In bytes. */
@@ -39,6 +40,14 @@ export function withNative(command: Command): Command {
   return command
     .optionsGroup("Native runtime:")
     .option("--python <path>", "a Python that has the runtime; also REFINERY_PYTHON")
+    .addOption(
+      new Option(
+        "--build <name>",
+        "the build of JAX to install and use; by default, this machine's",
+      )
+        .choices(["cpu", "cuda12", "cuda13"])
+        .conflicts("python"),
+    )
     .option("--timeout <time>", "the longest compile or run, 10m by default; 0 for none", duration)
     .option("--memory <size>", "what a run may use on the CPU, as 16GB", byteCount)
     .option("--cpu-devices <count>", "make several devices of the CPU", positiveNumber)

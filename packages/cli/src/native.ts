@@ -25,13 +25,23 @@ export interface DeviceOptions {
   readonly device?: string;
   /** The dimension to split over the devices. */
   readonly shard?: string;
+  /** For the commands that store or check results. */
+  readonly deterministic?: boolean;
 }
 
 export function settingsOf(options: NativeOptions): RuntimeSettings {
-  const { python, timeout, memory, cpuDevices, peer, coordinator } = options;
+  const {
+    python,
+    build,
+    timeout,
+    memory: memoryBytes,
+    cpuDevices,
+    peer: peers,
+    coordinator,
+  } = options;
   const timeoutMs = timeout === undefined ? undefined : timeout * 1000;
   const plugins = readPlugins((options.plugin ?? []).filter((plugin) => !isScript(plugin)));
-  return { python, timeoutMs, memoryBytes: memory, cpuDevices, peers: peer, coordinator, plugins };
+  return { python, build, timeoutMs, memoryBytes, cpuDevices, peers, coordinator, plugins };
 }
 
 export function ireeOptionsOf({ architecture, pipelineOptions }: NativeOptions): IreeOptions {
@@ -59,7 +69,7 @@ export async function openNativeEngine(
   options: NativeOptions & DeviceOptions,
   model?: { readonly analysis: Analysis; readonly sizes: Sizes },
 ): Promise<BridgeEngine> {
-  const { device, shard } = options;
+  const { device, shard, deterministic } = options;
   const bridge = localBridge(settingsOf(options));
   try {
     const devices = selectDevices((await prepare(bridge, runtime)).devices, device);
@@ -72,7 +82,8 @@ export async function openNativeEngine(
       shard !== undefined && model
         ? planSharding(model.analysis, model.sizes, shard, devices.length)
         : undefined;
-    const engine = await bridge.engine({ runtime, device, sharding, iree: ireeOptionsOf(options) });
+    const iree = ireeOptionsOf(options);
+    const engine = await bridge.engine({ runtime, device, sharding, iree, deterministic });
     return { ...engine, dispose: () => bridge.close() };
   } catch (error) {
     await bridge.close();

@@ -3,7 +3,9 @@ import { compareTensors, fromValues } from "@refinery/tensor";
 import { afterAll, expect, test } from "vitest";
 import { execute, toleranceFor, valuesOf, vector } from "../../engines/test/run.ts";
 import { GRAPH_OPS, RandomGraph } from "../../engines/test/wasm/random-graphs.ts";
+import { python } from "../../tensor/test/python.ts";
 import { localBridge } from "../src/server/index.ts";
+import { WORKER_FOLDER } from "../src/server/worker-source.ts";
 
 const bridge = localBridge({});
 afterAll(() => bridge.close());
@@ -56,4 +58,21 @@ test("powers have their signs and special values", async () => {
   }`;
   const inputs = [vector(-1, -1, -2, 0, -0, 0, NaN), vector(3, 2, 0.5, 0, -1, 2, 0)];
   expect(await valuesOf(text, inputs, await iree())).toEqual([[-1, 1, NaN, 1, -Infinity, 0, 1]]);
+});
+
+test("off Linux, only some f64 functions need the system's linker, and its absence is explained", () => {
+  const said = python(
+    `import os
+sys.path.insert(0, given)
+import iree_compiler
+sys.platform, os.environ["PATH"] = "darwin", ""
+def outcome(op, dtype):
+    t = f"tensor<4x{dtype}>"
+    text = f"func.func @main(%x: {t}) -> {t} {{ %0 = stablehlo.{op} %x : {t} \\n return %0 : {t} }}"
+    try: return len(iree_compiler.compile_module(text.encode(), "cpu", {})) > 0
+    except RuntimeError as error: return str(error)
+answer([outcome("exponential", "f64"), outcome("sine", "f64")])`,
+    WORKER_FOLDER,
+  );
+  expect(said).toEqual([true, expect.stringMatching(/linker.*xcode-select --install/)]);
 });

@@ -1,4 +1,4 @@
-import { spawn } from "node:child_process";
+import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { request } from "node:http";
@@ -6,6 +6,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { pathToFileURL } from "node:url";
+import { promisify } from "node:util";
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from "vitest";
 import { connectBridge } from "../src/client/index.ts";
 import { frameHead } from "../src/protocol/frames.ts";
@@ -165,4 +166,16 @@ test("closing the bridge ends a busy worker", async () => {
   await server.close();
   expect(isAlive(worker)).toBe(false);
   expect((await outcome).code).toBe("unreachable");
+});
+
+test("an idle worker does not keep Node from ending", async () => {
+  const script = `import { localBridge } from "./packages/runtime-bridge/src/server/local.ts";
+    import { fromValues } from "@refinery/tensor";
+    const engine = await localBridge().engine({ runtime: "iree", device: "cpu" });
+    await new Promise((resolve) => setTimeout(resolve, 10));
+    const resident = await engine.upload(fromValues("f64", [], [7]));
+    console.log((await resident.read()).data[0]);`;
+  const args = ["--import", "tsx", "--input-type=module", "-e", script];
+  const { stdout } = await promisify(execFile)(process.execPath, args, { cwd: ROOT });
+  expect(stdout).toBe("7\n");
 });

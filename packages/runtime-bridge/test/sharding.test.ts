@@ -1,4 +1,5 @@
-import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { rmSync } from "node:fs";
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { planSharding, selectDevices } from "../src/client/index.ts";
 import {
   COUNTING,
@@ -8,6 +9,7 @@ import {
   parse,
   scalar,
   serve,
+  standIns,
   valuesOf,
   watchRunning,
 } from "./support.ts";
@@ -69,12 +71,32 @@ describe("on four devices", () => {
   });
 });
 
+/** A login that talks, in a home that has a jax.py, on a machine that does not have our files. */
+const OTHER_NODE = {
+  ssh: `#!/bin/sh
+cd "$(dirname "$0")/home" && echo "Welcome to node2" && PYTHONPATH="$PWD/.." exec sh -c "exec $*"`,
+  "home/jax.py": "raise SystemExit('the wrong jax')",
+  "sitecustomize.py": `import sys
+def hide(event, args):
+    if event in ("open", "os.listdir") and "runtime-bridge" in str(args[0]):
+        raise FileNotFoundError(args[0])
+sys.addaudithook(hide)`,
+};
+
 describe("on two processes", () => {
-  let server, bridge;
+  let server, bridge, node;
   beforeAll(async () => {
-    ({ server, bridge } = await serve({ peers: [`exec "${process.env.REFINERY_PYTHON}"`] }));
+    node = standIns(OTHER_NODE);
+    const peers = [`exec "${node}/ssh" "${process.env.REFINERY_PYTHON}"`];
+    ({ server, bridge } = await serve({ peers }));
   });
-  afterAll(() => server.close());
+  afterAll(() => server.close().then(() => rmSync(node, { recursive: true })));
+
+  test("a peer whose Python has no JAX is named", async () => {
+    const lacking = await serve({ peers: [`exec "${process.env.REFINERY_PYTHON}" -S`] });
+    onTestFinished(() => lacking.server.close());
+    await expect(lacking.bridge.devices()).rejects.toThrow(/No module named.*each --peer.*jax/);
+  });
 
   test("each brings its device", async () => {
     const devices = selectDevices(await bridge.devices(), "cpu");

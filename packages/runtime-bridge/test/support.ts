@@ -1,8 +1,10 @@
-import { readdirSync, readFileSync } from "node:fs";
-import { join } from "node:path";
+import { mkdirSync, mkdtempSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { analyze, parseModule, refine, throwOnErrors } from "@refinery/ir";
 import { compareTensors, fromValues, readArrays, toValues } from "@refinery/tensor";
+import { onTestFinished } from "vitest";
 import { connectBridge } from "../src/client/index.ts";
 import { frameHead, FrameReader } from "../src/protocol/frames.ts";
 import { startBridge } from "../src/server/index.ts";
@@ -124,4 +126,25 @@ export function differences(actual, expected, tolerance?) {
   return actual
     .map((tensor, i) => compareTensors(tensor, expected[i], tolerance))
     .flatMap(({ equal, message }) => (equal ? [] : [message]));
+}
+
+/** A folder of executable files, which is the caller's to remove. */
+export function standIns(files: Record<string, string>) {
+  const folder = mkdtempSync(join(tmpdir(), "refinery-"));
+  for (const [name, text] of Object.entries(files)) {
+    mkdirSync(dirname(join(folder, name)), { recursive: true });
+    writeFileSync(join(folder, name), text, { mode: 0o755 });
+  }
+  return folder;
+}
+
+/** Makes this process take itself for another system, until the test ends. */
+export function pretend(system: { platform: string; arch?: string }) {
+  const { platform, arch } = process;
+  const become = (facts) => {
+    for (const [key, value] of Object.entries(facts))
+      Object.defineProperty(process, key, { value });
+  };
+  become(system);
+  onTestFinished(() => become({ platform, arch }));
 }

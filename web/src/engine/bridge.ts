@@ -67,8 +67,16 @@ export function installRuntime(name: RuntimeName): Promise<void> {
   );
 }
 
+/** WebKit counts loopback as mixed content, and its `fetch` fails as if nothing listened there. */
+function explain({ url }: BridgeAddress, fault: Error): string {
+  const mixed = location.protocol === "https:" && url.startsWith("http:");
+  const unreachable = "code" in fault && fault.code === "unreachable";
+  if (!mixed || !unreachable || !navigator.vendor.startsWith("Apple")) return fault.message;
+  return "Safari does not let an https site reach a bridge on this machine. Open the link that `refinery serve` prints in a tab of its own, or use Chrome or Firefox.";
+}
+
 function onStatus(address: BridgeAddress, state: Status | Error): void {
-  if (state instanceof Error) return useBridge.setState({ fault: state.message });
+  if (state instanceof Error) return useBridge.setState({ fault: explain(address, state) });
   const restarted = useBridge.getState().status?.instance !== state.instance;
   useBridge.setState({ status: state, fault: undefined, ...(restarted && { runtimes: {} }) });
   const known = useBridge.getState().runtimes.xla;

@@ -1,3 +1,4 @@
+import { formatCuda } from "@refinery/ir";
 import type { RuntimeInfo, RuntimeName } from "@refinery/runtime-bridge/client";
 import { localBridge } from "@refinery/runtime-bridge/server";
 import { formatBytes } from "@refinery/tensor";
@@ -36,9 +37,10 @@ export async function devices(options: Options): Promise<void> {
 function list(info: RuntimeInfo): void {
   print(info.version);
   const several = info.devices.some((device) => device.process > 0);
-  for (const { id, name, memoryBytes, process } of info.devices) {
+  for (const { id, name, memoryBytes, process, cudaVersion } of info.devices) {
     const place = several ? `  process ${process}` : "";
-    print(`  ${id.padEnd(8)} ${name}  ${formatBytes(memoryBytes)}${place}`);
+    const cuda = cudaVersion === undefined ? "" : `  ${formatCuda(cudaVersion)}`;
+    print(`  ${id.padEnd(8)} ${name}  ${formatBytes(memoryBytes)}${cuda}${place}`);
   }
   if (info.kernels.length > 0) print("Kernels");
   for (const { target, platform, abi, library, strided } of info.kernels) {

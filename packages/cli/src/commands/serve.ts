@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { mkdtemp, rm, writeFile } from "node:fs/promises";
 import { homedir, hostname } from "node:os";
 import { join, resolve } from "node:path";
-import { fileURLToPath, pathToFileURL } from "node:url";
+import { fileURLToPath } from "node:url";
 import { startBridge } from "@refinery/runtime-bridge/server";
 import open from "open";
 import { readInput } from "../files.ts";
@@ -68,7 +68,8 @@ async function launch(link: string): Promise<() => Promise<void>> {
     folder = await mkdtemp(join(homedir(), "refinery-launch-"));
     const page = join(folder, "open.html");
     await writeFile(page, `<!doctype html><meta http-equiv="refresh" content="0; url=${link}">`);
-    await open(pathToFileURL(page).href);
+    // Under WSL, `open` turns a path into one that a Windows browser can read, but not a URL.
+    await open(page);
   } catch {
     say("note", "Could not open a browser. Open the link yourself.");
   }

@@ -6,7 +6,7 @@ export {
   readLibraryCall,
 } from "./call.ts";
 export { checkCustomCall } from "./check.ts";
-export { expandCustomCall } from "./plain.ts";
+export { expandCustomCall, isHint } from "./plain.ts";
 export { lacksTwin, retarget } from "./retarget.ts";
 export { type Role, roleDType, type Routine, type RoutineOptions } from "./routines.ts";
 export { customCallPlatform, type Platform } from "./targets.ts";

@@ -120,6 +120,10 @@ export const PLAIN_TARGETS: ReadonlyMap<string, PlainTarget> = new Map([
   ["xla.sdy.FuncResultSharding", hint],
 ]);
 
+export function isHint(op: Op): boolean {
+  return PLAIN_TARGETS.get(customCallTarget(op) ?? "") === hint;
+}
+
 export function checkPlainCall(op: Op, target: PlainTarget): void {
   const results = op.results.map((value) => value.type);
   const problem = target.check(

@@ -13,6 +13,8 @@ import type {
 } from "../protocol/messages.ts";
 
 export interface BridgeExecutable extends Executable {
+  /** The engine's, unless the module had to go to the CPU. */
+  readonly devices: readonly Device[];
   readonly cached: boolean;
   readonly insight: Insight;
   /** What the compiler made of the module: XLA's optimised HLO, or IREE's .vmfb. */
@@ -28,6 +30,7 @@ export interface BridgeExecutable extends Executable {
 export interface BridgeEngine extends Engine {
   /** Several when it shards. */
   readonly devices: readonly Device[];
+  readonly cudaVersion: number | undefined;
   compile(module: Module, options?: TaskOptions): Promise<BridgeExecutable>;
   /** Keeps an input on the device, so that later runs do not send it again. */
   upload(tensor: Tensor, options?: TaskOptions): Promise<Resident>;
@@ -41,6 +44,8 @@ export interface EngineOptions {
   /** From `planSharding`. The run is then split over every device that `device` names. */
   readonly sharding?: Sharding | undefined;
   readonly iree?: IreeOptions | undefined;
+  /** Gives the same bits in every run on a GPU, at some cost in speed. For `xla`. */
+  readonly deterministic?: boolean | undefined;
 }
 
 /**

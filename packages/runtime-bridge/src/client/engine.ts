@@ -1,13 +1,13 @@
 import { isResident, type Outcome, type Resident, type TaskOptions } from "@refinery/engines";
-import { type Module, throwOnErrors } from "@refinery/ir";
+import { throwOnErrors } from "@refinery/ir";
 import { fromBytes, type Tensor, toBytes } from "@refinery/tensor";
-import { refusals } from "../protocol/admission.ts";
 import { BridgeError } from "../protocol/error.ts";
 import type { Compiled, Ran, RuntimeInfo, Signature } from "../protocol/messages.ts";
 import type { RequestOf } from "../protocol/requests.ts";
 import type { BridgeEngine, BridgeExecutable, EngineOptions } from "./bridge.ts";
 import type { Caller } from "./caller.ts";
 import { selectDevices } from "./devices.ts";
+import { place } from "./placement.ts";
 import { DeviceBuffer, lengthOf, releaser } from "./residents.ts";
 import { sendModule } from "./send-module.ts";
 
@@ -19,9 +19,9 @@ export function createEngine(
   info: RuntimeInfo,
   options: EngineOptions,
 ): BridgeEngine {
-  const { sharding, runtime = "xla", iree = {} } = options;
+  const { sharding, runtime = "xla", iree = {}, deterministic } = options;
   const devices = selectDevices(info.devices, options.device).slice(0, sharding ? undefined : 1);
-  const { platform } = devices[0];
+  const { platform, cudaVersion } = devices[0];
   const release = releaser(call);
   const owned = new Set<DeviceBuffer>();
 
@@ -35,19 +35,29 @@ export function createEngine(
   };
 
   const target = { runtime, platform, kernels: info.kernels, iree };
-  const request = { devices: devices.map((device) => device.id), sharding, iree };
-  const send = async (module: Module, task?: TaskOptions): Promise<Compiled> =>
-    (await sendModule(call, "compile", request, module, task)).result;
+  const cpu = info.devices.find((device) => device.platform === "cpu");
+  const choice = { device: devices[0], named: options.device !== undefined, cpu };
 
   return {
     name: runtime,
     platform: platform === "cuda" || platform === "rocm" ? platform : "cpu",
+    cudaVersion,
     dynamicShapes: false,
     devices,
-    unsupported: (module) => refusals(module, target),
-    async compile(module, task) {
-      throwOnErrors(refusals(module, target));
-      return createExecutable(call, keep, await send(module, task), (again) => send(module, again));
+    unsupported: (module) => place(module, target, choice).refusals,
+    async compile(given, task) {
+      const { module, cpu: instead, notes, refusals } = place(given, target, choice);
+      throwOnErrors(refusals);
+      const used = instead ? [instead] : devices;
+      const request = {
+        devices: used.map((device) => device.id),
+        sharding: instead ? undefined : sharding,
+        iree,
+        deterministic,
+      };
+      const send = async (current?: TaskOptions): Promise<Compiled> =>
+        (await sendModule(call, "compile", request, module, current)).result;
+      return { ...createExecutable(call, keep, await send(task), send), devices: used, notes };
     },
     async upload(tensor, task) {
       const header = { ...signatureOf(tensor), device: devices[0].id };
@@ -65,7 +75,7 @@ function createExecutable(
   keep: Keep,
   compiled: Compiled,
   compileAgain: (task?: TaskOptions) => Promise<Compiled>,
-): BridgeExecutable {
+): Omit<BridgeExecutable, "devices" | "notes"> {
   const { executable, compileMs, cached, insight } = compiled;
 
   /** The bridge's cache is bounded, so it may have dropped what we compiled. */
@@ -116,7 +126,6 @@ function createExecutable(
     cached,
     insight,
     peakBytes: sizes.every((size) => size !== null) ? sizes.reduce((a, b) => a + b) : undefined,
-    notes: [],
     async run(inputs, task) {
       const { results, runMs, transferMs } = await run(inputs, { results: "send" }, task);
       return { results, runMs, transferMs };

@@ -24,6 +24,8 @@ export interface Device {
   readonly memoryBytes: number;
   /** The process that holds it; 0 is the bridge's own. */
   readonly process: number;
+  /** Of the CUDA libraries that XLA uses: 12090 is 12.9. */
+  readonly cudaVersion?: number | undefined;
 }
 
 /** A custom call that the user supplied as a shared library. */

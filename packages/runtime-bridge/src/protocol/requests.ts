@@ -47,6 +47,7 @@ export const REQUESTS = {
     sharding: z.object({ arguments: axes, results: axes }).optional(),
     iree,
     resources,
+    deterministic: z.boolean().default(false),
   }),
   /** Likewise. It compiles for a platform that need not be here, and answers with the file. */
   build: z.object({ platform: z.enum(IREE_PLATFORMS), iree, resources }),

@@ -33,7 +33,7 @@ export class Api {
     answer: Answer,
     signal: AbortSignal,
   ): Promise<void> {
-    if (!body && path === "status") return answer.send(this.#status());
+    if (!body && path === "status") return answer.send(await this.#status());
     if (!body && path === "file") return this.#sendFile(answer);
     const [runtime, route = "", ...rest] = path.split("/");
     const service = this.#services.get(runtime);
@@ -51,10 +51,9 @@ export class Api {
     return typeof this.#file === "string" ? basename(this.#file) : (this.#file?.name ?? null);
   }
 
-  #status(): Status {
-    const installed = Object.fromEntries(
-      [...this.#services].map(([name, service]) => [name, service.installed]),
-    ) as Record<RuntimeName, boolean>;
+  async #status(): Promise<Status> {
+    const installed = {} as Record<RuntimeName, boolean>;
+    for (const name of RUNTIMES) installed[name] = await this.#services.get(name)!.isInstalled();
     const file = this.#fileName;
     return { protocol: PROTOCOL_VERSION, instance: this.#instance, installed, file };
   }

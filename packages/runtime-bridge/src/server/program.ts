@@ -34,6 +34,7 @@ export interface Program {
   readonly results: readonly Signature[];
   readonly sharding: Sharding;
   readonly iree: IreeOptions;
+  readonly deterministic: boolean;
   readonly text: Payload;
 }
 
@@ -98,7 +99,7 @@ export function admit(
   if (runtime === "iree" && devices.length > 1) {
     throw new BridgeError("refused", "IREE runs on one device. Shard with the xla engine.");
   }
-  const { iree } = request;
+  const { iree, deterministic } = request;
   const target = { runtime, platform: devices[0].platform, kernels, iree };
   const module = admitModule(request, source, target);
   const main = functionsByName(module).get("main")!;
@@ -112,7 +113,8 @@ export function admit(
   };
   checkAxes("argument", sharding.arguments, signatures.arguments, devices.length);
   checkAxes("result", sharding.results, signatures.results, devices.length);
-  return { id, devices, ...signatures, sharding, iree, text: runtimeText(module, target) };
+  const text = runtimeText(module, target);
+  return { id, devices, ...signatures, sharding, iree, deterministic, text };
 }
 
 export function devicesNamed(ids: readonly string[], available: readonly Device[]): Device[] {

@@ -7,6 +7,7 @@ import {
   customCallTarget,
   type DenseAttribute,
   foldStrides,
+  isHint,
   type Module,
   type Op,
   printModule,
@@ -33,6 +34,8 @@ const HIGHEST = attr.enum("stablehlo.precision", "HIGHEST");
 /** Only what was checked, and at full precision. */
 function forRuntime(module: Module, kernels: readonly Kernel[]): Module {
   const rewritten = rewriteModule(module, (op, b): readonly Value[] => {
+    // What a hint says is in attributes that are not passed on, and without them XLA rejects it.
+    if (isHint(op)) return op.operands.slice(0, 1);
     const kernel = kernels.find(({ target }) => target === customCallTarget(op));
     const attributes = { ...(kernel ? typedCall(op, kernel) : ownAttributes(op)) };
     // A GPU computes f32 products in TF32 by default. An `algorithm` is the author's own choice.

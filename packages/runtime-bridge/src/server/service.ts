@@ -53,7 +53,7 @@ export class Service {
     this.#supervisor = new Supervisor(runtime, settings);
   }
 
-  get installed(): boolean {
+  isInstalled(): Promise<boolean> {
     return isInstalled(this.#runtime, this.#settings);
   }
 

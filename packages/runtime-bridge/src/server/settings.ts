@@ -1,12 +1,16 @@
 import { totalmem } from "node:os";
 import type { Plugin } from "./plugins.ts";
 
+export type Build = "cpu" | "cuda12" | "cuda13";
+
 /** How the native runtime is started and bounded. Only the user sets these, never a request. */
 export interface RuntimeSettings {
   /** A Python that has the runtime. `REFINERY_PYTHON` otherwise, else a private installation. */
   readonly python?: string | undefined;
   /** Where private installations go. The user's cache folder otherwise. */
   readonly home?: string | undefined;
+  /** Which private installation of JAX to use. The one that suits the machine otherwise. */
+  readonly build?: Build | undefined;
   /** How long one compile or run may take; 0 for no limit. */
   readonly timeoutMs?: number | undefined;
   /** What a run may use on the CPU. The machine's memory otherwise. */

@@ -1,5 +1,6 @@
 import { BridgeError } from "../protocol/error.ts";
 import type { RuntimeInfo, RuntimeName } from "../protocol/messages.ts";
+import { buildNotes } from "./builds.ts";
 import { explainStart, pythonFor } from "./install.ts";
 import { Queue } from "./queue.ts";
 import { BOUNDS, type RuntimeSettings } from "./settings.ts";
@@ -75,14 +76,16 @@ export class Supervisor {
     const start = async (): Promise<Started> => {
       // The old one must let go of the GPU's memory first.
       await this.#group?.exited;
+      const python = await pythonFor(this.#runtime, this.#settings);
       if (this.#closed) throw new BridgeError("unreachable", CLOSED);
-      const python = pythonFor(this.#runtime, this.#settings);
       const group = new WorkerGroup(this.#runtime, python, this.#settings);
       this.#group = group;
-      const info = await group.ready.catch((cause: BridgeError) => {
-        throw explainStart(cause, this.#runtime, this.#settings);
+      const info = await group.ready.catch(async (cause: BridgeError) => {
+        throw await explainStart(cause, this.#runtime, this.#settings);
       });
-      this.#started = { group, info };
+      const warnings = [...info.warnings, ...(await buildNotes(this.#runtime, info.devices))];
+      group.setBusy(false);
+      this.#started = { group, info: { ...info, warnings } };
       return this.#started;
     };
     this.#starting ??= start().finally(() => (this.#starting = undefined));
@@ -99,6 +102,7 @@ export class Supervisor {
     const timers = timeoutMs > 0 ? [setTimeout(timeOut, Math.min(timeoutMs, 2 ** 31 - 1))] : [];
     const cancel = (): void => void timers.push(setTimeout(abandon, BOUNDS.graceMs));
     signal.addEventListener("abort", cancel);
+    group.setBusy(true);
     try {
       // The work may be waiting for its client, and not notice a death by itself.
       return await unlessAborted(group.death, work());
@@ -110,6 +114,7 @@ export class Supervisor {
     } finally {
       signal.removeEventListener("abort", cancel);
       timers.forEach(clearTimeout);
+      group.setBusy(false);
     }
   }
 }

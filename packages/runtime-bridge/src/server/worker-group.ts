@@ -51,6 +51,12 @@ export class WorkerGroup {
     return this.#processes.flatMap(({ pid }) => pid ?? []);
   }
 
+  /** An idle group does not keep Node from ending. */
+  setBusy(busy: boolean): void {
+    if (this.death.aborted) return;
+    for (const worker of this.#processes) worker.setAwaited(busy);
+  }
+
   kill(cause: BridgeError): void {
     if (this.death.aborted) return;
     this.#death.abort(cause);
@@ -83,6 +89,7 @@ export class WorkerGroup {
       const { cpuDevices = null } = settings;
       const shared = { runtime, processes, coordinator, cpuDevices, plugins };
       for (const [process, worker] of this.#processes.entries()) {
+        await worker.listening;
         await worker.write(frameHead({ ...shared, process }));
       }
       const { result } = await this.#collect<RuntimeInfo>();
@@ -112,8 +119,8 @@ export class WorkerGroup {
       const reply = await worker.reply<Result>().catch(() => this.#lost());
       if (!(reply instanceof BridgeError)) return reply;
       this.#midRequest = false;
-      // The others may be waiting for this one in a collective.
-      if (this.#processes.length > 1) this.kill(reply);
+      // The others may be waiting for this one in a collective, and a device's fault sticks.
+      if (this.#processes.length > 1 || reply.code === "crashed") this.kill(reply);
       throw reply;
     });
     return (await Promise.all(replies))[0];
@@ -132,7 +139,7 @@ export class WorkerGroup {
   async #lost(): Promise<never> {
     await sleep(2000, undefined, { signal: this.death }).catch(() => {});
     const message =
-      "The worker's output is not ours. Check that its Python, and any login script, prints nothing.";
+      "The worker's output is not ours. Check that its Python prints nothing as it starts.";
     this.kill(new BridgeError("crashed", message));
     throw this.death.reason;
   }

@@ -1,12 +1,13 @@
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
-import { fileURLToPath } from "node:url";
+import { randomUUID } from "node:crypto";
+import type { Socket } from "node:net";
 import { BridgeError } from "../protocol/error.ts";
 import { FrameReader } from "../protocol/frames.ts";
 import type { Reply } from "../protocol/messages.ts";
+import { killGroup } from "./process-group.ts";
 import { type Payload, write } from "./streams.ts";
+import { bootstrapLine, PEER_FLAGS, skipToGreeting, WORKER_FOLDER } from "./worker-source.ts";
 
-// The same place beside src/server and beside the bundle in dist/cli.
-const WORKER = fileURLToPath(new URL("../worker", import.meta.url));
 const LOG_LENGTH = 4000;
 
 export type Launch = { readonly python: string } | { readonly shell: string };
@@ -20,6 +21,8 @@ export interface WorkerReply<Result> {
 export class WorkerProcess {
   /** Says how it ended, as the end of a sentence. */
   readonly exited: Promise<string>;
+  /** Settles once it takes frames, or has gone. */
+  readonly listening: Promise<void>;
   readonly #child: ChildProcessWithoutNullStreams;
   readonly #reader: FrameReader;
   readonly #leads: boolean;
@@ -29,12 +32,19 @@ export class WorkerProcess {
     this.#leads = "python" in launch && process.platform !== "win32";
     this.#child =
       "python" in launch
-        ? spawn(launch.python, [WORKER], { windowsHide: true, detached: this.#leads })
-        : spawn(`${launch.shell} "${WORKER}"`, { shell: true, windowsHide: true });
+        ? spawn(launch.python, [WORKER_FOLDER], { windowsHide: true, detached: this.#leads })
+        : spawn(`${launch.shell} ${PEER_FLAGS}`, { shell: true, windowsHide: true });
     const { stdin, stdout, stderr } = this.#child;
-    this.#reader = new FrameReader(stdout[Symbol.asyncIterator]());
+    const chunks = stdout[Symbol.asyncIterator]();
+    this.#reader = new FrameReader(chunks);
     // A broken pipe means that the process ended, which `exited` reports.
     stdin.on("error", () => {});
+    this.listening = Promise.resolve();
+    if ("shell" in launch) {
+      const greeting = randomUUID();
+      stdin.write(bootstrapLine(greeting));
+      this.listening = skipToGreeting(chunks, greeting).catch(() => {});
+    }
     stderr.setEncoding("utf8").on("data", (text: string) => {
       // The worker writes NULs to find out whether the bridge is still there.
       this.#log = (this.#log + text.replaceAll("\0", "")).slice(-LOG_LENGTH);
@@ -71,15 +81,18 @@ export class WorkerProcess {
     return { result: reply.result, payload };
   }
 
+  /** Whether Node has to wait for it. When Node ends, so does the worker. */
+  setAwaited(awaited: boolean): void {
+    const pipes = [this.#child.stdin, this.#child.stdout, this.#child.stderr] as Socket[];
+    for (const handle of [this.#child, ...pipes]) handle[awaited ? "ref" : "unref"]();
+  }
+
   kill(): void {
+    this.#child.ref();
     // Nothing gentler stops a running kernel.
     this.#child.kill("SIGKILL");
-    try {
-      // The local worker leads a process group, which holds any compiler that it started.
-      if (this.#leads && this.pid) process.kill(-this.pid, "SIGKILL");
-    } catch {
-      // The group has already gone.
-    }
+    // The local worker leads a process group, which holds any compiler that it started.
+    if (this.#leads) killGroup(this.pid);
     // Behind a shell or SSH the Python lives on, until it sees these close.
     this.#child.stdin.destroy();
     this.#child.stdout.destroy();
@@ -88,7 +101,10 @@ export class WorkerProcess {
 
   #describeExit(code: number | null, signal: NodeJS.Signals | null): string {
     if (signal === "SIGKILL") return "was killed, which the system does when memory runs out";
-    const lines = this.#log.split(/\r?\n/).filter((line) => /^[^\s*]/.test(line));
+    const lines = this.#log
+      .replaceAll(">>> ", "")
+      .split(/\r?\n/)
+      .filter((line) => /^[^\s*]/.test(line));
     // XLA's fatal line, which starts with F and the date, comes before its stack trace.
     const words = lines.findLast((line) => /^F\d{4} /.test(line)) ?? lines.at(-1);
     const how = signal ? `crashed with ${signal}` : `exited with status ${code}`;

@@ -26,11 +26,22 @@ ARCHITECTURE_FLAGS = {
     "hip": "--iree-rocm-target",
     "vulkan": "--iree-vulkan-target",
 }
+CPU_FLAGS = ["--iree-hal-target-device=local", "--iree-hal-local-target-device-backends=llvm-cpu"]
+# IREE's embedded maths library lacks most f64 functions, so they come from the system's.
+SYSTEM_MATHS = "--iree-llvmcpu-link-embedded=false"
+LINKERS = {
+    "darwin": "Install one with `xcode-select --install`",
+    "win32": "Install Visual Studio's C++ tools and LLVM's lld-link, and start Refinery from a "
+    "Developer Command Prompt",
+}
+LINK_FAILURE = re.compile(r"failed to link|linker|undefined symbol", re.IGNORECASE)
 PIPELINE_OPTIONS = re.compile(rb"(?<=#iree_gpu\.pipeline_options<)((?:[^<>]|<\w+>)*)")
 
 
 def compile_module(text: bytes, platform: str, options: Json) -> bytes:
     flags = [*FLAGS, *target_flags(platform, options.get("architecture"))]
+    if platform == "cpu":
+        return compile_for_cpu(text, flags)
     pipeline = options.get("pipeline")
     if not pipeline:
         return run_compiler(text, flags)
@@ -56,7 +67,7 @@ def spelled(value: bool | int | str) -> str:
 
 def target_flags(platform: str, architecture: str | None) -> list[str]:
     if platform == "cpu":
-        return [*cpu_flags(), f"{ARCHITECTURE_FLAGS['cpu']}={architecture or 'host'}"]
+        return [*CPU_FLAGS, f"{ARCHITECTURE_FLAGS['cpu']}={architecture or 'host'}"]
     flags = [f"--iree-hal-target-device={platform}"]
     if platform == "metal":
         # The driver compiles the source as it loads, so that Xcode is not needed.
@@ -64,18 +75,23 @@ def target_flags(platform: str, architecture: str | None) -> list[str]:
     return [*flags, f"{ARCHITECTURE_FLAGS[platform]}={architecture}"] if architecture else flags
 
 
-def cpu_flags() -> list[str]:
-    flags = [
-        "--iree-hal-target-device=local",
-        "--iree-hal-local-target-device-backends=llvm-cpu",
-        # IREE's embedded maths library has only f32, so link against the system's.
-        "--iree-llvmcpu-link-embedded=false",
-    ]
-    if sys.platform == "linux":
+def compile_for_cpu(text: bytes, flags: Sequence[str]) -> bytes:
+    advice = LINKERS.get(sys.platform)
+    if not advice:
         # IREE's own linker spares the user a toolchain. The flag's value goes to a shell.
-        linker = shlex.quote(find_tool("iree-lld"))
-        flags.append(f"--iree-llvmcpu-system-linker-path={linker} -flavor gnu")
-    return flags
+        linker = f"--iree-llvmcpu-system-linker-path={shlex.quote(find_tool('iree-lld'))}"
+        return run_compiler(text, [*flags, SYSTEM_MATHS, f"{linker} -flavor gnu"])
+    # Here IREE's own linker makes only the embedded kind of library, which most modules can be.
+    for maths in ([], [SYSTEM_MATHS]):
+        try:
+            return run_compiler(text, [*flags, *maths])
+        except RuntimeError as error:
+            if not LINK_FAILURE.search(str(error)):
+                raise
+    raise RuntimeError(
+        "For f64 functions such as sin, IREE needs the system's linker, and found none that "
+        f"works. {advice}."
+    )
 
 
 def run_compiler(text: bytes, flags: Sequence[str]) -> bytes:

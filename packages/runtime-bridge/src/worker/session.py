@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from time import perf_counter
 
 import arrays
+import numpy as np
 from channel import Channel, Json
 from runtime import Buffer, Program, Runtime
 
@@ -25,6 +26,7 @@ class Session:
         self._leads = settings["process"] == 0
         self._programs: dict[str, Program] = {}
         self._buffers: dict[str, Buffer] = {}
+        self._used: set[str] = set()
 
     def serve(self) -> None:
         self._channel.send({"result": self._runtime.describe()})
@@ -40,7 +42,10 @@ class Session:
         except EOFError:
             raise
         except Exception as error:
-            if isinstance(error, MemoryError) or OUT_OF_MEMORY.search(str(error)):
+            if not self._devices_answer():
+                cause = str(error).strip().partition("\n")[0].rstrip(".")
+                code, error = "crashed", RuntimeError(f"The device failed: {cause}.")
+            elif isinstance(error, MemoryError) or OUT_OF_MEMORY.search(str(error)):
                 code = "out-of-memory"
             else:
                 code = "compile-failed" if request["op"] in ("compile", "build") else "run-failed"
@@ -48,11 +53,21 @@ class Session:
         else:
             self._channel.send({"result": result}, payload if self._leads else ())
 
+    def _devices_answer(self) -> bool:
+        """After a fault such as an illegal address, CUDA fails every call of the process."""
+        try:
+            for device in self._used:
+                self._runtime.download(self._runtime.upload(np.zeros(1, np.float32), device))
+        except Exception:
+            return False
+        return True
+
     def on_forget(self, _request: Json) -> Answer:
         return {}, ()
 
     def on_compile(self, request: Json) -> Answer:
         text = self._channel.read(self._channel.unread)
+        self._used.update(request["devices"])
         start = perf_counter()
         program = self._runtime.compile(text, request)
         result = {"compileMs": since(start), "insight": program.insight()}
@@ -93,6 +108,7 @@ class Session:
 
     def on_upload(self, request: Json) -> Answer:
         value = arrays.receive(self._channel, request)
+        self._used.add(request["device"])
         self._buffers[request["buffer"]] = self._runtime.upload(value, request["device"])
         return {}, ()
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import importlib
 import logging
 import logging.handlers
 import math
@@ -78,7 +79,23 @@ def open_backends() -> tuple[dict[str, Any], list[str]]:
         warnings.append(f"Only the CPU is in use: {error}")
         jax.config.update("jax_platforms", "cpu")
         backends = backend.backends()
-    return backends, [record.getMessage() for record in log.buffer] + warnings
+    return backends, [with_cause(record) for record in log.buffer] + warnings
+
+
+def with_cause(record: logging.LogRecord) -> str:
+    """JAX's message names only the plugin that failed. Why it did is in the exception."""
+    causes = [record.getMessage()]
+    error = record.exc_info[1] if record.exc_info else None
+    while error:
+        causes.append(str(error).strip())
+        error = error.__cause__
+    return ": ".join(causes)
+
+
+def cuda_version() -> int | None:
+    """That of the libraries in use. JAX has no public way to ask."""
+    versions = getattr(importlib.import_module("jax._src.lib"), "cuda_versions", None)
+    return int(versions.cuda_runtime_get_version()) if versions else None
 
 
 class Xla:
@@ -91,6 +108,7 @@ class Xla:
         }
 
     def describe(self) -> Json:
+        cuda = cuda_version() if "cuda:0" in self._devices else None
         devices = []
         for name, device in self._devices.items():
             stats = self._local_twin(device).memory_stats() or {}
@@ -101,6 +119,7 @@ class Xla:
                     "name": device.device_kind,
                     "memoryBytes": stats.get("bytes_limit"),
                     "process": device.process_index,
+                    **({"cudaVersion": cuda} if cuda and platform_of(name) == "cuda" else {}),
                 }
             )
         return {"version": f"JAX {jax.__version__}", "devices": devices, "warnings": self._warnings}
@@ -121,8 +140,10 @@ class Xla:
         module = mlir.serialize_portable_artifact(text, stablehlo.get_current_version())
         call = dataclasses.replace(shell, mlir_module_serialized=module).call
         function = jax.jit(call, in_shardings=tuple(inputs), out_shardings=outputs)
+        # A GPU otherwise sums with atomics, and picks its kernels by timing them.
+        options = {"xla_gpu_deterministic_ops": True} if request["deterministic"] else {}
         with jax.default_device(mesh.local_devices[0]):
-            return XlaProgram(function.lower(*arguments).compile(), inputs)
+            return XlaProgram(function.lower(*arguments).compile(options), inputs)
 
     def build(self, text: bytes, request: Json) -> tuple[str, bytes]:
         raise NotImplementedError("XLA compiles only for a device that is here")

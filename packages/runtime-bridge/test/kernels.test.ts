@@ -215,7 +215,11 @@ describe("a manifest", () => {
 
   test.each([
     ["{", /mine.json is not JSON/],
-    ['{"kernels": [{"target": "t", "library": "build/xla_ffi.so", "stride": true}]}', /"stride"/],
+    [
+      '{"kernels": [{"target": "t", "library": "build/xla_ffi.so", "stride": true}]}',
+      /"kernels.0.stride" is not a known field/,
+    ],
+    ['{"kernels": [{"target": "t"}]}', /"kernels.0.library" is missing/],
     ['{"kernels": [{"target": "t", "library": "none.so"}]}', /none.so, which is not there/],
   ])("%s is refused", (content, message) => expect(() => read(content)).toThrow(message));
 

@@ -1,7 +1,7 @@
-// The header of each request. Clients import only the types, which keeps zod out of the page.
+// The header of each request. Clients import only the types.
 import { LIMITS } from "@refinery/ir";
 import { type DType, isDType } from "@refinery/tensor";
-import { z } from "zod";
+import * as v from "valibot";
 import {
   type Compiled,
   IREE_PLATFORMS,
@@ -10,63 +10,63 @@ import {
   type Signature,
 } from "./messages.ts";
 
-const count = z.int().nonnegative();
-const id = z.string().max(100);
-const devices = z.array(id).min(1).max(4096);
-const axes = z.array(count.nullable()).readonly();
+const count = v.pipe(v.number(), v.safeInteger(), v.minValue(0));
+const id = v.pipe(v.string(), v.maxLength(100));
+const devices = v.pipe(v.array(id), v.minLength(1), v.maxLength(4096));
+const axes = v.array(v.nullable(count)) as v.GenericSchema<readonly (number | null)[]>;
 
-const signature = z.object({
-  dtype: z.custom<DType>((name) => typeof name === "string" && isDType(name), "no element type"),
-  shape: z.array(count).max(LIMITS.rank).readonly(),
-});
+const signature = {
+  dtype: v.custom<DType>((name) => typeof name === "string" && isDType(name), "no element type"),
+  shape: v.pipe(v.array(count), v.maxLength(LIMITS.rank)) as v.GenericSchema<readonly number[]>,
+};
 
-const resources = z.array(z.object({ name: id, bytes: count })).default([]);
+const resources = v.optional(v.array(v.object({ name: id, bytes: count })), []);
 
 /** These reach the compiler's command line, so each is a closed set or a plain word. */
-const iree = z
-  .strictObject({
-    architecture: id.regex(/^\w[\w.-]*$/).optional(),
-    pipeline: z
-      .strictObject({
-        prefetch_num_stages: count.max(64),
-        no_reduce_shared_memory_bank_conflicts: z.boolean(),
-        use_igemm_convolution: z.boolean(),
-        reorder_workgroups_strategy: z.enum(["None", "Transpose"]),
-      })
-      .partial()
-      .optional(),
-  })
-  .default({});
+const iree = v.optional(
+  v.strictObject({
+    architecture: v.optional(v.pipe(id, v.regex(/^\w[\w.-]*$/))),
+    pipeline: v.optional(
+      v.strictObject({
+        prefetch_num_stages: v.optional(v.pipe(count, v.maxValue(64))),
+        no_reduce_shared_memory_bank_conflicts: v.optional(v.boolean()),
+        use_igemm_convolution: v.optional(v.boolean()),
+        reorder_workgroups_strategy: v.optional(v.picklist(["None", "Transpose"])),
+      }),
+    ),
+  }),
+  {},
+);
 
 export const REQUESTS = {
-  devices: z.object({}),
-  setup: z.object({}),
+  devices: v.object({}),
+  setup: v.object({}),
   /** The payload is the module's text, then each resource. */
-  compile: z.object({
+  compile: v.object({
     devices,
-    sharding: z.object({ arguments: axes, results: axes }).optional(),
+    sharding: v.optional(v.object({ arguments: axes, results: axes })),
     iree,
     resources,
-    deterministic: z.boolean().default(false),
+    deterministic: v.optional(v.boolean(), false),
   }),
   /** Likewise. It compiles for a platform that need not be here, and answers with the file. */
-  build: z.object({ platform: z.enum(IREE_PLATFORMS), iree, resources }),
+  build: v.object({ platform: v.picklist(IREE_PLATFORMS), iree, resources }),
   /** The payload is each input that is not a buffer. */
-  run: z.object({
+  run: v.object({
     executable: id,
-    inputs: z.array(z.union([signature, z.object({ buffer: id })])),
-    results: z.enum(["send", "keep", "drop"]).default("send"),
-    repeat: z.int().min(1).max(10_000).default(1),
+    inputs: v.array(v.union([v.object(signature), v.object({ buffer: id })])),
+    results: v.optional(v.picklist(["send", "keep", "drop"]), "send"),
+    repeat: v.optional(v.pipe(count, v.minValue(1), v.maxValue(10_000)), 1),
   }),
-  upload: signature.extend({ device: id }),
-  read: z.object({ buffer: id }),
-  release: z.object({ buffers: z.array(id) }),
-  artifact: z.object({ executable: id }),
+  upload: v.object({ ...signature, device: id }),
+  read: v.object({ buffer: id }),
+  release: v.object({ buffers: v.array(id) }),
+  artifact: v.object({ executable: id }),
 };
 
 export type Route = keyof typeof REQUESTS;
-export type RequestOf<R extends Route> = z.input<(typeof REQUESTS)[R]>;
-export type Parsed<R extends Route> = z.output<(typeof REQUESTS)[R]>;
+export type RequestOf<R extends Route> = v.InferInput<(typeof REQUESTS)[R]>;
+export type Parsed<R extends Route> = v.InferOutput<(typeof REQUESTS)[R]>;
 
 export interface Results {
   devices: RuntimeInfo;

@@ -3,28 +3,29 @@ import { existsSync, readFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { InputError } from "@refinery/tensor";
 import envPaths from "env-paths";
-import { z } from "zod";
+import * as v from "valibot";
+import { listFaults } from "./schema-faults.ts";
 
-const name = z.string().min(1);
+const name = v.pipe(v.string(), v.nonEmpty());
 
-const KERNEL = z.strictObject({
+const KERNEL = v.strictObject({
   target: name,
   library: name,
   /** The target's own name otherwise. */
-  symbol: name.optional(),
-  abi: z.enum(["xla-ffi", "tvm-ffi"]).default("xla-ffi"),
-  platform: z.enum(["cpu", "cuda", "rocm"]).default("cpu"),
+  symbol: v.optional(name),
+  abi: v.optional(v.picklist(["xla-ffi", "tvm-ffi"]), "xla-ffi"),
+  platform: v.optional(v.picklist(["cpu", "cuda", "rocm"]), "cpu"),
   /** Libraries to load first, such as one that registers packed functions. */
-  needs: z.array(name).default([]),
+  needs: v.optional(v.array(name), []),
   /** What a call must have. A packed function gets them in this order, after its results. */
-  attributes: z.array(name).default([]),
-  strided: z.boolean().default(false),
+  attributes: v.optional(v.array(name), []),
+  strided: v.optional(v.boolean(), false),
 });
 
-const MANIFEST = z.strictObject({ kernels: z.array(KERNEL) });
+const MANIFEST = v.strictObject({ kernels: v.array(KERNEL) });
 
 /** With absolute paths. */
-export type Plugin = z.output<typeof KERNEL>;
+export type Plugin = v.InferOutput<typeof KERNEL>;
 
 /** Reads each `MANIFEST.json` or `TARGET=LIBRARY`, after the user's own kernels.json. */
 export function readPlugins(
@@ -43,19 +44,17 @@ export function readPlugins(
 
 function read(spec: string): Plugin[] {
   const [, target, library] = (existsSync(spec) ? null : /^@?([^=]+)=(.+)$/s.exec(spec)) ?? [];
-  if (target) return [located(KERNEL.parse({ target, library }), ".", spec)];
+  if (target) return [located(v.parse(KERNEL, { target, library }), ".", spec)];
   if (/\.(?:so|dylib|dll)(?:\.\d+)*$/i.test(spec)) {
     throw new InputError(
       `${spec} does not say which custom call it serves. Write --plugin TARGET=${spec} for an XLA FFI handler named TARGET, or name a manifest (docs/native-kernels.md).`,
     );
   }
-  const manifest = MANIFEST.safeParse(jsonOf(spec));
+  const manifest = v.safeParse(MANIFEST, jsonOf(spec));
   if (!manifest.success) {
-    throw new InputError(
-      `${spec} is not a manifest of kernels:\n${z.prettifyError(manifest.error)}`,
-    );
+    throw new InputError(`${spec} is not a manifest of kernels:\n${listFaults(manifest.issues)}`);
   }
-  return manifest.data.kernels.map((kernel) => located(kernel, dirname(spec), spec));
+  return manifest.output.kernels.map((kernel) => located(kernel, dirname(spec), spec));
 }
 
 function jsonOf(path: string): unknown {

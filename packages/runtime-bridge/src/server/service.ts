@@ -3,7 +3,7 @@ import { randomUUID } from "node:crypto";
 import type { Progress } from "@refinery/engines";
 import { byteSize } from "@refinery/ir";
 import { LRUCache } from "lru-cache";
-import { z } from "zod";
+import * as v from "valibot";
 import { BridgeError } from "../protocol/error.ts";
 import type { FrameReader } from "../protocol/frames.ts";
 import type { Ran, RuntimeName, Signature } from "../protocol/messages.ts";
@@ -15,6 +15,7 @@ import { explainFailure } from "./failures.ts";
 import { checkMemory, memoryOf, peakOf } from "./memory.ts";
 import { runtimeText } from "./runtime-text.ts";
 import { admit, admitModule, devicesNamed, type Program, programId } from "./program.ts";
+import { listFaults } from "./schema-faults.ts";
 import { BOUNDS, type RuntimeSettings } from "./settings.ts";
 import type { Payload } from "./streams.ts";
 import { Supervisor, type Task } from "./supervisor.ts";
@@ -73,9 +74,9 @@ export class Service {
     signal: AbortSignal,
   ): Promise<void> {
     const { header, payloadBytes: length } = await body.head();
-    const parsed = REQUESTS[route].safeParse(header);
+    const parsed = v.safeParse(REQUESTS[route], header, { abortEarly: true });
     if (!parsed.success) {
-      const faults = z.prettifyError(parsed.error).slice(0, 1000);
+      const faults = listFaults(parsed.issues).slice(0, 1000);
       throw new BridgeError("bad-request", `That is not a ${route} request:\n${faults}`);
     }
     const limit =
@@ -86,7 +87,7 @@ export class Service {
     }
     const chunks = length <= PREFETCH_BYTES ? [await body.bytes(length)] : body.chunks(length);
     return this.#routes[route]({
-      request: parsed.data as Parsed<R>,
+      request: parsed.output,
       payload: { length, chunks },
       signal,
       stage: (stage) => answer.stage(stage),

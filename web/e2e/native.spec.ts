@@ -162,3 +162,18 @@ test("IREE's attributes are explained, and its compiler's output is a download",
   expect(path).toMatch(/\.cuda\.vmfb$/);
   expect(Buffer.from(bytes).includes("sm_80")).toBe(true);
 });
+
+test("Safari is told why an https site cannot reach the bridge", async ({ page, site }) => {
+  await page.addInitScript(() =>
+    Object.defineProperty(navigator, "vendor", { value: "Apple Computer, Inc." }),
+  );
+  await page.route("https://refinery.test/**", async (route) => {
+    const url = route.request().url().replace("https://refinery.test", site);
+    await route.fulfill({ response: await route.fetch({ url }) });
+  });
+  await page.route("http://127.0.0.1:8642/**", (route) => route.abort("blockedbyclient"));
+  await withModel(page, "https://refinery.test", SCALE);
+  await button(page, /^Engine/).click();
+  await type(page, "The bridge's link", "http://127.0.0.1:8642/#token=abc");
+  await expect(page.getByText("Safari does not let an https site")).toBeVisible();
+});

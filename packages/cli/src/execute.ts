@@ -69,7 +69,7 @@ export async function execute(
     say("note", `Taking ${which}. Choose sizes with --dim.`, source.name);
   }
   const work = async (engine: Engine): Promise<Executed> => {
-    report(source, sizeLimits(analysis, sizes, engine.platform));
+    report(source, sizeLimits(analysis, sizes, engine));
     const times = await rehearse(plan, engine, repeat - 1);
     const run = await plan.run(engine);
     report(source, run.notes);

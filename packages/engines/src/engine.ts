@@ -57,6 +57,8 @@ export interface Engine {
   readonly name: string;
   /** The platform to refine for. */
   readonly platform: "cpu" | "cuda" | "rocm";
+  /** As `Machine` has it, for the limits on sizes. */
+  readonly cudaVersion?: number | undefined;
   /** Whether it takes a module whose sizes depend on its data, with `?` left in. */
   readonly dynamicShapes: boolean;
   /** Why it cannot run the module; empty when it can. */

@@ -10,6 +10,7 @@ export type { Dim, Sizes } from "./dims/dim.ts";
 export type * from "./formats/model.ts";
 export * from "./passes/rewrite.ts";
 export * from "./custom-calls/index.ts";
+export { atFullPrecision } from "./passes/full-precision.ts";
 export { lower } from "./passes/lower.ts";
 export { modelText } from "./formats/fold.ts";
 export { readModel } from "./formats/read-files.ts";

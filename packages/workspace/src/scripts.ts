@@ -1,3 +1,4 @@
+import { atFullPrecision, type Module, printModule } from "@refinery/ir";
 import { type DType, isComplex, writeNpz } from "@refinery/tensor";
 import { zip } from "./bundle.ts";
 import type { NamedTensor } from "./document.ts";
@@ -59,7 +60,7 @@ function numpyName(dtype: DType): string {
 
 export interface Refined {
   /** A static module whose entry is `@main`. */
-  readonly text: string;
+  readonly module: Module;
   readonly platform: "cpu" | "cuda" | "rocm";
   readonly inputs: readonly NamedTensor[];
   readonly results: readonly { name: string; dtype: DType; shape: readonly number[] }[];
@@ -67,7 +68,7 @@ export interface Refined {
 
 /** A zip of a refined module, its inputs, and scripts that run it without Refinery. */
 export function writeScripts({
-  text,
+  module,
   platform,
   inputs,
   results,
@@ -81,7 +82,7 @@ export function writeScripts({
     results: results.map(describe),
   };
   const files = Object.entries({
-    "model.mlir": text,
+    "model.mlir": printModule(atFullPrecision(module)),
     "model.json": `${JSON.stringify(about, undefined, 2)}\n`,
     "inputs.npz": writeNpz(inputs.map(({ tensor }, i) => [`arg${i}`, tensor])),
     "run.py": PYTHON,

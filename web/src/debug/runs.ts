@@ -1,7 +1,7 @@
 // What every kind of debugging run starts from.
 import type { Engine } from "@refinery/engines";
 import type { InterpreterOptions } from "@refinery/engines/interpreter";
-import { type Module, retarget } from "@refinery/ir";
+import type { Module } from "@refinery/ir";
 import type { Tensor } from "@refinery/tensor";
 import { checkPorts, TAB_BYTES } from "../run/memory.ts";
 import { type EngineChoice, isBridge } from "../worker/engines.ts";
@@ -19,14 +19,7 @@ export async function interpreterOptions(session: Session): Promise<InterpreterO
 }
 
 /** Takes probes of the one module that every engine is given, which is refined for the CPU. */
-export async function probingEngine(session: Session, choice: EngineChoice): Promise<Engine> {
+export function probingEngine(session: Session, choice: EngineChoice): Promise<Engine> {
   // A probe has another signature than the one that the split was planned for.
-  const engine = await session.engine(isBridge(choice) ? { ...choice, shard: undefined } : choice);
-  if (engine.platform === "cpu") return engine;
-  const ported = (module: Module) => retarget(module, engine.platform).module;
-  return {
-    ...engine,
-    unsupported: (module) => engine.unsupported(ported(module)),
-    compile: (module, options) => engine.compile(ported(module), options),
-  };
+  return session.engine(isBridge(choice) ? { ...choice, shard: undefined } : choice);
 }

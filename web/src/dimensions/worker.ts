@@ -2,6 +2,7 @@ import {
   type DeviceMemory,
   type Diagnostic,
   evaluateCost,
+  type Machine,
   type SafeSize,
   safeSizes,
   sizeLimits,
@@ -9,8 +10,11 @@ import {
 } from "@refinery/ir";
 import { costFor } from "../cost/worker.ts";
 import { portBytes, TAB_BYTES } from "../run/memory.ts";
-import { isBridge, platformOf } from "../worker/engines.ts";
+import { type EngineChoice, isBridge } from "../worker/engines.ts";
 import type { Session } from "../worker/session.ts";
+
+const machineOf = (engine: EngineChoice): Machine =>
+  isBridge(engine) ? engine : { platform: "cpu" };
 
 /** The memory of the chosen engine, and what the model asks of it. */
 function memoryOf({ analysis, job: { engine } }: Session): DeviceMemory {
@@ -27,11 +31,11 @@ function memoryOf({ analysis, job: { engine } }: Session): DeviceMemory {
 /** What the sizes outgrow on the bridge's device, its memory included. */
 export function deviceWarnings(session: Session): Diagnostic[] {
   const { analysis, sizes, job } = session;
-  return sizeLimits(analysis, sizes, platformOf(job.engine), memoryOf(session));
+  return sizeLimits(analysis, sizes, machineOf(job.engine), memoryOf(session));
 }
 
 /** Where each slider meets its first limit. */
 export function limits(session: Session): Record<string, SafeSize> {
   const { analysis, sizes, job } = session;
-  return Object.fromEntries(safeSizes(analysis, sizes, platformOf(job.engine), memoryOf(session)));
+  return Object.fromEntries(safeSizes(analysis, sizes, machineOf(job.engine), memoryOf(session)));
 }

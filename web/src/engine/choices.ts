@@ -13,13 +13,14 @@ export function deviceChoices(
 ): BridgeChoice[] {
   if (!address || !status) return [];
   const choice = (group: readonly Device[], label: string): BridgeChoice => {
-    const [{ platform, memoryBytes }] = group;
+    const [{ platform, memoryBytes, cudaVersion }] = group;
     return {
       name,
       address,
       instance: status.instance,
       device: group.map(({ id }) => id).join(),
       platform: name === "xla" && (platform === "cuda" || platform === "rocm") ? platform : "cpu",
+      cudaVersion,
       memoryBytes: platform === "cpu" ? memoryBytes : memoryBytes * group.length,
       label: `${label} (${runtimeLabel(name)})`,
     };

@@ -1,4 +1,3 @@
-import { printModule } from "@refinery/ir";
 import {
   extentsOf,
   makeReference,
@@ -76,7 +75,7 @@ export function scripts(session: Session): Blob {
   const inputs = session.inputs
     .all()
     .map((tensor, i) => ({ name: analysis.arguments[i].name, tensor }));
-  return new Blob([writeScripts({ text: printModule(module), platform, inputs, results })]);
+  return new Blob([writeScripts({ module, platform, inputs, results })]);
 }
 
 /** Runs the stored inputs on the chosen engine. */

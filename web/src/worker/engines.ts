@@ -13,6 +13,7 @@ export interface BridgeChoice {
   /** A device's id, or several with commas between them. */
   readonly device: string;
   readonly platform: Engine["platform"];
+  readonly cudaVersion?: number | undefined;
   readonly memoryBytes: number;
   readonly label: string;
   /** The start of the bridge that holds its executables and buffers. */

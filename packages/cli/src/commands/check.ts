@@ -60,7 +60,7 @@ async function passes(engine: Engine, path: string): Promise<boolean> {
 
 export async function check(paths: readonly string[], options: EngineOptions): Promise<void> {
   let failures = 0;
-  await usingEngine(options, async (engine) => {
+  await usingEngine({ ...options, deterministic: true }, async (engine) => {
     for (const path of paths) {
       const isGood = await passes(engine, path).catch((cause: unknown) => explain(cause) === 0);
       if (!isGood) failures++;

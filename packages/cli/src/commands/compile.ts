@@ -59,14 +59,14 @@ async function build(
 async function compileHere({ model }: Opened, plan: Plan, options: Options): Promise<InputFile> {
   const engine = await openNativeEngine(options.engine, options, plan);
   try {
-    report(model, sizeLimits(plan.analysis, plan.sizes, engine.platform));
+    report(model, sizeLimits(plan.analysis, plan.sizes, engine));
     const program = await plan.compile(engine);
     report(model, program.notes);
     const executable = program.executable as BridgeExecutable;
     if (options.output !== "-") {
-      const devices = engine.devices.map(({ id }) => id).join(", ");
+      const devices = executable.devices.map(({ id }) => id).join(", ");
       print(`Compiled for ${devices} in ${Math.round(executable.compileMs)} ms`);
-      printInsight(executable, engine.devices.length > 1);
+      printInsight(executable, executable.devices.length > 1);
     }
     return await executable.artifact();
   } finally {

@@ -66,7 +66,7 @@ export async function pack(file: string, options: Options): Promise<void> {
   };
   await reporting(model, async () => {
     const plan = await settle(opened, options);
-    const executed = await execute(model, plan, options);
+    const executed = await execute(model, plan, { ...options, deterministic: true });
     await saveBundle(options.output, withRun(document, plan, executed, options));
     if (options.output === "-") return;
     printResults(analysis, executed.run);

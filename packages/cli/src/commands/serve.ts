@@ -1,18 +1,16 @@
 import { existsSync } from "node:fs";
-import { mkdtemp, rm, writeFile } from "node:fs/promises";
-import { homedir, hostname } from "node:os";
+import { hostname } from "node:os";
 import { join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { startBridge } from "@refinery/runtime-bridge/server";
-import open from "open";
 import { readInput } from "../files.ts";
+import { launch } from "../launch.ts";
 import type { NativeOptions } from "../native-options.ts";
 import { settingsOf } from "../native.ts";
 import { print, say } from "../report.ts";
 
 // Beside the bundle, in dist/.
 const WEB_ROOT = fileURLToPath(new URL("../web", import.meta.url));
-const LAUNCH_FILE_MS = 60_000;
 
 interface Options extends NativeOptions {
   readonly port?: number;
@@ -52,27 +50,4 @@ export async function serve(path: string | undefined, options: Options): Promise
   const tidy = options.open && built && !remote ? await launch(bridge.link) : undefined;
   await stopped;
   await Promise.all([bridge.close(), tidy?.()]);
-}
-
-/**
- * Opens the link by way of a private file, since other users can read a browser's command line.
- * The file is in the home folder and not hidden, because a sandboxed browser sees nothing else.
- * Returns how to remove it early.
- */
-async function launch(link: string): Promise<() => Promise<void>> {
-  let folder: string | undefined;
-  const tidy = async (): Promise<void> => {
-    if (folder) await rm(folder, { recursive: true, force: true });
-  };
-  try {
-    folder = await mkdtemp(join(homedir(), "refinery-launch-"));
-    const page = join(folder, "open.html");
-    await writeFile(page, `<!doctype html><meta http-equiv="refresh" content="0; url=${link}">`);
-    // Under WSL, `open` turns a path into one that a Windows browser can read, but not a URL.
-    await open(page);
-  } catch {
-    say("note", "Could not open a browser. Open the link yourself.");
-  }
-  setTimeout(tidy, LAUNCH_FILE_MS).unref();
-  return tidy;
 }

@@ -94,7 +94,7 @@ export async function runOpened(opened: Opened, options: RunOptions): Promise<Ru
     const { dtype, shape, data } = contiguous(result);
     return { name: analysis.results[i].name, dtype, shape, data };
   });
-  const remarks = [...run.notes, ...sizeLimits(analysis, run.sizes, engine.platform)];
+  const remarks = [...run.notes, ...sizeLimits(analysis, run.sizes, engine)];
   const warnings = [...notes, ...remarks.filter(({ severity }) => severity !== "note")];
   const { sizes, generated } = run;
   return { sizes, results, generated, warnings: warnings.map(({ message }) => message) };

@@ -30,7 +30,6 @@ export interface BridgeExecutable extends Executable {
 export interface BridgeEngine extends Engine {
   /** Several when it shards. */
   readonly devices: readonly Device[];
-  readonly cudaVersion: number | undefined;
   compile(module: Module, options?: TaskOptions): Promise<BridgeExecutable>;
   /** Keeps an input on the device, so that later runs do not send it again. */
   upload(tensor: Tensor, options?: TaskOptions): Promise<Resident>;

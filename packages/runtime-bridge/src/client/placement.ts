@@ -3,8 +3,8 @@ import {
   customCallPlatform,
   customCallTarget,
   type Diagnostic,
+  DiagnosticError,
   formatCuda,
-  lacksTwin,
   type Module,
   retarget,
 } from "@refinery/ir";
@@ -25,37 +25,38 @@ export interface Placement {
 
 type Cause = Pick<Diagnostic, "message" | "span">;
 
-/** The first library call for which the device has no routine. */
-function missingRoutine(module: Module, { platform, cudaVersion }: Device): Cause | undefined {
-  if (platform !== "cuda" && platform !== "rocm") return undefined;
-  const ops = opsOf(module);
-  const geev = ops.find((op) => customCallTarget(op) === "cusolver_geev_ffi");
-  if (geev && cudaVersion !== undefined && cudaVersion < CUDA_WITH_GEEV) {
-    const message = `eig needs ${formatCuda(CUDA_WITH_GEEV)}, and this is ${formatCuda(cudaVersion)}.`;
-    return { message, span: geev.span };
-  }
-  if (ops.every((op) => customCallPlatform(customCallTarget(op) ?? "") !== "cpu")) return undefined;
+/** The module with the device's library calls, or the first routine that the device lacks. */
+function ported(module: Module, device: Device): { module: Module; missing?: Cause | undefined } {
+  const { platform, cudaVersion } = device;
+  if (platform !== "cuda" && platform !== "rocm") return { module };
   try {
-    retarget(module, platform);
-    return undefined;
+    const forCpu = opsOf(module).some(
+      (op) => customCallPlatform(customCallTarget(op) ?? "") === "cpu",
+    );
+    const own = forCpu ? retarget(module, platform).module : module;
+    const geev = opsOf(own).find((op) => customCallTarget(op) === "cusolver_geev_ffi");
+    if (!geev || cudaVersion === undefined || cudaVersion >= CUDA_WITH_GEEV) return { module: own };
+    const message = `eig needs ${formatCuda(CUDA_WITH_GEEV)}, and this is ${formatCuda(cudaVersion)}.`;
+    return { module, missing: { message, span: geev.span } };
   } catch (fault) {
-    if (!lacksTwin(fault)) return undefined;
-    return fault.diagnostics.find(({ code }) => code === "no-twin");
+    // Admission reports a malformed call.
+    if (!(fault instanceof DiagnosticError)) throw fault;
+    return { module, missing: fault.diagnostics.find(({ code }) => code === "no-twin") };
   }
 }
 
 /** A device that the user named is left only for a routine that it lacks. */
 export function place(
-  module: Module,
+  given: Module,
   target: Target,
   { device, named, cpu }: { device: Device; named: boolean; cpu: Device | undefined },
 ): Placement {
+  const { module, missing } = target.runtime === "xla" ? ported(given, device) : { module: given };
   const here = { module, notes: [], refusals: refusals(module, target) };
   if (!cpu || device.platform === "cpu") return here;
-  const missing = target.runtime === "xla" ? missingRoutine(module, device) : undefined;
   const cause = missing ?? (named ? undefined : here.refusals.at(0));
   if (!cause) return here;
-  const moved = missing ? retarget(module, "cpu").module : module;
+  const moved = missing ? retarget(given, "cpu").module : given;
   const there = refusals(moved, { ...target, platform: "cpu" });
   // The options are those of the accelerator's compiler, so the user has that one in mind.
   const tuned = target.iree.architecture ?? target.iree.pipeline;

@@ -2,6 +2,7 @@
 import { Buffer } from "node:buffer";
 import { randomUUID } from "node:crypto";
 import {
+  atFullPrecision,
   attr,
   type Attributes,
   customCallTarget,
@@ -28,20 +29,13 @@ export function runtimeText(module: Module, target: Target): Payload {
   return textOf(forRuntime(foldStrides(module, strided), kernels), false);
 }
 
-const CONTRACTIONS = new Set(["stablehlo.dot", "stablehlo.dot_general", "stablehlo.convolution"]);
-const HIGHEST = attr.enum("stablehlo.precision", "HIGHEST");
-
 /** Only what was checked, and at full precision. */
 function forRuntime(module: Module, kernels: readonly Kernel[]): Module {
-  const rewritten = rewriteModule(module, (op, b): readonly Value[] => {
+  const rewritten = rewriteModule(atFullPrecision(module), (op, b): readonly Value[] => {
     // What a hint says is in attributes that are not passed on, and without them XLA rejects it.
     if (isHint(op)) return op.operands.slice(0, 1);
     const kernel = kernels.find(({ target }) => target === customCallTarget(op));
-    const attributes = { ...(kernel ? typedCall(op, kernel) : ownAttributes(op)) };
-    // A GPU computes f32 products in TF32 by default. An `algorithm` is the author's own choice.
-    if (CONTRACTIONS.has(op.name) && !attributes.algorithm) {
-      attributes.precision_config = attr.list([HIGHEST, HIGHEST]);
-    }
+    const attributes = kernel ? typedCall(op, kernel) : ownAttributes(op);
     b.ops.push({ ...op, attributes });
     return op.results;
   });

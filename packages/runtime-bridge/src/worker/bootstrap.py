@@ -3,22 +3,21 @@
 import os
 import sys
 import traceback
-from importlib.abc import MetaPathFinder, SourceLoader
+from importlib.abc import Loader, MetaPathFinder
 from importlib.machinery import ModuleSpec
+from types import ModuleType
 
 
-class Sent(MetaPathFinder, SourceLoader):
+class Sent(MetaPathFinder, Loader):
     def __init__(self, sources: "dict[str, str]") -> None:
         self._sources = sources
 
     def find_spec(self, fullname: str, path: object, target: object = None) -> "ModuleSpec | None":
         return ModuleSpec(fullname, self) if f"{fullname}.py" in self._sources else None
 
-    def get_filename(self, fullname: str) -> str:
-        return f"{fullname}.py"
-
-    def get_data(self, path: str) -> bytes:
-        return self._sources[path].encode()
+    def exec_module(self, module: ModuleType) -> None:
+        name = f"{module.__name__}.py"
+        exec(compile(self._sources[name], name, "exec"), vars(module))
 
 
 def start(sources: "dict[str, str]", greeting: str) -> None:

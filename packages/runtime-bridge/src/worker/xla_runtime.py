@@ -141,7 +141,7 @@ class Xla:
         call = dataclasses.replace(shell, mlir_module_serialized=module).call
         function = jax.jit(call, in_shardings=tuple(inputs), out_shardings=outputs)
         # A GPU otherwise sums with atomics, and picks its kernels by timing them.
-        options = {"xla_gpu_deterministic_ops": True} if request["deterministic"] else {}
+        options: Json = {"xla_gpu_deterministic_ops": True} if request["deterministic"] else {}
         with jax.default_device(mesh.local_devices[0]):
             return XlaProgram(function.lower(*arguments).compile(options), inputs)
 

@@ -1,4 +1,4 @@
-import { fill, get, matrix, type Matrix } from "../src/linalg/matrix.ts";
+import { fill, get, matrix, type Matrix } from "../../src/linalg/matrix.ts";
 
 // Plain dense arithmetic that shares no loop with the routines under test, and awkward matrices.
 
@@ -39,13 +39,13 @@ export const size = (a: Matrix) =>
   a.re.reduce((most, re, i) => Math.max(most, Math.hypot(re, a.im?.[i] ?? 0)), 0);
 
 /** The largest difference, in units of `scale` times the order times the unit roundoff. */
-export function residual(a: Matrix, b: Matrix, scale: number): number {
+export function residual(a: Matrix, b: Matrix, scale: number, epsilon = Number.EPSILON): number {
   if (a.rows !== b.rows || a.cols !== b.cols) return Infinity;
   const gap = build(a.rows, a.cols, true, (i, j) => ({
     re: get(a, i, j).re - get(b, i, j).re,
     im: get(a, i, j).im - get(b, i, j).im,
   }));
-  return size(gap) === 0 ? 0 : size(gap) / scale / Math.max(a.rows, a.cols) / Number.EPSILON;
+  return size(gap) === 0 ? 0 : size(gap) / scale / Math.max(a.rows, a.cols) / epsilon;
 }
 
 export function random(rows, cols, complex, seed = 1) {
@@ -73,7 +73,10 @@ const withSpectrum = (value) => (m, n, complex) =>
   );
 const pattern = (entry) => (m, n, complex) => build(m, n, complex, (i, j) => entry(i, j, m));
 
-export const FAMILIES: Record<string, (m: number, n: number, complex: boolean) => Matrix> = {
+type Family = (m: number, n: number, complex: boolean) => Matrix;
+
+/** `span` is the share of f64's range of exponents that they may use. */
+export const families = (span = 1): Record<string, Family> => ({
   random,
   zero: pattern(() => 0),
   identity: pattern((i, j) => Number(i === j)),
@@ -88,10 +91,12 @@ export const FAMILIES: Record<string, (m: number, n: number, complex: boolean) =
   ),
   "Jordan block": pattern((i, j) => (i === j ? 2 : Number(i === j + 1))),
   "cyclic shift": pattern((i, j, m) => Number(i === (j + 1) % m)),
-  huge: (m, n, complex) => scaled(random(m, n, complex), 1e300),
-  tiny: (m, n, complex) => scaled(random(m, n, complex), 1e-290),
-  "graded down": (m, n, complex) => scaled(random(m, n, complex), (i, j) => 1e-3 ** (i + j)),
-  "graded up": (m, n, complex) => scaled(random(m, n, complex), (i, j) => 1e3 ** (i + j)),
+  huge: (m, n, complex) => scaled(random(m, n, complex), 1e300 ** span),
+  tiny: (m, n, complex) => scaled(random(m, n, complex), 1e-290 ** span),
+  "graded down": (m, n, complex) =>
+    scaled(random(m, n, complex), (i, j) => 1e-110 ** ((span * (i + j)) / Math.max(m, n, 37))),
+  "graded up": (m, n, complex) =>
+    scaled(random(m, n, complex), (i, j) => 1e110 ** ((span * (i + j)) / Math.max(m, n, 37))),
   "rows out of scale": (m, n, complex) =>
-    scaled(random(m, n, complex), (i) => 1e20 ** ((i % 5) - 2)),
-};
+    scaled(random(m, n, complex), (i) => 1e20 ** (span * ((i % 5) - 2))),
+});

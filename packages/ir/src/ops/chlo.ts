@@ -1,10 +1,11 @@
-import { DTYPES } from "@refinery/tensor";
+import { DTYPES, isFloat } from "@refinery/tensor";
 import type { Shape, TensorShape } from "../analysis/analysis.ts";
 import type { Context } from "../analysis/context.ts";
 import { withoutContents } from "../analysis/shapes.ts";
 import { asInts, asString, attr, type Attributes } from "../core/attributes.ts";
 import { field, type Read, readFields } from "../core/fields.ts";
 import type { Value } from "../core/module.ts";
+import { dimsOf, tensorOf } from "../core/sized.ts";
 import { staticTensor, tensorType } from "../core/types.ts";
 import type { Dim } from "../dims/dim.ts";
 import type { Piece } from "../formats/text/op-syntax.ts";
@@ -236,6 +237,28 @@ export const CHLO = [
     results: 2,
     syntax: [topKForm],
     infer: (c, { k }) => topK(c, k),
+    // MHLO's top_k can take the least, and CHLO's cannot.
+    refine(
+      {
+        op: {
+          operands: [x],
+        },
+        b,
+        types: [{ shape }],
+      },
+      { largest },
+    ): Value[] | undefined {
+      if (largest) return undefined;
+      const [axis, compareType] = [
+        shape.length - 1,
+        isFloat(tensorOf(x).dtype) ? ("TOTALORDER" as const) : undefined,
+      ];
+      return b
+        .sort([x, b.iota("i32", dimsOf(x), axis)], axis, (c, pair): Value =>
+          c.make("stablehlo.compare", pair.slice(0, 2), { direction: "LT", compareType }),
+        )
+        .map((sorted) => b.crop(sorted, shape));
+    },
   }),
   define({
     name: "chlo.scan",

@@ -125,7 +125,7 @@ export type Direction = Read<typeof COMPARE>["direction"];
 const partOf = (operand: TensorShape): Element => ({ ...operand, dtype: realPart(operand.dtype) });
 
 /** For the operands that may also be scalars. */
-function scalarOrLike(c: Context, index: number, like: TensorShape): TensorShape {
+export function scalarOrLike(c: Context, index: number, like: TensorShape): TensorShape {
   const { shape } = c.tensor(index);
   return shape.length === 0 ? like : tensor(like, c.equalSizes(like.shape, shape, "its operands"));
 }

@@ -1,9 +1,6 @@
 import { DTYPES, isComplex } from "@refinery/tensor";
-import { attr } from "../core/attributes.ts";
 import type { Value } from "../core/module.ts";
-import { tensorType } from "../core/types.ts";
 import { multiply } from "../dims/arithmetic.ts";
-import { compare, convert } from "../passes/size-ops.ts";
 import {
   define,
   FAMILIES,
@@ -22,43 +19,37 @@ function log2({
     operands: [x],
   },
   b,
-  types: [{ dtype, shape }],
+  types: [{ dtype }],
 }: Refining): Value {
-  const wide = convert(b, x, isComplex(dtype) ? "complex<f64>" : "f64");
-  const { type } = wide;
-  const constant = (value: number): Value =>
-    b.splat(isComplex(dtype) ? "complex<f64>" : "f64", shape, value);
-  const ratio = b.op("divide", [b.op("log", [wide], type), constant(Math.LN2)], type);
-  if (isComplex(dtype)) return convert(b, ratio, dtype);
+  const wide = b.convert(x, isComplex(dtype) ? "complex<f64>" : "f64");
+  const ratio = b.over(b.math("log", wide), Math.LN2);
+  if (isComplex(dtype)) return b.convert(ratio, dtype);
   // A power of two must give a whole number.
-  const whole = b.op("round_nearest_even", [ratio], type);
-  const isPower = compare(b, "EQ", b.op("power", [constant(2), whole], type), wide);
-  return convert(b, b.op("select", [isPower, whole, ratio], type), dtype);
+  const whole = b.math("round_nearest_even", ratio);
+  return b.convert(b.select(b.compare("EQ", b.math("power", 2, whole), wide), whole, ratio), dtype);
 }
 
 /** In f64 the product of narrower floats is exact. For f64 itself, Dekker's and Knuth's error terms are added back. */
-function fma({ op, b, types: [{ dtype, shape }] }: Refining): Value {
-  const type = tensorType("f64", shape);
-  const [x, y, z] = op.operands.map((value) => convert(b, value, "f64"));
-  const [plus, minus, times] = ["add", "subtract", "multiply"].map(
-    (name) =>
-      (p: Value, q: Value): Value =>
-        b.op(name, [p, q], type),
+function fma({ op, b, types: [{ dtype }] }: Refining): Value {
+  const [x, y, z] = op.operands.map((value) => b.convert(value, "f64"));
+  const product = b.times(x, y);
+  const sum = b.plus(product, z);
+  if (DTYPES[dtype].bits < 64) return b.convert(sum, dtype);
+  const format = { exponentBits: 11, mantissaBits: 25 };
+  const [xHigh, yHigh] = [x, y].map((value) =>
+    b.make("stablehlo.reduce_precision", [value], format),
   );
-  const product = times(x, y);
-  const sum = plus(product, z);
-  if (DTYPES[dtype].bits < 64) return convert(b, sum, dtype);
-  const format = { exponent_bits: attr.int(11, "i32"), mantissa_bits: attr.int(25, "i32") };
-  const [xHigh, yHigh] = [x, y].map((value) => b.op("reduce_precision", [value], type, format));
-  const [xLow, yLow] = [minus(x, xHigh), minus(y, yHigh)];
-  const productError = [times(xHigh, yLow), times(xLow, yHigh), times(xLow, yLow)].reduce(
-    plus,
-    minus(times(xHigh, yHigh), product),
+  const [xLow, yLow] = [b.minus(x, xHigh), b.minus(y, yHigh)];
+  const productError = [b.times(xHigh, yLow), b.times(xLow, yHigh), b.times(xLow, yLow)].reduce(
+    (total, term) => b.plus(total, term),
+    b.minus(b.times(xHigh, yHigh), product),
   );
-  const added = minus(sum, product);
-  const error = plus(plus(minus(product, minus(sum, added)), minus(z, added)), productError);
-  const matters = compare(b, "GT", b.op("abs", [error], type), b.splat("f64", shape, 0));
-  return b.op("select", [matters, plus(sum, error), sum], type);
+  const added = b.minus(sum, product);
+  const error = b.plus(
+    b.plus(b.minus(product, b.minus(sum, added)), b.minus(z, added)),
+    productError,
+  );
+  return b.select(b.compare("GT", b.math("abs", error), 0), b.plus(sum, error), sum);
 }
 
 function recent<Name extends string>(
@@ -83,9 +74,7 @@ function recent<Name extends string>(
 }
 
 export const RECENT = [
-  recent("exp2", 1, FAMILIES.inexact, ({ op, b, types: [type] }) =>
-    b.op("power", [b.splat(type.dtype, type.shape, 2), ...op.operands], type),
-  ),
+  recent("exp2", 1, FAMILIES.inexact, ({ op, b }): Value => b.math("power", 2, op.operands[0])),
   recent("log2", 1, FAMILIES.inexact, log2),
   recent("fma", 3, FAMILIES.float, fma),
 ];

@@ -1,15 +1,18 @@
+import { type DType, DTYPES, isInteger } from "@refinery/tensor";
 import type { Shape } from "../analysis/analysis.ts";
 import { type Arithmetic, computed } from "../analysis/contents.ts";
-import { asInt, attr } from "../core/attributes.ts";
+import { Context } from "../analysis/context.ts";
+import { Builder } from "../build/builder.ts";
+import { attr } from "../core/attributes.ts";
 import { field } from "../core/fields.ts";
 import type { Value } from "../core/module.ts";
-import { staticTensor, tensorType, type Type } from "../core/types.ts";
+import { tensorOf } from "../core/sized.ts";
+import { tensorType, type Type } from "../core/types.ts";
 import { floordiv, negate } from "../dims/arithmetic.ts";
 import { printType } from "../formats/text/attribute-printer.ts";
 import type { Piece } from "../formats/text/op-syntax.ts";
-import { compare, convert } from "../passes/size-ops.ts";
-import { FAMILIES, type OpDef, type Refining, tensor } from "./definition.ts";
-import { common } from "./elementwise.ts";
+import { define, FAMILIES, type Family, tensor, words } from "./definition.ts";
+import { common, type Direction, scalarOrLike } from "./elementwise.ts";
 import { constant } from "./movement.ts";
 import { ARITHMETIC, comparison, conversion } from "./size-arithmetic.ts";
 import { attributes, oneType, operands, readOnly, types } from "./syntax/pieces.ts";
@@ -31,43 +34,85 @@ export const castType: Piece = {
     ` : ${printType(from.type)} to ${printType(to.type)}`,
 };
 
-const TWINS = {
+/** By the StableHLO op that does the same, once the operands have the sign that the name says. */
+export const ARITH_TWINS = {
   addi: "add",
   subi: "subtract",
   muli: "multiply",
   divsi: "divide",
+  divui: "divide",
   remsi: "remainder",
+  remui: "remainder",
   maxsi: "maximum",
+  maxui: "maximum",
   minsi: "minimum",
+  minui: "minimum",
   andi: "and",
   ori: "or",
   xori: "xor",
   shli: "shift_left",
+  shrsi: "shift_right_arithmetic",
+  shrui: "shift_right_logical",
   addf: "add",
   subf: "subtract",
   mulf: "multiply",
   divf: "divide",
-};
+} as const;
+export const DIVISIONS = words("floordivsi ceildivsi ceildivui");
+export const CASTS = words(
+  "index_cast index_castui extsi extui trunci sitofp uitofp fptosi fptoui extf truncf",
+);
 
-function binary(name: string, arithmetic: Arithmetic | undefined, refine?: OpDef["refine"]): OpDef {
-  const infer: OpDef["infer"] = (c) => computed(c, common(c, FAMILIES.any), arithmetic);
+/** Integers have no sign of their own here: an op such as `divui` reads the same bits as unsigned. */
+export const readsUnsigned = (name: string): boolean => /(?<!fpto)ui/.test(name);
+
+/** A formula for a signed op holds for the unsigned one only where no operand can be negative. */
+function signed(c: Context, isUnsigned: boolean, arithmetic?: Arithmetic): Arithmetic | undefined {
+  if (!isUnsigned) return arithmetic;
   return {
-    name: `arith.${name}`,
-    operands: 2,
-    syntax: PLAIN_FORM,
-    infer,
-    ...(refine && { refine }),
+    apply: (elements, dtype) =>
+      dtype === "i1" || elements.every((dim) => c.solver.proves(dim, 0))
+        ? arithmetic?.apply(elements, dtype)
+        : undefined,
   };
 }
 
-/** Sizes are not negative, so these agree with the signed ops. A value that is negative is left alone. */
-function unsigned(signed: Arithmetic | undefined): Arithmetic {
-  return {
-    apply: (elements, dtype) =>
-      elements.some((dim) => typeof dim === "number" && dim < 0)
-        ? undefined
-        : signed?.apply(elements, dtype),
-  };
+/** A signed i1 is 0 or -1, and its sum wraps around; StableHLO's booleans do neither. */
+function familyOf(name: string): Family {
+  if (name.endsWith("f")) return FAMILIES.float;
+  return /^(and|or|xor|mul|maxu|minu)i$/.test(name) ? FAMILIES.bits : FAMILIES.integer;
+}
+
+export function withSign(b: Builder, x: Value, isUnsigned: boolean): Value {
+  const { dtype } = tensorOf(x);
+  if (!isInteger(dtype)) return x;
+  return b.bitcast(x, `${isUnsigned ? "ui" : "i"}${DTYPES[dtype].bits}` as DType);
+}
+
+export function roundedQuotient(b: Builder, x: Value, y: Value, isUp: boolean): Value {
+  const [quotient, rest] = [b.over(x, y), b.math("remainder", x, y)];
+  const isPast = b.compare(isUp ? "EQ" : "NE", b.compare("LT", rest, 0), b.compare("LT", y, 0));
+  const step = b.convert(b.math("and", b.compare("NE", rest, 0), isPast), tensorOf(x).dtype);
+  return isUp ? b.plus(quotient, step) : b.minus(quotient, step);
+}
+
+function binary<Name extends string>(
+  name: Name,
+  arithmetic: Arithmetic | undefined,
+  spell: (b: Builder, x: Value, y: Value) => Value,
+) {
+  return define({
+    name: `arith.${name}`,
+    traits: ["sized", "elementwise"],
+    operands: 2,
+    syntax: PLAIN_FORM,
+    infer: (c) =>
+      computed(c, common(c, familyOf(name)), signed(c, readsUnsigned(name), arithmetic)),
+    refine({ op, b, types: [type] }): Value[] {
+      const [x, y] = op.operands.map((value) => withSign(b, value, readsUnsigned(name)));
+      return [b.bitcast(spell(b, x, y), type.dtype)];
+    },
+  });
 }
 
 const floor: Arithmetic = { apply: ([a, b]) => (b === 0 ? undefined : floordiv(a, b)) };
@@ -75,8 +120,8 @@ const ceiling: Arithmetic = {
   apply: ([a, b]) => (b === 0 ? undefined : negate(floordiv(negate(a), b))),
 };
 
-const PREDICATES = ["eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge"];
-const directionOf = (predicate: number): string => PREDICATES[predicate].slice(-2).toUpperCase();
+export const PREDICATES = ["eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge"];
+export const directionOf = (predicate: string) => predicate.slice(-2).toUpperCase() as Direction;
 
 const cmpiForm = readOnly((p, op) => {
   const start = p.start();
@@ -94,81 +139,72 @@ const cmpiForm = readOnly((p, op) => {
   op.resultTypes = [boolean];
 });
 
-function refineCast({ op, b, types: [type] }: Refining): Value[] {
-  return [convert(b, op.operands[0], type.dtype)];
-}
-
-function cast(name: string): OpDef {
-  return {
+function cast<Name extends string>(name: Name) {
+  return define({
     name: `arith.${name}`,
+    traits: ["sized", "elementwise"],
+    attributes: { rounding: field.optional(field.int("roundingmode", "i32"), 0) },
     operands: 1,
     syntax: [operands, flags, attributes, castType],
-    infer(c): Shape {
-      const [operand, element] = [c.tensor(0), c.resultElement()];
+    infer(c, { rounding }): Shape {
+      const family = /^fp|f$/.test(name) ? FAMILIES.float : FAMILIES.bits;
+      const [operand, element] = [c.tensor(0, family), c.resultElement()];
       // Sign extension makes true -1, and truncation keeps the low bit; StableHLO's convert does neither.
-      const isOdd = element.dtype === "i1" || (operand.dtype === "i1" && !/ui/.test(name));
+      const isOdd = element.dtype === "i1" || (operand.dtype === "i1" && !readsUnsigned(name));
       c.check(!isOdd, "a signed cast to or from i1 is not supported. Use a comparison or a select");
-      return computed(c, tensor(element, operand.shape), conversion(false));
+      c.check(rounding === 0, "only rounding to the nearest is supported. Leave the mode out");
+      return computed(
+        c,
+        tensor(element, operand.shape),
+        signed(c, readsUnsigned(name), conversion(false)),
+      );
     },
-    refine: (r) =>
-      /ui/.test(name) && staticTensor(r.op.operands[0].type).dtype !== "i1"
-        ? undefined
-        : refineCast(r),
-  };
+    refine({ op, b, types: [{ dtype }] }): Value[] {
+      const x = withSign(b, op.operands[0], readsUnsigned(name));
+      if (name !== "fptoui") return [b.convert(x, dtype)];
+      return [b.bitcast(b.convert(x, `ui${DTYPES[dtype].bits}` as DType), dtype)];
+    },
+  });
 }
 
-const DEFINITIONS: readonly OpDef[] = [
-  ...Object.entries(TWINS).map(([name, twin]) =>
-    binary(name, ARITHMETIC[twin], ({ op, b, types: [type] }) => [b.op(twin, op.operands, type)]),
+export const SCALAR_ARITHMETIC = [
+  constant("arith.constant"),
+  ...(Object.keys(ARITH_TWINS) as (keyof typeof ARITH_TWINS)[]).map((name) =>
+    binary(name, ARITHMETIC[ARITH_TWINS[name]], (b, x, y): Value =>
+      b.math(ARITH_TWINS[name], x, y),
+    ),
   ),
-  ...Object.entries({
-    divui: "divide",
-    remui: "remainder",
-    maxui: "maximum",
-    minui: "minimum",
-  }).map(([name, twin]) => binary(name, unsigned(ARITHMETIC[twin]))),
-  binary("floordivsi", floor),
-  binary("ceildivsi", ceiling),
-  binary("ceildivui", unsigned(ceiling)),
-  ...[
-    "index_cast",
-    "index_castui",
-    "extsi",
-    "extui",
-    "trunci",
-    "sitofp",
-    "fptosi",
-    "extf",
-    "truncf",
-  ].map(cast),
-  {
+  ...DIVISIONS.map((name) =>
+    binary(name, name === "floordivsi" ? floor : ceiling, (b, x, y): Value =>
+      roundedQuotient(b, x, y, name !== "floordivsi"),
+    ),
+  ),
+  ...CASTS.map(cast),
+  define({
     name: "arith.cmpi",
+    traits: ["sized", "elementwise"],
     attributes: { predicate: field.int("predicate") },
     operands: 2,
     syntax: [cmpiForm],
-    infer(c) {
-      const predicate = asInt(c.op.attributes.predicate) ?? 0;
-      c.check(predicate in PREDICATES, "its predicate must be from 0 to 9");
-      const signed = comparison(directionOf(predicate));
+    infer(c, { predicate }) {
+      const name = PREDICATES[predicate] ?? c.fail("its predicate must be from 0 to 9");
+      const { shape } = common(c, name[0] === "s" ? FAMILIES.integer : FAMILIES.bits);
       return computed(
         c,
-        tensor({ dtype: "i1" }, common(c, FAMILIES.bits).shape),
-        predicate < 6 ? signed : unsigned(signed),
+        tensor({ dtype: "i1" }, shape),
+        signed(c, name[0] === "u", comparison(directionOf(name))),
       );
     },
-    refine({
-      op: {
-        operands: [lhs, rhs],
-        attributes: own,
-      },
-      b,
-    }) {
-      const predicate = asInt(own.predicate) ?? 0;
-      return predicate < 6 ? [compare(b, directionOf(predicate), lhs, rhs)] : undefined;
+    refine({ op, b }, { predicate }): Value[] {
+      const [x, y] = op.operands.map((value) =>
+        withSign(b, value, PREDICATES[predicate][0] === "u"),
+      );
+      return [b.compare(directionOf(PREDICATES[predicate]), x, y)];
     },
-  },
-  {
+  }),
+  define({
     name: "arith.select",
+    traits: ["sized", "elementwise"],
     operands: 3,
     syntax: [
       operands,
@@ -180,13 +216,13 @@ const DEFINITIONS: readonly OpDef[] = [
     ],
     infer(c) {
       c.tensor(0, FAMILIES.boolean);
-      return computed(c, common(c, FAMILIES.any, 1), ARITHMETIC.select);
+      return computed(c, scalarOrLike(c, 0, common(c, FAMILIES.any, 1)), ARITHMETIC.select);
     },
-    refine: ({ op, b, types: [type] }) => [b.op("select", op.operands, type)],
-  },
-];
-
-export const SCALAR_ARITHMETIC = [
-  constant("arith.constant"),
-  ...DEFINITIONS.map((definition): OpDef => ({ ...definition, traits: ["sized"] })),
+    refine: ({
+      op: {
+        operands: [predicate, x, y],
+      },
+      b,
+    }): Value[] => [b.select(predicate, x, y)],
+  }),
 ];

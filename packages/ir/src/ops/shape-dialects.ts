@@ -4,6 +4,7 @@ import { followed, smallShape, withContents } from "../analysis/contents.ts";
 import { type Context, Violation } from "../analysis/context.ts";
 import { attr } from "../core/attributes.ts";
 import { field } from "../core/fields.ts";
+import type { Value } from "../core/module.ts";
 import { scalarType, staticTensor, tensorType, type Type } from "../core/types.ts";
 import { add, floordiv, max, min, multiply, product } from "../dims/arithmetic.ts";
 import type { Dim } from "../dims/dim.ts";
@@ -11,7 +12,7 @@ import type { Piece } from "../formats/text/op-syntax.ts";
 import { join } from "../passes/size-ops.ts";
 import { broadcastShapes } from "./broadcasting.ts";
 import { ANY, type Count, define, FAMILIES, scalar, SOME, tensor, words } from "./definition.ts";
-import { castType } from "./scalar-arithmetic.ts";
+import { castType, roundedQuotient } from "./scalar-arithmetic.ts";
 import { arrowType, attributes, operands, readOnly } from "./syntax/pieces.ts";
 import { assumingForm } from "./syntax/regions.ts";
 
@@ -168,11 +169,26 @@ export const SHAPE_DIALECTS = [
   usual("shape.index_to_size", 1, implied(SIZE), (c) => c.scalar(0)),
   usual("shape.size_to_index", 1, implied(INDEX), (c) => c.scalar(0)),
   ...words("add mul div min max").map((name) =>
-    usual(`shape.${name}`, 2, arrow, (c) => {
-      c.scalar(0, FAMILIES.integer);
-      c.scalar(1, FAMILIES.integer);
-      const apply = { add, mul: multiply, div: floordiv, min, max }[name];
-      return scalar("index", apply(c.contents(0)[0], c.contents(1)[0]));
+    define({
+      ...usual(`shape.${name}`, 2, arrow, (c) => {
+        for (const i of [0, 1]) c.scalar(i, FAMILIES.integer);
+        const apply = { add, mul: multiply, div: floordiv, min, max }[name];
+        return scalar("index", apply(c.contents(0)[0], c.contents(1)[0]));
+      }),
+      refine: ({
+        op: {
+          operands: [x, y],
+        },
+        b,
+      }): Value[] => [
+        name === "div"
+          ? roundedQuotient(b, x, y, false)
+          : b.math(
+              ({ add: "add", mul: "multiply", min: "minimum", max: "maximum" } as const)[name],
+              x,
+              y,
+            ),
+      ],
     }),
   ),
   usual("shape.cstr_broadcastable", SOME, implied(WITNESS), (c) => {

@@ -1,4 +1,4 @@
-import { asInts, asString, attr, type Attribute, denseTensor, fail, type Op } from "@refinery/ir";
+import { asInts, asString, type Attribute, denseTensor, fail, type Op } from "@refinery/ir";
 import {
   broadcastInDim,
   type DType,
@@ -11,7 +11,6 @@ import {
 import {
   demand,
   dtypeOf,
-  intOf,
   intsOf,
   type Kernel,
   type Kernels,
@@ -106,32 +105,8 @@ const cast: Kernel =
   ([operand]) =>
     convert(operand, dtypeOf(results[0]));
 
-const roundingDivision = (round: (x: number) => number) =>
-  onNumbers(([x, y]) => {
-    demand(scalarOf(y) !== 0, () => "it divides a size by zero.");
-    return round(scalarOf(x) / scalarOf(y));
-  });
-
-const PREDICATES = "EQ NE LT LE GT GE LT LE GT GE".split(" ");
-
-const SAME_AS: Readonly<Record<string, string>> = {
-  add: "arith.addi shape.add",
-  and: "arith.andi",
-  divide: "arith.divsi arith.divui shape.div",
-  maximum: "arith.maxsi arith.maxui",
-  minimum: "arith.minsi arith.minui",
-  multiply: "arith.muli shape.mul",
-  or: "arith.ori",
-  remainder: "arith.remsi arith.remui",
-  select: "arith.select",
-  subtract: "arith.subi",
-  xor: "arith.xori",
-};
-
 const CASTS =
-  "arith.index_cast arith.index_castui arith.extsi arith.extui arith.trunci arith.sitofp " +
-  "arith.truncf arith.extf tensor.cast shape.to_extent_tensor shape.from_extent_tensor " +
-  "shape.index_to_size shape.size_to_index";
+  "tensor.cast shape.to_extent_tensor shape.from_extent_tensor shape.index_to_size shape.size_to_index";
 
 const BROADCASTING =
   "add and atan2 compare complex divide maximum minimum multiply next_after or polygamma power " +
@@ -139,9 +114,6 @@ const BROADCASTING =
 
 export const SIZES: Kernels = {
   ...Object.fromEntries([
-    ...Object.entries(SAME_AS).flatMap(([name, aliases]) =>
-      aliases.split(" ").map((alias) => [alias, elementwise(`stablehlo.${name}`)]),
-    ),
     ...CASTS.split(" ").map((name) => [name, cast]),
     ...BROADCASTING.split(" ").map((name) => {
       const dialect = ELEMENTWISE_OPS.has(`stablehlo.${name}`) ? "stablehlo" : "chlo";
@@ -155,12 +127,6 @@ export const SIZES: Kernels = {
   },
 
   "arith.constant": constant,
-  "arith.floordivsi": roundingDivision(Math.floor),
-  "arith.ceildivsi": roundingDivision(Math.ceil),
-  "arith.cmpi"(op) {
-    const comparison_direction = attr.string(PREDICATES[intOf(op.attributes, "predicate")]);
-    return elementwise("stablehlo.compare")({ ...op, attributes: { comparison_direction } });
-  },
 
   "tensor.dim": onNumbers(([{ shape }, axis]) => extent(shape, axis)),
   "tensor.extract":

@@ -1,4 +1,4 @@
-import { asBool, type Region } from "@refinery/ir";
+import type { Region } from "@refinery/ir";
 import {
   contiguous,
   DTYPES,
@@ -104,14 +104,13 @@ export function sort(
 }
 
 /** Floats are in total order, and of equal elements the earlier comes first. */
-export function topK(operand: Tensor, k: number, largest = true): Work<Tensor[]> {
+export function topK(operand: Tensor, k: number): Work<Tensor[]> {
   const last = operand.shape.length - 1;
   const inputs = [operand, iota("i32", operand.shape, last)];
   return sortAlong(inputs, last, k, ([{ data, dtype }]) => {
-    const greater: Before = isFloat(dtype)
+    return isFloat(dtype)
       ? (a, b) => totalOrder(data[a] as number, data[b] as number) > 0
       : (a, b) => data[a] > data[b];
-    return largest ? greater : (a, b) => greater(b, a);
   });
 }
 
@@ -127,6 +126,6 @@ export const SORT: Kernels = {
 
   "chlo.top_k"({ attributes }) {
     const k = intOf(attributes, "k");
-    return ([operand]) => topK(operand, k, asBool(attributes.largest));
+    return ([operand]) => topK(operand, k);
   },
 };

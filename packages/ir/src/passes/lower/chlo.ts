@@ -1,5 +1,5 @@
 import { isComplex, realPart } from "@refinery/tensor";
-import { asFields, asString, attr } from "../../core/attributes.ts";
+import { asBool, asFields, asString, attr } from "../../core/attributes.ts";
 import type { Builder } from "../../core/builder.ts";
 import { customCallTarget, type Value } from "../../core/module.ts";
 import { tensorOf } from "../../core/sized.ts";
@@ -26,7 +26,7 @@ export const lowerChlo = byName({
     const wrapped = asString(name) ?? "";
     const types = typesOf(op.results);
     // The op itself is more accurate than the polynomial in its decomposition.
-    if (WRAPPED.test(wrapped))
+    if (WRAPPED.test(wrapped) && asBool(asFields(composite_attributes)?.largest) !== false)
       return b.add(wrapped, op.operands, types, asFields(composite_attributes));
     return b.add("func.call", op.operands, types, {
       callee: attr.symbol(asString(decomposition) ?? ""),

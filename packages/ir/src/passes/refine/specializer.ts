@@ -312,8 +312,9 @@ export class Specializer {
     target: Instance | undefined,
   ): readonly Value[] | undefined {
     const isFixed = ({ type }: Value): boolean => isStatic(type);
-    const isHint = OPS.get(op.name)?.keepsText === true;
-    if (!isHint && !(op.results.every(isFixed) && op.operands.every(isFixed))) return undefined;
+    const takesAnyShape = OPS.get(op.name)?.keepsText === true || hasTrait(op, "elementwise");
+    if (!takesAnyShape && !(op.results.every(isFixed) && op.operands.every(isFixed)))
+      return undefined;
     const start = scope.ops.length;
     scope.origin = op;
     const results = OPS.get(op.name)?.refine?.(

@@ -14,9 +14,10 @@ import {
   type Sizes,
   throwOnErrors,
 } from "@refinery/ir";
-import type { Tensor } from "@refinery/tensor";
+import { InputError, type Tensor } from "@refinery/tensor";
 import type { Document } from "@refinery/workspace";
 import { Inputs } from "./inputs/inputs.ts";
+import { misspeltOps } from "./misspelt.ts";
 import { Program } from "./program.ts";
 import { knownSizes, withDefaultSizes } from "./sizes.ts";
 import { Warm } from "./warm.ts";
@@ -135,6 +136,16 @@ export class Plan<Own extends Job = Job> {
 
   /** It stays warm until a plan with other sizes, or another engine, compiles. */
   async compile(engine: Engine, task?: TaskOptions): Promise<Program> {
+    try {
+      return await this.compileAsItIs(engine, task);
+    } catch (fault) {
+      // Each engine refuses an unknown op in its own words, and none of them is about spelling.
+      if (fault instanceof InputError) throwOnErrors(misspeltOps(this.model.module));
+      throw fault;
+    }
+  }
+
+  private async compileAsItIs(engine: Engine, task?: TaskOptions): Promise<Program> {
     const { warm } = this;
     const refined = this.refined(engine.platform, engine.dynamicShapes);
     if (warm.program?.engine === engine && warm.program.refined === refined) return warm.program;

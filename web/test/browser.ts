@@ -78,7 +78,8 @@ export class Browser {
           addEventListener: port2.addEventListener.bind(port2),
           postMessage: port2.postMessage.bind(port2),
         };
-        startWorker({ globalThis: Object.setPrototypeOf(scope, null), crossOriginIsolated: false });
+        const self = new Proxy(scope, { get: (own, name) => own[name] ?? globalThis[name] });
+        startWorker({ globalThis: self, crossOriginIsolated: false });
         closers.push(() => port1.close());
         return Object.assign(port1, { terminate: () => port1.close() });
       },

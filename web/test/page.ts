@@ -4,6 +4,10 @@ import * as derive from "../src/store/derive.ts";
 import * as store from "../src/store/store.ts";
 
 export * as examples from "../src/gallery/examples.ts";
+export * as earlier from "../src/inputs/earlier.ts";
+export * as generate from "../src/inputs/generate.ts";
+export * as typed from "../src/inputs/typed.ts";
+export * as arrays from "../src/open/arrays.ts";
 export * as open from "../src/open/open.ts";
 export * as control from "../src/run/control.ts";
 export * as links from "../src/share/links.ts";

@@ -4,7 +4,7 @@ export * from "./cache.ts";
 export { derivedDocument } from "./derived.ts";
 export * from "./inputs/choices.ts";
 export { type InputProblem, type Inputs, missingInputs } from "./inputs/inputs.ts";
-export { type Given, matchInputs } from "./inputs/match.ts";
+export { fitRank, type Given, matchInputs } from "./inputs/match.ts";
 export { listed, nameLookup, namesakeOf, portIndex } from "./inputs/names.ts";
 export * from "./plan.ts";
 export type { Program } from "./program.ts";

@@ -1,20 +1,14 @@
 // To add a command, add a `MenuItem`. A whole menu goes in Header.tsx.
 import type { ReactNode } from "react";
-import { chooseFiles } from "../open/choose.ts";
-import { loadArrays, loadWeights, openFiles, openText } from "../open/open.ts";
+import { loadArrays, loadWeights } from "../open/arrays.ts";
+import { chooseFiles, readClipboard } from "../open/choose.ts";
+import { openFiles, openText } from "../open/open.ts";
 import { downloadResults } from "../results/download.ts";
 import { useRun } from "../run/control.ts";
 import { downloadOnnx, downloadRefined, downloadSource } from "../shapes/download.ts";
 import { save } from "../share/buttons.tsx";
 import { useStore } from "../store/store.ts";
 import { Menu, MenuItem, MenuSeparator } from "../ui/Menu.tsx";
-
-async function pasteModel(): Promise<void> {
-  const text = await navigator.clipboard.readText().catch(() => {
-    throw new Error("The browser does not let the page read the clipboard. Press Ctrl+V instead.");
-  });
-  await openText(text);
-}
 
 export function OpenMenu(): ReactNode {
   const elided = useStore((state) => state.summary?.elided.length ?? 0);
@@ -26,7 +20,10 @@ export function OpenMenu(): ReactNode {
       >
         Model…
       </MenuItem>
-      <MenuItem detail="A module or a link. Or press Ctrl+V anywhere" run={pasteModel}>
+      <MenuItem
+        detail="A module, a table or a link. Or press Ctrl+V"
+        run={async () => openText(await readClipboard())}
+      >
         From the clipboard
       </MenuItem>
       <MenuSeparator />

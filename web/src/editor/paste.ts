@@ -6,7 +6,7 @@ import { flushTyping } from "./sync.ts";
 /** A longer paste may hold weights, which must not reach the editor. */
 const LARGE = 1 << 14;
 
-/** A whole module opens as a model, wherever the cursor is. Anything else is an edit. */
+/** A whole module takes the open one's place, wherever the cursor is. Anything else is an edit. */
 export function takePastes(editor: Editor): () => void {
   function onPaste(event: ClipboardEvent) {
     const model = editor.getModel();
@@ -22,7 +22,7 @@ export function takePastes(editor: Editor): () => void {
     event.preventDefault();
     event.stopPropagation();
     flushTyping();
-    if (replacesAll || whole) return attempt(openText(text));
+    if (replacesAll || whole) return attempt(openText(text, true));
     const before = model.getValue();
     attempt(editLarge(before.slice(0, start) + text + before.slice(end)));
   }

@@ -2,13 +2,15 @@ import type { Port } from "@refinery/ir";
 import { formatTensorType, type Generator } from "@refinery/tensor";
 import { Ellipsis } from "lucide-react";
 import type { ReactNode } from "react";
-import { chooseFiles } from "../open/choose.ts";
-import { loadArrays } from "../open/open.ts";
+import { loadArrays, pasteTable } from "../open/arrays.ts";
+import { chooseFiles, readClipboard } from "../open/choose.ts";
 import { type InputChoice, inputKey } from "../store/document.ts";
 import { edit, setInput, useStore } from "../store/store.ts";
 import { Field, NumberField } from "../ui/Field.tsx";
 import { Menu, MenuItem } from "../ui/Menu.tsx";
 import { Select } from "../ui/Select.tsx";
+import { earlierChoice, sourceOf } from "./earlier.ts";
+import { typedValues } from "./typed.ts";
 
 const GENERATORS: readonly Generator[] = [
   { kind: "normal", mean: 0, std: 1 },
@@ -32,9 +34,12 @@ interface Props {
   readonly index: number;
   readonly choice: InputChoice;
   readonly invalid: boolean;
+  /** It has no value, whatever `choice` is. */
+  readonly unset: boolean;
 }
 
-function Parameters({ port: { name }, choice, invalid }: Props): ReactNode {
+function Parameters({ port, choice, invalid }: Props): ReactNode {
+  const { name } = port;
   switch (choice.kind) {
     case "generator":
       return Object.entries(choice.generator).map(
@@ -66,10 +71,10 @@ function Parameters({ port: { name }, choice, invalid }: Props): ReactNode {
       return (
         <Field
           label={`${name} values`}
-          title="One number for every element, or nested lists such as [1, 0, 0]"
+          title="One number for every element, a list such as 1, 0, 0 or [[1, 0], [0, 1]], or a pasted table"
           aria-invalid={invalid}
           value={choice.text}
-          onCommit={(text) => setInput(name, { ...choice, text })}
+          onCommit={(text) => edit(() => typedValues(useStore.getState(), port, text))}
         />
       );
     case "array":
@@ -87,12 +92,15 @@ function plot(name: string): void {
 }
 
 export function ArrayInput(props: Props): ReactNode {
-  const { port, index, choice } = props;
+  const { port, index, choice, unset } = props;
   const { name, shape } = port;
   const seed = "seed" in choice ? choice.seed : index;
   const load = () => chooseFiles((files) => loadArrays(files, name));
+  const hasFile = useStore((state) => earlierChoice(state, name, "array") !== undefined);
 
   function choose(kind: string) {
+    const earlier = earlierChoice(useStore.getState(), name, kind);
+    if (earlier) return setInput(name, earlier);
     const generator = GENERATORS.find((each) => each.kind === kind);
     const squares = ["x", "y", "z"].slice(0, shape.length).map((axis) => `(${axis} - 0.5)^2`);
     const formula = shape.length > 0 ? `exp(-50*(${squares.join(" + ")}))` : "1";
@@ -104,22 +112,31 @@ export function ArrayInput(props: Props): ReactNode {
   // Arrow keys pass through a list's options, so a file is chosen from the menu and not from here.
   const kinds = GENERATORS.slice(0, shape.length >= 2 ? undefined : -2).map(({ kind }) => kind);
   const options: (string | [string, string])[] = [...kinds, "formula", ["value", "typed"]];
-  if (choice.kind === "array") options.push(["array", "file"]);
+  if (choice.kind === "array" || hasFile) options.push(["array", "file"]);
+  if (unset) options.unshift(["", "no value"]);
   return (
     <>
       <span className="control-value">
         <Select
           label={`Source of ${name}`}
-          value={choice.kind === "generator" ? choice.generator.kind : choice.kind}
+          value={unset ? "" : sourceOf(choice)}
+          deliberate={choice.kind === "array"}
           options={options}
           onChange={choose}
         />
-        <Parameters {...props} />
+        {unset ? (
+          <button className="link" onClick={load}>
+            Load a file…
+          </button>
+        ) : (
+          <Parameters {...props} />
+        )}
       </span>
       <Menu label={`Options for ${name}`} icon={Ellipsis}>
         <MenuItem run={load}>Load from a file…</MenuItem>
+        <MenuItem run={async () => pasteTable(await readClipboard(), name)}>Paste a table</MenuItem>
         <MenuItem run={() => plot(name)}>Plot it</MenuItem>
-        {"seed" in choice && (
+        {"seed" in choice && !unset && (
           <MenuItem
             detail={`The seed is ${seed}`}
             // Each input's own seed is its index, so this step stays clear of its neighbours'.

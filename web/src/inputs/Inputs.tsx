@@ -4,14 +4,16 @@ import { standIn } from "@refinery/runner";
 import { Upload } from "lucide-react";
 import { memo, type ReactNode, useState } from "react";
 import { useShallow } from "zustand/shallow";
+import { loadArrays } from "../open/arrays.ts";
 import { chooseFiles } from "../open/choose.ts";
-import { loadArrays } from "../open/open.ts";
 import { ProblemList } from "../problems/ProblemList.tsx";
 import { own } from "../store/document.ts";
-import { useStore } from "../store/store.ts";
+import { edit, useStore } from "../store/store.ts";
 import { IconButton } from "../ui/Button.tsx";
 import { formatCount } from "../ui/format.ts";
+import { Name } from "../ui/Name.tsx";
 import { ArrayInput } from "./ArrayInput.tsx";
+import { leftOpenedData, openedData } from "./earlier.ts";
 import { ScalarInput } from "./ScalarInput.tsx";
 
 /** A network may take thousands of weights as arguments. */
@@ -19,17 +21,23 @@ const FIRST_ROWS = 60;
 
 const Row = memo(function Row({ port, index }: { port: Port; index: number }): ReactNode {
   const { name, contents } = port;
-  const choice = useStore(({ document }) => own(document.inputs, name)) ?? standIn(port, index);
+  const given = useStore(({ document }) => own(document.inputs, name));
+  const choice = given ?? standIn(port, index);
+  // Beside real data, no default is used.
+  const isRefused = useStore(({ sizing }) =>
+    sizing?.problems.some(({ code }) => code === "missing-input"),
+  );
+  const unset = !given && isRefused === true;
   const problems = useStore(
     useShallow(({ sizing }) => sizing?.problems.filter(({ argument }) => argument === name) ?? []),
   );
   const type = formatShape({ ...port, kind: "tensor" }).replace("[]", "");
   const label = useStore(({ document }) => own(document.labels?.arguments ?? {}, name));
-  const invalid = problems.some(({ severity }) => severity === "error");
+  const invalid = unset || problems.some(({ severity }) => severity === "error");
   return (
-    <li className="control">
-      <span className="control-name clip" title={`${name}: ${label?.description ?? type}`}>
-        {name}
+    <li className="control" data-array={port.shape.length > 0 ? name : undefined}>
+      <span className="control-name" title={`${name}: ${label?.description ?? type}`}>
+        <Name>{name}</Name>
       </span>
       <span className="control-type clip" title={type}>
         {type}
@@ -38,14 +46,24 @@ const Row = memo(function Row({ port, index }: { port: Port; index: number }): R
       {contents ? (
         <span className="muted">Set by {contents.map(formatDim).join(", ")}</span>
       ) : port.shape.length === 0 && choice.kind === "value" ? (
-        <ScalarInput port={port} choice={choice} invalid={invalid} />
+        <ScalarInput port={port} choice={choice} invalid={invalid} unset={unset} />
       ) : (
-        <ArrayInput port={port} index={index} choice={choice} invalid={invalid} />
+        <ArrayInput port={port} index={index} choice={choice} invalid={invalid} unset={unset} />
       )}
       <ProblemList problems={problems} />
     </li>
   );
 });
+
+function BackToData(): ReactNode {
+  const restored = useStore((state) => state.opening.restored);
+  if (!useStore(leftOpenedData)) return null;
+  return (
+    <button className="link" onClick={() => edit(() => openedData(useStore.getState()))}>
+      Back to the {restored ? "saved" : "author's"} data
+    </button>
+  );
+}
 
 export function Inputs(): ReactNode {
   const ports = useStore((state) => state.summary?.arguments);
@@ -54,7 +72,8 @@ export function Inputs(): ReactNode {
   return (
     <section className="control-group" aria-label="Inputs">
       <header>
-        <h2>Inputs</h2>
+        <h2 className="spacer">Inputs</h2>
+        <BackToData />
         <IconButton
           icon={Upload}
           label="Load inputs from files"

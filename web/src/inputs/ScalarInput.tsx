@@ -14,9 +14,11 @@ interface Props {
   readonly port: Port;
   readonly choice: InputChoice & { kind: "value" };
   readonly invalid: boolean;
+  /** `choice` is only where its slider starts. */
+  readonly unset: boolean;
 }
 
-export function ScalarInput({ port, choice, invalid }: Props): ReactNode {
+export function ScalarInput({ port, choice, invalid, unset }: Props): ReactNode {
   const { name, dtype } = port;
   if (dtype === "i1") {
     return (
@@ -24,7 +26,10 @@ export function ScalarInput({ port, choice, invalid }: Props): ReactNode {
         <input
           type="checkbox"
           aria-label={name}
-          checked={/^(true|1)$/i.test(choice.text)}
+          ref={(box) => {
+            if (box) box.indeterminate = unset;
+          }}
+          checked={!unset && /^(true|1)$/i.test(choice.text)}
           onChange={({ target }) => setInput(name, { kind: "value", text: String(target.checked) })}
         />
       </span>
@@ -34,12 +39,13 @@ export function ScalarInput({ port, choice, invalid }: Props): ReactNode {
   const options = `Options for ${name}`;
   return (
     <>
-      <span className="control-value">
+      <span className="control-value" data-unset={unset}>
         {hasSlider(dtype) && <Slider label={`${name} slider`} {...slider} />}
         <Field
           label={name}
           aria-invalid={invalid}
-          value={choice.text}
+          placeholder="no value"
+          value={unset ? "" : choice.text}
           onCommit={(text) => setInput(name, { ...choice, text: text.trim() })}
         />
       </span>

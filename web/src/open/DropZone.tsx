@@ -1,7 +1,29 @@
 import "./drop.css";
 import { type ReactNode, useEffect, useState } from "react";
 import { attempt } from "../store/store.ts";
+import { pasteTable } from "./arrays.ts";
 import { openFiles, openText } from "./open.ts";
+import { looksLikeData } from "./tables.ts";
+
+/** A table goes to the input that has the focus, and anything else to the page unless a field wants it. */
+function onPaste(event: ClipboardEvent): void {
+  const { target, clipboardData } = event;
+  if (!clipboardData) return;
+  const within = (selector: string) =>
+    target instanceof Element ? target.closest<HTMLElement>(selector) : null;
+  const text = clipboardData.getData("text/plain");
+  const isTyping = within("input:not([type=range], [type=checkbox]), textarea, .monaco-editor");
+  const argument = within("[data-array]")?.dataset.array;
+  // A field would join the rows into one line.
+  const isTable = looksLikeData(text) && (!isTyping || /^[^[=]*[\t\n]/.test(text.trim()));
+  if (argument !== undefined && isTable) {
+    event.preventDefault();
+    attempt(pasteTable(text, argument));
+  } else if (isTyping) return;
+  // A spreadsheet copies a picture of the cells along with their text.
+  else if (clipboardData.files.length > 0 && !isTable) attempt(openFiles([...clipboardData.files]));
+  else if (text.trim()) attempt(openText(text));
+}
 
 /** Takes files dropped anywhere on the page, and a paste that no field wants. */
 export function DropZone(): ReactNode {
@@ -20,13 +42,6 @@ export function DropZone(): ReactNode {
     for (const type of ["dragover", "dragleave", "drop"] as const) {
       addEventListener(type, onDrag, options);
     }
-    const onPaste = ({ target, clipboardData }: ClipboardEvent) => {
-      const typing = "input:not([type=range], [type=checkbox]), textarea, .monaco-editor";
-      if (!clipboardData || (target instanceof Element && target.closest(typing))) return;
-      const text = clipboardData.getData("text/plain");
-      if (clipboardData.files.length > 0) attempt(openFiles([...clipboardData.files]));
-      else if (text.trim()) attempt(openText(text));
-    };
     addEventListener("paste", onPaste, options);
     return () => listening.abort();
   }, []);

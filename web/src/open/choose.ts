@@ -10,3 +10,10 @@ export function chooseFiles(use: (files: File[]) => Promise<void>): void {
   });
   input.click();
 }
+
+export async function readClipboard(): Promise<string> {
+  // A page served over plain http has no clipboard.
+  const text = await navigator.clipboard?.readText().catch(() => undefined);
+  if (text !== undefined) return text;
+  throw new Error("The browser does not let the page read the clipboard. Press Ctrl+V instead.");
+}

@@ -1,117 +1,106 @@
 import type { InputFile } from "@refinery/ir";
-import type { Tensor } from "@refinery/tensor";
-import { type Document, newDocument, without } from "../store/document.ts";
+import { type Document, newDocument } from "../store/document.ts";
 import { flushEdits } from "../store/drafts.ts";
-import { problemsOf } from "../store/problem.ts";
 import {
   attempt,
   beginOpening,
   edit,
   notify,
   openDocument,
+  undo,
   useStore,
   working,
 } from "../store/store.ts";
 import { analyst } from "../worker/client.ts";
-import type { Assignment, Opened } from "./worker.ts";
+import { assign, loadData, pasteTable } from "./arrays.ts";
+import { looksLikeData, mentionsModule } from "./tables.ts";
+import type { Opened } from "./worker.ts";
 
-function moduleName(text: string): string | undefined {
-  return /^module @([\w.]+)/m.exec(text.slice(0, 1 << 16))?.[1];
+/** Whether a document holds anything besides its module. */
+function hasWork({ notes, inputs, sizes, plots, labels }: Document): boolean {
+  return notes !== "" || Object.keys({ ...inputs, ...sizes, ...plots, ...labels }).length > 0;
 }
 
-/** A new export of the model that is open keeps its sizes, inputs and plots. */
-function documentFor({ source, original }: Opened): Document {
-  const { document } = useStore.getState();
-  const name = moduleName(source.text);
-  if (name?.startsWith("jit_") && name === moduleName(document.source.text)) {
-    return { ...document, source, original };
-  }
-  const title = original?.name ?? name?.replace(/^jit_+/, "") ?? "Pasted model";
-  return { ...newDocument(source), title, original };
-}
-
-function apply({ inputs, dropped, sizes }: Assignment): void {
-  edit((document) => ({
-    inputs: { ...dropped.reduce(without, document.inputs), ...inputs },
-    sizes: { ...document.sizes, ...sizes },
-  }));
-}
-
-async function assign(arrays: ReadonlyMap<string, Tensor>, label: string, argument?: string) {
-  const { opened } = useStore.getState();
-  const outcome = await analyst.call("open", "assign", arrays, label, argument);
-  const ifStillOpen = (assignment: Assignment) => {
-    if (useStore.getState().opened === opened) apply(assignment);
-  };
-  if ("inputs" in outcome) return ifStillOpen(outcome);
-  const { message, transposed } = outcome;
-  const actions = transposed && [
-    { label: "Transpose and load", run: () => ifStillOpen(transposed) },
-  ];
-  notify({ severity: "error", message, actions });
-}
-
-function show(opened: Opened): void {
-  flushEdits();
-  if (opened.document) {
-    const { document } = opened;
-    openDocument(document);
-    if (document.reference || document.notes) useStore.setState({ sourceTab: "notes" });
-    return;
-  }
-  openDocument(documentFor(opened), opened.notes);
+function enterModel(document: Document, { notes, arrays }: Opened): void {
+  openDocument(document, notes);
+  if (arrays.size === 0) return;
   // The model is open whether or not its arrays fit.
-  if (opened.arrays.size > 0) attempt(assign(opened.arrays, "opened with the model"));
+  attempt(assign(arrays, "opened with the model", { gesture: useStore.getState().opening }));
+}
+
+/** Another version of the open model keeps its notes and choices. Either way, the user may differ. */
+function show(opened: Opened, overwrites = false): void {
+  if (opened.document) return openDocument(opened.document);
+  flushEdits();
+  const { source, original, name, kinship } = opened;
+  const before = useStore.getState().document;
+  const title = original?.name ?? name?.replace(/^jit_+/, "") ?? "Pasted model";
+  const fresh = { ...newDocument(source), title, original };
+  const carried = { ...before, source, original };
+  const isVersion = kinship === "version";
+  if (isVersion && overwrites) {
+    edit(() => carried);
+    opened.notes.forEach(notify);
+  } else enterModel(isVersion ? carried : fresh, opened);
+  if (kinship === "stranger" || !hasWork(before) || useStore.getState().document === before) return;
+
+  const instead = () => {
+    undo();
+    enterModel(isVersion ? fresh : carried, opened);
+  };
+  notify({
+    severity: "note",
+    message: isVersion
+      ? `This is a version of “${before.title}”, so its inputs, plots and notes are kept.`
+      : `This opened as a new model. “${before.title}” is under Recent models.`,
+    actions: [{ label: isVersion ? "Start afresh" : "Keep its inputs and notes", run: instead }],
+    until: "edit",
+  });
 }
 
 /** Opens a model with any arrays that came along, or gives arrays alone to the open model. */
 export async function openFiles(files: readonly (File | InputFile)[]): Promise<void> {
   if (files.length === 0) return;
   const isLatest = beginOpening();
+  flushEdits();
   const reading = analyst.call("open", "readFiles", files);
   const opened = await working(`Opening ${files[0].name}`, reading);
   if (!opened) await loadData(files);
   else if (isLatest()) show(opened);
 }
 
-/** Opens a paste. Text that holds no module leaves the open one alone. */
-export async function openText(text: string): Promise<void> {
-  // A colleague's link may name a Refinery that only they can reach.
-  const fragment = /^\s*(?:https?|file):\S*?#((?:document|url)=[^]*)/.exec(text)?.[1];
-  if (fragment) return (await import("../share/links.ts")).openFragment(fragment);
-  const isLatest = beginOpening();
-  const opened = await working("Reading the paste", analyst.call("open", "readPaste", text));
-  if (isLatest()) show(opened);
-}
-
-/** Sets inputs, and the dimensions that follow from their shapes. */
-export async function loadArrays(files: readonly (File | InputFile)[], argument?: string) {
-  const label = files.length === 1 ? files[0].name : `${files.length} files`;
-  const arrays = await working(`Reading ${label}`, analyst.call("open", "readArrayFiles", files));
-  await assign(arrays, label, argument);
-}
-
-/** Supplies the constants that the export left out. */
-export async function loadWeights(files: readonly (File | InputFile)[]): Promise<void> {
-  const before = useStore.getState().document.source;
-  const reading = analyst.call("open", "withWeights", files);
-  const { source, notes } = await working("Reading the weights", reading);
-  if (useStore.getState().document.source !== before) {
-    throw new Error("The module changed while the weights were read. Load them again.");
+/** Follows a pasted link, and says whether the text was one. */
+async function follow(text: string): Promise<boolean> {
+  if (mentionsModule(text) && !/^\s*(https?|file):\S*\s*$/.test(text)) return false;
+  // A terminal's line has words around the bridge's link.
+  const bridge = /https?:\/\/\S{1,200}#token=[\w%-]+/.exec(text.slice(0, 2000))?.[0];
+  if (bridge) {
+    const fault = (await import("../engine/bridge.ts")).connectTo(bridge);
+    if (fault) throw new Error(fault);
+    const message = `This page now uses the bridge at ${new URL(bridge).host}. Its devices are under Engine.`;
+    notify({ severity: "note", message, until: "edit" });
+    return true;
   }
-  edit(() => ({ source, original: undefined }));
-  notes.forEach(notify);
+  // A colleague's link may name a Refinery that only they can reach.
+  const fragment = /^\s*(?:https?|file):\S*?#((?:document|url|example)=[^]*)/.exec(text)?.[1];
+  const hosted = /^\s*(https?:\/\/\S+)\s*$/.exec(text)?.[1];
+  const target = fragment?.trim() ?? (hosted && new URLSearchParams({ url: hosted }).toString());
+  if (target) await (await import("../share/links.ts")).openFragment(target);
+  return target !== undefined;
 }
 
-/** Arrays dropped on a model that lacks weights are those, if any of them fits. */
-async function loadData(files: readonly (File | InputFile)[]): Promise<void> {
-  if (!useStore.getState().summary?.elided.length) return loadArrays(files);
-  await loadWeights(files).catch((refusal: unknown) =>
-    loadArrays(files).catch((error: unknown) => {
-      problemsOf(refusal).forEach(notify);
-      throw error;
-    }),
-  );
+/**
+ * Opens a paste: a link, a table or a module. Anything else leaves the open model alone.
+ * `overwrites` is for a paste in place of the editor's text.
+ */
+export async function openText(text: string, overwrites = false): Promise<void> {
+  if (await follow(text)) return;
+  if (looksLikeData(text)) return pasteTable(text);
+  const isLatest = beginOpening();
+  flushEdits();
+  const reading = analyst.call("open", "readPaste", text, overwrites);
+  const opened = await working("Reading the paste", reading);
+  if (isLatest()) show(opened, overwrites);
 }
 
 /** Takes large constants out of text that is on its way into the editor. */

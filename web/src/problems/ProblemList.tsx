@@ -7,7 +7,7 @@ import type { Problem } from "../store/problem.ts";
 import { reveal, setSizes } from "../store/store.ts";
 
 // On demand, since a presentation shows problems too.
-const loadWeights = async (files: File[]) => (await import("../open/open.ts")).loadWeights(files);
+const loadWeights = async (files: File[]) => (await import("../open/arrays.ts")).loadWeights(files);
 const loadKernels = async (files: File[]) =>
   (await import("../kernels/load.ts")).loadKernels(files);
 

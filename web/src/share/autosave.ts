@@ -1,7 +1,7 @@
 // Keeps each model that this tab has had open in the browser's storage. A saved model is changed in
 // place only by the tab that has its latest version, and only while no other tab shows it.
 import { create } from "zustand";
-import type { Document } from "../store/document.ts";
+import { type Document, own } from "../store/document.ts";
 import { flushEdits } from "../store/drafts.ts";
 import type { Opening } from "../store/history.ts";
 import { problemsOf } from "../store/problem.ts";
@@ -85,8 +85,19 @@ function complain(slot: Slot, error: unknown): void {
   notify(slot.complaint);
 }
 
-async function mayChange({ saved, claim }: Slot): Promise<boolean> {
-  if (!saved || claim === "twin") return false;
+/** The history ends with the tab, so the version that has the arrays of a link stays saved. */
+function givesUpData({ opening, stored, document }: Slot): boolean {
+  return Object.entries(opening.document.inputs).some(
+    ([name, choice]) =>
+      choice.kind === "array" &&
+      own(stored?.inputs ?? {}, name) === choice &&
+      own(document.inputs, name)?.kind !== "array",
+  );
+}
+
+async function mayChange(slot: Slot): Promise<boolean> {
+  const { saved, claim } = slot;
+  if (!saved || claim === "twin" || givesUpData(slot)) return false;
   const elsewhere = await shownElsewhere();
   return elsewhere ? !elsewhere.has(saved.entry.id) : claim === "written";
 }
@@ -152,7 +163,7 @@ export async function openSaved(id: string): Promise<void> {
   const known = [opening, ...history.past.map((moment) => moment.opening)].find(
     (each) => slotOf(each).saved?.entry.revision === saved.entry.revision,
   );
-  const slot = slotOf(known ?? { document });
+  const slot = slotOf(known ?? { document, restored: true });
   if (!known) Object.assign(slot, { stored: document, saved, claim: "loaded" });
   returnTo(slot.opening);
 }

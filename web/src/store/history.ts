@@ -6,6 +6,8 @@ export interface Opening {
   readonly document: Document;
   /** The id of the example, if that is what was opened. */
   readonly example?: string | undefined;
+  /** From the browser's storage, and so the user's own work. */
+  readonly restored?: boolean;
 }
 
 export interface Moment {

@@ -40,6 +40,7 @@ export function addLiftCommands(program: Command): void {
         assignments("L12=1/n", String),
       )
       .option("--keep-others", "keep each number in question that --set does not name")
+      .option("--extrapolate", "also allow sizes outside the range that the exports span")
       .option(
         "--inputs <[name=]file[:key]>",
         "for --expect, and for a bundle (repeatable)",

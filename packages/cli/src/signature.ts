@@ -3,6 +3,7 @@ import {
   type Dim,
   evaluateExactly,
   formatDim,
+  liftRecord,
   type Port,
   type Sizes,
   substitute,
@@ -14,6 +15,7 @@ export function signatureOf(analysis: Analysis, sizes: Sizes): Signature {
   const spell = (dim: Dim) =>
     evaluateExactly(dim, sizes)?.toString() ?? formatDim(substitute(dim, sizes));
   const port = ({ name, dtype, shape }: Port) => ({ name, dtype, shape: shape.map(spell) });
+  const lifted = liftRecord(analysis);
   return {
     dims: analysis.dimensions.map(({ name, min, max }) => ({
       name,
@@ -22,6 +24,7 @@ export function signatureOf(analysis: Analysis, sizes: Sizes): Signature {
       size: Object.hasOwn(sizes, name) ? sizes[name] : null,
     })),
     constraints: analysis.constraints.map(({ text }) => text),
+    ...(lifted && { lifted }),
     arguments: analysis.arguments.map(port),
     results: analysis.results.map(port),
   };

@@ -143,6 +143,7 @@ test("lift writes nothing until each baked constant is settled", () => {
     model("gas_moments", "static/11.mlir"),
     "--dim",
     "n=5,7,11",
+    "--extrapolate",
     "-o",
     at("lifted.mlir"),
   ]);

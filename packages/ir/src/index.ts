@@ -24,6 +24,8 @@ export { type Descent, descentsFrom, isLoop, probe } from "./passes/probe.ts";
 export { foldStrides, stridedView } from "./passes/strides.ts";
 export * from "./limits/size-limits.ts";
 export { analyze } from "./analysis/analyze.ts";
+export { handEditFaults } from "./analysis/hand-edits.ts";
+export { checkedSizes, type LiftRecord, liftRecord } from "./analysis/lift-record.ts";
 export { formatShape } from "./analysis/shapes.ts";
 export { checkSizes, defaultSizes, sizesFromInputs } from "./analysis/sizes.ts";
 export { evaluate, evaluateExactly, substitute } from "./dims/evaluate.ts";

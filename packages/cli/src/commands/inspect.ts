@@ -1,7 +1,9 @@
 import {
   type Analysis,
+  checkedSizes,
   evaluateExactly,
   formatDim,
+  liftRecord,
   type Platform,
   type Port,
   sizeLimits,
@@ -36,6 +38,7 @@ function printReport(analysis: Analysis, sizes: Sizes): void {
     "Dimensions",
     analysis.dimensions.map(({ name }) => [
       Object.hasOwn(sizes, name) ? `${name} = ${sizes[name]}` : name,
+      checkedSizes(liftRecord(analysis), name) ?? "",
     ]),
   );
   printTable(

@@ -16,6 +16,7 @@ export interface LiftOptions extends ModelOptions, EngineOptions, ExpectOptions 
   readonly dim: Assignments<readonly number[]>;
   readonly set?: Assignments;
   readonly keepOthers?: boolean;
+  readonly extrapolate?: boolean;
   readonly verbose?: boolean;
   readonly output: string;
 }
@@ -70,27 +71,22 @@ export async function liftFiles(files: readonly string[], options: LiftOptions):
   );
   checkKeepsArrays(opened[kept], options.output);
   await reporting(model, async () => {
-    const { module, edits, questions, notes } = lift(sources, {
+    const { module, edits, questions, notes, summary } = lift(sources, {
       answers: options.set,
       keepOthers: options.keepOthers,
+      extrapolate: options.extrapolate,
     });
     report(model, notes);
     if (!module) {
       // One at a time, since a report cuts a long list short.
       for (const question of questions)
         if (question.answer === undefined) report(model, [asError(question)]);
-      say(
-        "note",
-        "Answer each with --set; --keep-others keeps the rest. An export at a second size would settle them all.",
-      );
+      say("note", summary);
       throw new Reported();
     }
     report(model, await checking(options, (run) => checkLift(module, sources, run)));
     await save(opened[kept], module, sources[kept].sizes, options);
     tellEdits(model, edits, options.verbose);
-    say(
-      "note",
-      `Checked against ${files.length > 1 ? `all ${files.length} exports` : "the export. Only a second one can show a size that hides in an innocent-looking constant"}.`,
-    );
+    say("note", summary);
   });
 }

@@ -67,18 +67,19 @@ export async function lift(
     return { name: source.name, text: source.text, analysis, sizes };
   });
   try {
-    const { module, edits, questions, notes } = liftSources(sources, { answers: options.answers });
+    const { module, edits, questions, notes } = liftSources(sources, options);
     if (!module) {
       const open = questions.filter(({ answer }) => answer === undefined);
-      throw new ir.DiagnosticError(
-        open.map(({ id, what, value, suggestion = "keep", span }) =>
+      throw new ir.DiagnosticError([
+        ...ir.errorsOf(notes),
+        ...open.map(({ id, what, value, suggestion = "keep", span }) =>
           ir.error(
             "lift-question",
             `Here ${what} is ${value}, which may depend on the size. Answer ${id}, perhaps with ${suggestion}.`,
             span,
           ),
         ),
-      );
+      ]);
     }
     const remarks = await checkLift(module, sources, runnerOn(await engineFor({})));
     const document = derivedFrom(contentsOf(exports[0].model), module, exports[0].sizes);

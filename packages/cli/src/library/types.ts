@@ -34,6 +34,11 @@ export interface Signature {
     readonly size: number | null;
   }[];
   readonly constraints: readonly string[];
+  /** For a lifted model: each dimension's size in each export, and whether others are a guess. */
+  readonly lifted?: {
+    readonly sizes: Readonly<Record<string, readonly number[]>>;
+    readonly extrapolate: boolean;
+  };
   readonly arguments: readonly Port[];
   readonly results: readonly Port[];
 }
@@ -58,6 +63,10 @@ export interface FixedExport {
 export interface LiftOptions {
   /** A formula or `keep` for each question that an earlier error named, by its id. */
   readonly answers?: Readonly<Record<string, string>>;
+  /** Keeps each number in question that `answers` does not name. */
+  readonly keepOthers?: boolean;
+  /** Also allows sizes outside the range that the exports span. A single export needs it. */
+  readonly extrapolate?: boolean;
 }
 
 export interface Lifted {

@@ -85,8 +85,7 @@ describe("from several exports", () => {
 
 describe("from one export", () => {
   test("3 bodies are told from 3 coordinates", async () => {
-    const { text, questions } = await lifted([stored("nbody", 3)]);
-    expect(questions).toEqual([]);
+    const { text } = await lifted([stored("nbody", 3)], { keepOthers: true });
     expect(shapesOf(text).slice(0, 3)).toEqual(["n,3", "n,3", "n"]);
   });
 
@@ -95,7 +94,8 @@ describe("from one export", () => {
     (n) => {
       const { module, questions } = lift([stored("gas_moments", n)]);
       expect(module).toBeUndefined();
-      expect(questions.map(({ value }) => Number(value))).toEqual([n, 3 * (n - 1), 1 / n, n * n]);
+      const suspects = questions.filter(({ suggestion }) => suggestion !== "keep");
+      expect(suspects.map(({ value }) => Number(value))).toEqual([n, 3 * (n - 1), 1 / n, n * n]);
     },
   );
 
@@ -115,7 +115,7 @@ describe("from one export", () => {
 
   test("a table takes a formula of its position", async () => {
     const squares = scaled(5, "[0.0, 1.0, 4.0, 9.0, 16.0]");
-    expect(lift([squares], { keepOthers: true }).module).toBeUndefined();
+    expect(lift([squares], { keepOthers: true, extrapolate: true }).module).toBeUndefined();
     const { text } = await lifted([squares], { answers: { L2: "i0^2" } });
     expect((await valuesOf(text, [vector(...Array(7).fill(1))]))[0][6]).toBe(36);
   });
@@ -128,9 +128,10 @@ describe("from one export", () => {
   });
 
   test("a Reactant export gets a free particle count", async () => {
-    const { text } = await lifted([
-      source(fixture("cases", "reactant-static-export", "input.mlir"), { n: 7 }),
-    ]);
+    const { text } = await lifted(
+      [source(fixture("cases", "reactant-static-export", "input.mlir"), { n: 7 })],
+      { keepOthers: true },
+    );
     expect(shapesOf(text)).toEqual(["n,3", "n,3", "3,3", ""]);
   });
 });
@@ -157,7 +158,7 @@ describe.skipIf(!PYTHON)("against JAX, through upstream's refinement", () => {
         .map((name) => [name, usual]),
     ),
   };
-  const REFUSED = ["unrolled", "lawless", "spectrum"];
+  const REFUSED = ["unrolled", "lawless"];
   const exported = new Map<string, ReturnType<typeof source>[]>();
 
   beforeAll(() => {
@@ -208,7 +209,7 @@ describe.skipIf(!PYTHON)("against JAX, through upstream's refinement", () => {
         "nbody",
         async () => [
           "matches_case",
-          (await lifted([stored("nbody", 3)])).text,
+          (await lifted([stored("nbody", 3)], { keepOthers: true })).text,
           ...storedCase("nbody", 0),
         ],
       ],
@@ -248,7 +249,6 @@ describe.skipIf(!PYTHON)("against JAX, through upstream's refinement", () => {
   test.each([
     ["unrolled", /differ in structure.*unrolled/, "stablehlo."],
     ["lawless", /follows no simple formula/, "stablehlo.constant"],
-    ["spectrum", /fft_length.*only numbers/, "stablehlo.fft"],
   ])("%s is refused with the reason and its line", (name, reason, line) => {
     const sources = exported.get(name)!;
     expect(() => lift(sources)).toThrow(reason);

@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { analyze, printModule, readText, type Sizes, throwOnErrors } from "@refinery/ir";
-import { type Answers, checkLift, lift, type LiftSource } from "@refinery/ir/lift";
+import { checkLift, lift, type LiftOptions, type LiftSource } from "@refinery/ir/lift";
 import { createInterpreter } from "../../src/interpreter/index.ts";
 import { runnerOn } from "../../src/runner.ts";
 
@@ -37,15 +37,15 @@ export function source(text: string, sizes: Sizes): LiftSource {
 }
 
 /** Lifts, checks and prints, as the command does. */
-export async function lifted(sources: LiftSource[], answers?: Answers) {
-  const result = lift(sources, answers);
+export async function lifted(sources: LiftSource[], options?: LiftOptions) {
+  const result = lift(sources, { extrapolate: true, ...options });
   if (!result.module) throw new Error(`open: ${result.questions.map(({ id }) => id).join()}`);
   await checkLift(result.module, sources, run);
   return { ...result, text: printModule(result.module) };
 }
 
 /** What a user would answer who agrees with every suggestion. */
-export function agreeing(one: LiftSource): Answers {
+export function agreeing(one: LiftSource): LiftOptions {
   const { questions } = lift([one]);
   return { answers: Object.fromEntries(questions.map(({ id, suggestion }) => [id, suggestion!])) };
 }

@@ -5,6 +5,7 @@ import type { Dim, Sizes } from "../dims/dim.ts";
 import { evaluate, substitute, holds } from "../dims/evaluate.ts";
 import { formatDim } from "../dims/spelling.ts";
 import type { Analysis, Constraint, Dimension, Port } from "./analysis.ts";
+import { liftRecord } from "./lift-record.ts";
 
 // Choosing and checking the sizes of an analysed module.
 
@@ -97,6 +98,15 @@ export function defaultSizes(analysis: Analysis, preferred: Sizes = {}): Sizes {
   return sizes;
 }
 
+/** For a lifted model, whose constraints may only mark where its exports end. */
+function liftingAdvice(analysis: Analysis, names: readonly string[]): string {
+  const { sizes = {}, extrapolate } = liftRecord(analysis) ?? {};
+  const lifted = names.filter((name) => Object.hasOwn(sizes, name));
+  if (lifted.length === 0) return "";
+  const seen = lifted.map((name) => `${name} = ${sizes[name].join(", ")}`).join(" and ");
+  return ` It was lifted from ${seen}. Lift it again with another export, at the size that you need${extrapolate ? "" : ", or with --extrapolate"}.`;
+}
+
 /** Errors for sizes that are given but do not suit the model. Sizes left out are not judged. */
 export function checkSizes(analysis: Analysis, sizes: Sizes): Diagnostic[] {
   const { dimensions, constraints } = analysis;
@@ -131,7 +141,7 @@ export function checkSizes(analysis: Analysis, sizes: Sizes): Diagnostic[] {
     const advice = change ? ` The nearest valid size is ${change[0]} = ${change[1]}.` : "";
     const fault = error(
       "dimension-constraint",
-      `${chosen}, but the model needs ${constraint.text}.${advice}`,
+      `${chosen}, but the model needs ${constraint.text}.${advice}${liftingAdvice(analysis, names)}`,
       constraint.span,
     );
     faults.push(

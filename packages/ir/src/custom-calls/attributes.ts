@@ -19,6 +19,8 @@ export const CALL = {
   config: field.optional(field.raw("backend_config")),
   /** Where JAX keeps the dictionary below version 4. */
   mhloConfig: field.optional(field.dictionary("mhlo.backend_config")),
+  /** Only in the sized form: formulas for those integers of the dictionary that follow the sizes. */
+  sizedConfig: field.optional(field.dictionary("refinery.config")),
   mhloAttributes: field.optional(field.dictionary("mhlo.attributes")),
   frontendAttributes: field.optional(field.dictionary("mhlo.frontend_attributes")),
   calledComputations: field.optional(field.list(field.symbol("called_computations")), []),

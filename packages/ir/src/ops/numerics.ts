@@ -30,12 +30,12 @@ function squareSize(c: Context, index: number): Dim {
   );
 }
 
-const FFT = {
+export const FFT = {
   type: field.choice("fft_type", "fft_type", words("FFT IFFT RFFT IRFFT")),
   lengths: field.sizes("fft_length"),
 };
 
-function fft(c: Context, { type: kind, lengths }: Read<typeof FFT>): TensorShape {
+export function fft(c: Context, { type: kind, lengths }: Read<typeof FFT>): TensorShape {
   const { dtype, shape } = c.tensor(0);
   c.check(
     lengths.length >= 1 && lengths.length <= Math.min(3, shape.length),

@@ -1,14 +1,14 @@
 import type { Shape } from "../analysis/analysis.ts";
 import type { Context } from "../analysis/context.ts";
 import { withoutContents } from "../analysis/shapes.ts";
-import { asFields, asInt, attr } from "../core/attributes.ts";
-import { type Read, readFields } from "../core/fields.ts";
-import type { Value } from "../core/module.ts";
+import { asFields, asInt, attr, type Attributes } from "../core/attributes.ts";
+import { field, type Read, readFields, writeFields } from "../core/fields.ts";
+import type { Op, Value } from "../core/module.ts";
 import { APPROX_TOP_K, CALL } from "../custom-calls/attributes.ts";
 import { backendConfig } from "../custom-calls/call.ts";
 import { topK } from "./chlo.ts";
 import { FAMILIES, type Refining, tensor } from "./definition.ts";
-import { RANDOM_BITS } from "./numerics.ts";
+import { FFT, fft, RANDOM_BITS } from "./numerics.ts";
 import { inputsWithInits } from "./reduction.ts";
 import { paddingAttribute } from "./syntax/special.ts";
 import { slides, windowCounts } from "./windows.ts";
@@ -129,6 +129,61 @@ const randomBits: SizedCall = {
     }),
 };
 
+/** StableHLO has no FFT whose length is an operand, so this one is ours. */
+const dynamicFft: SizedCall = {
+  infer(c) {
+    takes(c, 2);
+    return [fft(c, { ...readFields({ type: FFT.type }, c.op), lengths: c.sizes(1) })];
+  },
+  refine({ op, b, types, known }) {
+    const lengths = known(1);
+    const attributes = writeFields(FFT, { ...readFields({ type: FFT.type }, op), lengths });
+    return lengths && b.add("stablehlo.fft", [op.operands[0]], types, attributes);
+  },
+};
+
+/** The attributes of `@refinery.dynamic_call`. */
+export const WRAPPED_CALL = {
+  /** Those of the custom call that it stands for. */
+  call: field.dictionary("call"),
+  /** The integers of that call's configuration which follow the sizes. */
+  keys: field.list(field.string("config_keys")),
+};
+
+/** How many operands of a `@refinery.dynamic_call` are the wrapped call's own. */
+export const wrappedCount = ({ operands, results }: Op): number =>
+  operands.length - results.length - 1;
+
+/** A custom call with these integers in its configuration. */
+function withConfig(op: Op, values: ReadonlyMap<string, number>): Attributes {
+  const entries = Object.entries(backendConfig(op)).map(([key, own]) => {
+    const value = values.get(key);
+    if (value === undefined || own?.kind !== "int") return [key, own];
+    return [key, { ...own, value: BigInt(value) }];
+  });
+  const config: Attributes = Object.fromEntries(entries);
+  const isMhlo = readFields(CALL, op).mhloConfig !== undefined;
+  const changes = isMhlo ? { mhloConfig: config } : { config: attr.dictionary(config) };
+  return writeFields(CALL, changes, op.attributes);
+}
+
+/** Also ours: a custom call's operands, then sizes for its configuration, then each result's shape. */
+const dynamicCall: SizedCall = {
+  infer(c) {
+    const [{ call, keys }, count] = [readFields(WRAPPED_CALL, c.op), wrappedCount(c.op)];
+    c.check(count >= 0, "it takes a call's operands, its sizes, and a shape for each result");
+    readFields(CALL, c.op, call);
+    c.vector(count, keys.length);
+    return c.op.results.map((_, i) => tensor(c.resultElement(i), c.sizes(count + 1 + i)));
+  },
+  refine({ op, b, types, known }) {
+    const [{ call, keys }, count] = [readFields(WRAPPED_CALL, op), wrappedCount(op)];
+    const values = known(count)?.map((value, i) => [keys[i], value] as const);
+    const attributes = withConfig({ ...op, attributes: call }, new Map(values));
+    return values && b.add(op.name, op.operands.slice(0, count), types, attributes);
+  },
+};
+
 /** What upstream's `stablehlo-refine-arguments` leaves behind. */
 const wrapper: SizedCall = {
   infer(c) {
@@ -144,5 +199,7 @@ export const SIZED_CALLS: ReadonlyMap<string, SizedCall> = new Map([
   ["stablehlo.dynamic_top_k", dynamicTopK],
   ["stablehlo.dynamic_approx_top_k", approximateTopK],
   ["stablehlo.dynamic_rng_bit_generator", randomBits],
+  ["refinery.dynamic_fft", dynamicFft],
+  ["refinery.dynamic_call", dynamicCall],
   ["stablehlo.shape_refinement_operand_wrapper", wrapper],
 ]);

@@ -1,5 +1,6 @@
 import type { Analysis, Instance, Shape } from "../analysis/analysis.ts";
 import { analyzeAt } from "../analysis/analyze.ts";
+import { handEditFaults } from "../analysis/hand-edits.ts";
 import { isPlatformIndex } from "../analysis/signature.ts";
 import { checkSizes } from "../analysis/sizes.ts";
 import { PLATFORM } from "../analysis/solver.ts";
@@ -136,6 +137,7 @@ export function refine(
   { platform, allowDynamic = false }: RefineOptions = {},
 ): Refined {
   throwOnErrors(analysis.diagnostics);
+  throwOnErrors(handEditFaults(analysis));
   throwOnErrors(checkSizes(analysis, sizes));
   const entry = analysis.entry ?? fail("no-entry", "There is no function to run.");
   const unset = analysis.dimensions.find(({ name }) => !Object.hasOwn(sizes, name));

@@ -1,5 +1,6 @@
 import {
   asBool,
+  asFields,
   asList,
   asString,
   attr,
@@ -16,7 +17,8 @@ import {
   type Region,
   type Value,
 } from "../../core/module.ts";
-import type { Type } from "../../core/types.ts";
+import { staticTensor, type Type } from "../../core/types.ts";
+import { backendConfig } from "../../custom-calls/call.ts";
 import { printAttribute, printType } from "../../formats/text/attribute-printer.ts";
 import type { Export } from "./exports.ts";
 
@@ -69,7 +71,7 @@ function isSource({ name, attributes: { value } }: Op): boolean {
   return name === "stablehlo.iota" || name === "stablehlo.broadcast_in_dim";
 }
 
-function hasEffect(op: Op): boolean {
+export function hasEffect(op: Op): boolean {
   return op.results.length === 0 || asBool(op.attributes.has_side_effect) === true;
 }
 
@@ -137,7 +139,7 @@ class Aligner {
     const cause =
       new Set(counts).size === counts.length && Math.abs(counts[0] - counts[1]) > 1
         ? `They have ${counts.join(", ")} ops, so a loop over the size was probably unrolled. Write it with lax.scan, lax.fori_loop or Reactant's @trace, and export again.`
-        : "Export the same function each time, at sizes that differ from 1 and from its other axes.";
+        : "Export the same function each time, at sizes that differ from 1 and from its other axes. If it takes another path at some sizes, such as odd ones, lift each kind on its own.";
     const other = this.exports[k];
     const message = `The exports differ in structure: this one has ${here}, where ${other.place(places[k].span)} has ${there}. ${cause}`;
     return fail("lift-structure", message, places[0].span);
@@ -249,7 +251,37 @@ class Aligner {
     return op;
   }
 
-  private value(values: readonly Value[], from: Scope, users: readonly Op[]): Value {
+  /** An exporter leaves out a slice that takes everything, as `x[:50]` does of a short x. */
+  private withSlices(values: readonly Value[], from: Scope): readonly Value[] {
+    const found = values.map((value) => this.definitions.get(value) as Definition);
+    const isSlice = found.map(({ op }) => op?.name === "stablehlo.slice");
+    const model = isSlice.indexOf(true);
+    if (model < 0) return values;
+    let scope = from;
+    while (scope.regions[model] !== found[model].region) scope = scope.parent as Scope;
+    return values.map((value, k) => {
+      if (isSlice[k]) return value;
+      const { shape } = staticTensor(value.type);
+      const op: Op = {
+        name: "stablehlo.slice",
+        operands: [value],
+        results: [{ type: value.type }],
+        attributes: {
+          start_indices: attr.ints(shape.map(() => 0)),
+          limit_indices: attr.ints(shape),
+          strides: attr.ints(shape.map(() => 1)),
+        },
+        regions: [],
+        span: found[k].op?.span ?? value.span,
+      };
+      this.positions.set(op, (this.positions.get(found[k].op as Op) ?? -1) + 1 / 1024);
+      this.definitions.set(op.results[0], { region: scope.regions[k], op, index: 0 });
+      return op.results[0];
+    });
+  }
+
+  private value(given: readonly Value[], from: Scope, users: readonly Op[]): Value {
+    const values = this.withSlices(given, from);
     const found = values.map((value) => this.definitions.get(value) as Definition);
     let scope = from;
     while (scope.regions[0] !== found[0].region) scope = scope.parent as Scope;
@@ -278,6 +310,17 @@ class Aligner {
         attributes[name] = list
           ? attr.list(list.map((_, i) => callee(all.map((each) => asList(each)?.[i]))))
           : callee(all);
+      } else if (customCallTarget(ops[0]) && name.endsWith("backend_config")) {
+        const fields = (k: number) => Object.entries(backendConfig(ops[k]));
+        const spell = (own: Attribute | undefined) =>
+          own?.kind === "int" ? "a number" : own && printAttribute(own);
+        this.agree(ops, (k) =>
+          asFields(all[k])
+            ? fields(k)
+                .map(([key, own]) => `${key} = ${spell(own)}`)
+                .join(", ")
+            : `${name} = ${spell(all[k])}`,
+        );
       } else if (!SIZED.has(name) && !SIZED_IN.get(ops[0].name)?.includes(name)) {
         this.agree(ops, (k) =>
           all[k] ? `${name} = ${printAttribute(all[k]).slice(0, 200)}` : `no ${name}`,

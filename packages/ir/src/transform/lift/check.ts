@@ -18,11 +18,14 @@ import { defaultSizes } from "../../analysis/sizes.ts";
 import type { BatchOptions } from "../batch/batch.ts";
 import { type Diagnostic, DiagnosticError, errorsOf, fail } from "../../core/diagnostic.ts";
 import type { Module } from "../../core/module.ts";
+import { tensorType } from "../../core/types.ts";
 import type { Sizes } from "../../dims/dim.ts";
 import { completeInputs } from "../../inputs/complete.ts";
-import type { LiftSource } from "./exports.ts";
+import { refine } from "../../passes/refine.ts";
+import { type LiftSource, prepare } from "./exports.ts";
+import { isSameProgram } from "./structure.ts";
 
-// Runs a result beside what it was made from, before anyone gets it.
+// Compares a result with what it was made from, before anyone gets it.
 
 /** Runs an analysed module at the given sizes, once for each list of inputs. */
 export type Runner = (
@@ -70,7 +73,19 @@ function compare(
   });
 }
 
-/** Refined at the size of each export, `module` must compute what that export does. */
+/** With its integer arithmetic worked out, which refinement does only if some function has a `?`. */
+function folded(module: Module): Module {
+  const [main] = module.functions;
+  const open = { type: tensorType("i1", [null]) };
+  const body = { arguments: [open], ops: [] };
+  const functions = [...module.functions, { ...main, name: `${main.name} open`, body }];
+  return refine(analyze({ ...module, functions }), {}).module;
+}
+
+/**
+ * Refined at the size of each export, `module` must be that export. Where their structure does not
+ * show it, both are run.
+ */
 export async function checkLift(
   module: Module,
   sources: readonly LiftSource[],
@@ -78,7 +93,11 @@ export async function checkLift(
 ): Promise<Diagnostic[]> {
   const lifted = analysed(module);
   const notes: Diagnostic[] = [];
-  for (const { name, analysis, sizes } of sources) {
+  for (const source of sources) {
+    const { name, analysis, sizes } = source;
+    const modules = [folded(refine(lifted, sizes).module), folded(prepare(source).module)] as const;
+    if (await isSameProgram(modules, async (numbers) => (await run(numbers, {}, [[]]))[0]))
+      continue;
     const { inputs } = completeInputs(analysis, [], {}, SEED);
     const [actual] = await run(lifted, sizes, [inputs]);
     const [expected] = await run(analysis, {}, [inputs]).catch((fault: unknown) => {

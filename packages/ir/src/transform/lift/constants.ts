@@ -12,13 +12,15 @@ import type { Op } from "../../core/module.ts";
 import type { Dim, Sizes } from "../../dims/dim.ts";
 import { formatDim } from "../../dims/spelling.ts";
 import { isFixed } from "../sized/form.ts";
+import type { Coverage } from "./coverage.ts";
 import type { Export } from "./exports.ts";
-import type { Fit, IntegerFitter } from "./fit-integer.ts";
+import type { IntegerFitter } from "./fit-integer.ts";
 import { RealFitter, toleranceOf } from "./fit-real.ts";
-import { formatFormula, type Formula, parseFormula } from "./formula.ts";
+import { formatFormula, type Formula, parseFormula, partsOf, size } from "./formula.ts";
 import type { Interview } from "./interview.ts";
-import { type Edit, KEEP } from "./report.ts";
-import { MORE_EXPORTS } from "./several.ts";
+import { type Edit, type Fit, KEEP, MORE_EXPORTS, SIMPLEST } from "./report.ts";
+import { searchSteps } from "./searches.ts";
+import type { Need } from "./slots.ts";
 import { fitTable, type ScalarFit, type Table, tableHolds, tableOf } from "./tables.ts";
 
 /** What replaces a constant. Each list has a formula for the real part, then for any imaginary one. */
@@ -30,7 +32,7 @@ export type Recipe =
 
 /** A longer constant is explained as a whole or not at all. */
 const MAX_ELEMENTS = 64;
-/** In one export, a longer constant is taken for data. */
+/** In one export, a longer constant is asked about as a whole. */
 const MAX_SUSPECTS = 8;
 
 function sameBytes(a: DenseAttribute, b: DenseAttribute): boolean {
@@ -65,23 +67,33 @@ interface Part {
   readonly tolerance: number;
 }
 
+/** How a constant is used. */
+interface Use {
+  readonly user: Op | undefined;
+  /** If it bounds a loop that looks like a binary search, the axes that the loop may search. */
+  readonly searched: readonly Dim[];
+}
+
 /** Explains the constants that differ between exports, or that may hide a size in the only one. */
 export class Constants {
   readonly edits: Edit[] = [];
+  readonly needs: Need[] = [];
   private readonly first: Export;
+  private readonly coverage: Coverage;
   private readonly samples: readonly Sizes[];
   private readonly reals: RealFitter;
   private readonly interview: Interview;
 
-  constructor(exports: readonly Export[], integers: IntegerFitter, interview: Interview) {
-    [this.first] = exports;
-    this.samples = integers.samples;
+  constructor(first: Export, integers: IntegerFitter, interview: Interview) {
+    this.first = first;
+    this.coverage = integers.coverage;
+    this.samples = integers.coverage.samples;
     this.reals = new RealFitter(integers);
     this.interview = interview;
   }
 
   /** Undefined leaves the constant as it is. */
-  explain(peers: readonly Op[], dims: readonly Dim[], user: Op | undefined): Recipe | undefined {
+  explain(peers: readonly Op[], dims: readonly Dim[], { user, searched }: Use): Recipe | undefined {
     const [op] = peers;
     const values = peers.map(({ attributes: { value } }) =>
       value?.kind === "dense"
@@ -90,7 +102,7 @@ export class Constants {
     );
     const isSingle = peers.length === 1;
     const isSame = !isSingle && values.every((value) => sameBytes(value, values[0]));
-    if (isSame && isFixed(dims)) return undefined;
+    if (isSame && isFixed(dims) && searched.length === 0) return undefined;
     const tensors = values.map(essence);
     const { dtype } = tensors[0];
     const { lanes } = DTYPES[dtype];
@@ -115,14 +127,19 @@ export class Constants {
       formulas.every((part) => typeof part === "number");
 
     if (tensors.every(isUniform)) {
-      const formulas = parts("", "the constant", tensors, 0).map((part) => this.number(part));
+      const formulas = parts("", "the constant", tensors, 0).map((part) =>
+        this.number(part, searched),
+      );
       if (!isKept(formulas)) return { kind: "table", parts: formulas };
       return isFixed(dims) ? undefined : { kind: "splat" };
     }
     const count = isFixed(dims) ? elementCount(dims) : Infinity;
-    if (isSingle && count > MAX_SUSPECTS && count < Infinity) return undefined;
     const full = values.map(denseTensor);
     const tables = parts("", "the table", full);
+    if (isSingle && count > MAX_SUSPECTS && count < Infinity) {
+      const formulas = tables.map((part) => this.ask(part, 0, 0, true));
+      return isKept(formulas) ? undefined : { kind: "table", parts: formulas };
+    }
     const fit = (part: Part) =>
       fitTable(part.tables, { dtype, shape: dims }, this.samples, this.scalarFit);
     const fits = count > MAX_SUSPECTS ? tables.map(fit) : [undefined];
@@ -144,17 +161,15 @@ export class Constants {
       ? this.reals.fit(values, tolerance)
       : { formula: this.reals.suspect(values[0], tolerance) ?? values[0], basis: "chosen" };
 
-  private record({ op, what, values }: Part, { formula, basis }: Fit<Formula>): Formula {
-    const reason = basis === "chosen" ? "is your choice" : "is the simplest formula that fits";
+  private record({ op, what, values }: Part, fit: Fit<Formula>): Formula {
+    const { formula, basis, needs = [], text = formatFormula(formula), reason = SIMPLEST } = fit;
+    const sizes = partsOf(formula).flatMap((part) =>
+      typeof part !== "number" && part.kind === "size" ? [part.dim] : [],
+    );
+    const all = [...needs, ...sizes.flatMap((dim) => this.coverage.unrounded(dim))];
+    this.needs.push(...all.map((need) => ({ ...need, op, isDoubt: true })));
     if (typeof formula !== "number")
-      this.edits.push({
-        span: op.span,
-        what,
-        values,
-        formula: formatFormula(formula),
-        basis,
-        reason,
-      });
+      this.edits.push({ span: op.span, what, values, formula: text, basis, reason });
     return formula;
   }
 
@@ -163,22 +178,30 @@ export class Constants {
   }
 
   /** `fallback` stands in until there is an answer. */
-  private ask(part: Part, suggestion: Formula | undefined, fallback: Formula): Formula {
+  private ask(
+    part: Part,
+    suggestion: Formula | undefined,
+    fallback: Formula,
+    canKeep: boolean,
+  ): Formula {
     const { op, what, values: value, tables, tolerance } = part;
-    const { id, answer } = this.interview.ask({
-      id: this.id(part),
-      span: op.span,
-      what,
-      value,
-      suggestion:
-        suggestion === undefined
-          ? undefined
-          : typeof suggestion === "number"
-            ? KEEP
-            : formatFormula(suggestion),
-    });
+    const { id, answer } = this.interview.ask(
+      {
+        id: this.id(part),
+        span: op.span,
+        what,
+        value,
+        suggestion:
+          suggestion === undefined
+            ? undefined
+            : typeof suggestion === "number"
+              ? KEEP
+              : formatFormula(suggestion),
+      },
+      canKeep,
+    );
     if (answer === undefined) return fallback;
-    if (answer === KEEP && tables[0].shape.length === 0) return fallback;
+    if (answer === KEEP && canKeep) return fallback;
     if (answer === KEEP)
       throw new InputError(
         `${id} cannot be kept, since its shape changes. Give a formula of its position, such as 2*i0 + 1.`,
@@ -186,18 +209,19 @@ export class Constants {
     const formula = parseFormula(answer, Object.keys(this.samples[0]));
     if (!tableHolds(formula, tables, this.samples, tolerance))
       throw new InputError(`${id} is ${value} in this export, which ${answer} does not give.`);
-    return this.record(part, { formula, basis: "chosen" });
+    return this.record(part, { formula, basis: "chosen", reason: "is your choice" });
   }
 
-  private number(part: Part): Formula {
+  private number(part: Part, searched: readonly Dim[] = []): Formula {
     const { op, what, tables, tolerance, values } = part;
     const numbers = tables.map(({ at }) => at(0));
+    const steps = searchSteps(numbers, searched, this.coverage);
+    if (steps) return this.record(part, { ...steps, formula: size(steps.formula) });
     if (numbers.length === 1) {
-      const suspect = this.reals.suspect(numbers[0], tolerance);
-      // The user may know of a size in a constant that looks innocent.
-      if (suspect === undefined && this.interview.given(this.id(part)) === undefined)
-        return numbers[0];
-      return this.ask(part, suspect ?? numbers[0], numbers[0]);
+      const [number] = numbers;
+      const isPlain = !Number.isFinite(number) || number === 0 || Math.abs(number) === 1;
+      if (isPlain && this.interview.given(this.id(part)) === undefined) return number;
+      return this.ask(part, this.reals.suspect(number, tolerance) ?? number, number, true);
     }
     const isExact = tolerance > 0 || numbers.every(Number.isSafeInteger);
     if (values.split(", ").every((text, _, all) => text === all[0])) return numbers[0];
@@ -207,7 +231,7 @@ export class Constants {
   }
 
   private table(part: Part, fit: Fit<Formula> | undefined, dims: readonly Dim[]): Formula {
-    if (part.tables.length === 1) return this.ask(part, fit?.formula, 0);
+    if (part.tables.length === 1) return this.ask(part, fit?.formula, 0, false);
     const message = `This table of shape [${dims.map(formatDim).join(", ")}] is ${part.values}, which follows no simple formula of its position and the sizes. Compute it inside the model, or pass it as an argument.`;
     return this.record(part, fit ?? fail("lift-formula", message, part.op.span));
   }

@@ -1,200 +1,298 @@
 import {
   add,
-  floordiv,
-  mod,
+  ge,
+  max,
+  min,
   multiply,
-  negate,
-  product,
+  same,
   sum,
   termsOf,
   variable,
 } from "../../dims/arithmetic.ts";
-import type { Dim, Sizes } from "../../dims/dim.ts";
-import { evaluate } from "../../dims/evaluate.ts";
-import type { Basis } from "./report.ts";
+import type { Dim } from "../../dims/dim.ts";
+import { evaluate, holds } from "../../dims/evaluate.ts";
+import { formatDim } from "../../dims/spelling.ts";
+import type { Requirement } from "../sized/form.ts";
+import { type Block, divisions, monomials, plain, shiftedProducts, staircases } from "./blocks.ts";
+import { agreement, type Coverage, outside } from "./coverage.ts";
+import { solveLinear } from "./linear.ts";
+import type { Fit } from "./report.ts";
 
-export interface Fit<T> {
-  readonly formula: T;
-  readonly basis: Basis;
-}
-
-/** A building block of formulas. `choices` counts the numbers that were free in picking it. */
-interface Block {
-  readonly dim: Dim;
+export interface IntegerFit extends Fit<Dim> {
   readonly cost: number;
-  readonly choices: number;
+  readonly isStepwise: boolean;
 }
 
-const DIVISORS = [2, 3, 4, 5, 8, 16, 32];
+/** A formula that gives the right value in every export. */
+interface Candidate extends Omit<Block, "choices"> {
+  /** How many exports were not needed to find it. */
+  readonly spare: number;
+}
+
 /** With no export to spare any numbers fit, so only small ones are believed. */
 const SMALL = 12;
+/** A formula that costs this much more than the simplest is still as likely to be the true one. */
+const MARGIN = 2.5;
+/** Of `n`, `n - 1` and `n // 2`: all that one export on the slope of a `min` or `max` can show. */
+const OBVIOUS = 2.5;
+const ONE = plain(1, 0.5);
 
-export function monomials(names: readonly string[], degree: number): Dim[] {
-  if (degree === 0) return [1];
-  return names.flatMap((name, i) =>
-    monomials(names.slice(i), degree - 1).map((rest) => multiply(variable(name), rest)),
-  );
+/** Programs round to a multiple, and trim both ends; other multiples of a quotient fit by chance. */
+function factorCost({ divisor }: Block, factor: number): number {
+  const isUsual = divisor === undefined || factor === 1 || factor === divisor;
+  return Math.log2(factor) / 4 + (isUsual ? 0 : factor === 2 && divisor > 1 ? 1 : 4);
 }
 
-/** `(n - 1)*(m - 1)`, `n*(n - 1)` and the like: the interior of a grid, or its pairs. */
-export function shiftedProducts(names: readonly string[]): Dim[] {
-  return names.flatMap((first, i) =>
-    names.slice(i).flatMap((second) => {
-      const [a, b] = [variable(first), variable(second)];
-      const both = [-1, 1, -2, 2].map((shift) => multiply(add(a, shift), add(b, shift)));
-      const pairs = first === second ? [-1, 1].map((shift) => multiply(a, add(a, shift))) : [];
-      return [...both, ...pairs, ...pairs.map((dim) => floordiv(dim, 2))];
-    }),
+function combined(blocks: readonly Block[], x: readonly number[], spare: number): Candidate {
+  const term = (block: Block, i: number) => multiply(x[i], block.dim());
+  const words = blocks.map((block, i) =>
+    block.text ? `${x[i] === 1 ? "" : `${x[i]}*`}${block.text}` : undefined,
   );
-}
-
-function divisions(names: readonly string[]): Block[] {
-  return names.flatMap((name) =>
-    DIVISORS.flatMap((divisor) =>
-      [...new Set([0, 1, divisor - 1])].flatMap((shift): Block[] => {
-        const dim = add(variable(name), shift);
-        const cost = 2 + Math.log2(divisor) / 2 + (shift ? 0.5 : 0);
-        return [
-          { dim: floordiv(dim, divisor), cost, choices: 1 },
-          { dim: mod(dim, divisor), cost: cost + 1, choices: 1 },
-          { dim: mod(negate(dim), divisor), cost: cost + 1.25, choices: 1 },
-        ];
-      }),
+  return {
+    at: (sizes) => blocks.reduce((total, block, i) => total + x[i] * block.at(sizes), 0),
+    dim: () => sum(blocks.map(term)),
+    needs: () => blocks.flatMap((block) => block.needs?.() ?? []),
+    cost: blocks.reduce(
+      (total, block, i) => total + block.cost + factorCost(block, Math.abs(x[i])),
+      spare > 0 ? 0 : 2,
     ),
-  );
+    spare,
+    family: blocks.find(({ family }) => family)?.family,
+    text: words.some(Boolean)
+      ? words
+          .map((word, i) => word ?? formatDim(term(blocks[i], i)))
+          .join(" + ")
+          .replaceAll("+ -", "- ")
+      : undefined,
+  };
 }
 
-/** The whole numbers `x` with `columns · x = values`, if there is just one such list. */
-function solveExactly(
-  columns: readonly (readonly number[])[],
-  values: readonly number[],
-): number[] | undefined {
-  const rows = values.map((value, k) => [...columns.map((column) => column[k]), value]);
-  for (let i = 0; i < columns.length; i++) {
-    const [pivot] = rows.slice(i).sort((a, b) => Math.abs(b[i]) - Math.abs(a[i]));
-    if (!pivot || Math.abs(pivot[i]) < 1e-9) return undefined;
-    rows.splice(i, 0, ...rows.splice(rows.indexOf(pivot), 1));
-    for (const row of rows) {
-      const ratio = row[i] / pivot[i];
-      if (row !== pivot) pivot.forEach((entry, j) => (row[j] -= ratio * entry));
-    }
-  }
-  const x = columns.map((_, i) => Math.round(rows[i][columns.length] / rows[i][i]) + 0);
-  const holds = values.every(
-    (value, k) => columns.reduce((total, column, i) => total + x[i] * column[k], 0) === value,
-  );
-  return holds && x.every((entry) => entry !== 0 && Number.isSafeInteger(entry)) ? x : undefined;
-}
-
-/** The divisions in `dim` that leave the same remainder in every export, though others can occur. */
-export function untestedDivisors(dim: Dim, samples: readonly Sizes[]): [Dim, number][] {
-  return termsOf(dim).flatMap(({ factors }) =>
-    factors.flatMap((atom): [Dim, number][] => {
-      if (atom.kind === "variable") return [];
-      const inner = [atom.left, atom.right].flatMap((side) => untestedDivisors(side, samples));
-      if ((atom.kind !== "floordiv" && atom.kind !== "mod") || typeof atom.right !== "number")
-        return inner;
-      const rest = mod(atom.left, atom.right);
-      const seen = new Set(samples.map((sizes) => evaluate(rest, sizes)));
-      const nearby = Object.entries(samples[0]).flatMap(([name, size]) =>
-        [1, 2].map((step) => ({ ...samples[0], [name]: size + step })),
-      );
-      const isUntested =
-        seen.size === 1 && nearby.some((sizes) => !seen.has(evaluate(rest, sizes)));
-      return isUntested ? [[atom.left, atom.right], ...inner] : inner;
-    }),
-  );
-}
-
-/** Finds the simplest integer formula that takes the given value in each export. */
+/**
+ * Finds the simplest integer formula that takes the given value in each export. Where another that
+ * is about as simple does so too, the fit holds only for the sizes at which the two agree.
+ */
 export class IntegerFitter {
-  readonly samples: readonly Sizes[];
-  /** Sizes that the module is known to have, by key. A number is most likely one of them. */
+  readonly coverage: Coverage;
+  /** Sizes that the module is known to have, by their values. A number is most likely one of them. */
   readonly known = new Map<string, Dim>();
-  private readonly candidates: (readonly Block[])[];
-  private readonly columns = new Map<Dim, number[]>();
-  private readonly found = new Map<string, Fit<Dim> | undefined>();
+  private readonly polynomials: (readonly Block[])[];
+  private stepwise: (readonly Block[])[] | undefined;
+  private readonly columns = new Map<Block, number[]>();
+  private readonly found = new Map<string, Candidate[]>();
+  private readonly fits = new Map<string, IntegerFit | undefined>();
 
-  constructor(samples: readonly Sizes[]) {
-    this.samples = samples;
-    const names = Object.keys(samples[0]);
-    const one: Block = { dim: 1, cost: 0.5, choices: 0 };
+  constructor(coverage: Coverage) {
+    this.coverage = coverage;
+    const { names } = coverage;
     const powers = [1, 2, 3].map((degree) =>
-      monomials(names, degree).map((dim) => ({ dim, cost: degree, choices: 0 })),
+      monomials(names, degree).map((dim) => plain(dim, degree)),
     );
-    const products = shiftedProducts(names).map((dim) => ({ dim, cost: 3, choices: 1 }));
+    const near = names.flatMap((name) => [-1, 1].map((k) => plain(add(variable(name), k), 1.6, 1)));
+    const products = shiftedProducts(names).map((dim) => plain(dim, 3, 1));
     const low = [...powers[0], ...powers[1]];
-    const singles = [...powers.flat(), ...products, ...divisions(names)].map((block) => [block]);
     const pairs = low.flatMap((first, i) => low.slice(i + 1).map((second) => [first, second]));
-    const halves = divisions(names)
-      .filter(({ cost }) => cost <= 3)
-      .flatMap((half) => powers[0].map((whole) => [whole, half]));
-    this.candidates = [...singles, ...pairs, ...halves].flatMap((blocks) => [
-      blocks,
-      [...blocks, one],
-    ]);
+    const singles = [...powers.flat(), ...products].map((block) => [block]);
+    this.polynomials = [
+      ...[...singles, ...pairs].flatMap((blocks) => [blocks, [...blocks, ONE]]),
+      ...near.map((block) => [block]),
+    ];
   }
 
   learn(dim: Dim): void {
-    if (typeof dim !== "number" && !this.known.has(dim.key)) this.known.set(dim.key, dim);
+    const key = typeof dim === "number" ? undefined : this.valuesOf(dim).join();
+    if (key === undefined || this.known.has(key)) return;
+    this.known.set(key, dim);
+    this.fits.delete(key);
   }
 
   valuesOf(dim: Dim): number[] {
-    let column = this.columns.get(dim);
-    if (!column)
-      this.columns.set(dim, (column = this.samples.map((sizes) => evaluate(dim, sizes) ?? NaN)));
-    return column;
+    return this.coverage.samples.map((sizes) => evaluate(dim, sizes) ?? NaN);
   }
 
-  fit(values: readonly number[]): Fit<Dim> | undefined {
+  fit(values: readonly number[]): IntegerFit | undefined {
     if (values.every((value) => value === values[0]))
-      return { formula: values[0], basis: "proved" };
+      return { formula: values[0], basis: "proved", cost: 0, isStepwise: false };
+    const key = values.join();
+    if (!this.fits.has(key)) this.fits.set(key, this.choose(values, this.known.get(key)));
+    return this.fits.get(key);
+  }
+
+  private choose(values: readonly number[], known: Dim | undefined): IntegerFit | undefined {
+    const { samples, extrapolate } = this.coverage;
     const key = values.join();
     if (!this.found.has(key)) this.found.set(key, this.search(values));
-    const simplest = this.found.get(key);
-    const known = [...this.known.values()].find((dim) => this.valuesOf(dim).join() === key);
-    if (known === undefined) return simplest;
+    const all = this.found.get(key) ?? [];
+    const best: Candidate | undefined = all[0];
+    const isTwoValued = new Set(values).size === 2;
+    // A small jump between two values shows that there is a step, and not where it is.
+    const isBareStep =
+      isTwoValued &&
+      (!best ||
+        (best.family !== undefined && Math.max(...values) - Math.min(...values) < 16) ||
+        best.text !== undefined);
+    if (isBareStep && known === undefined && !(best && extrapolate) && !this.alternates(values))
+      return this.plateaus(values);
+    const formula = known ?? best?.dim();
+    if (formula === undefined) return undefined;
+    const rivals = all.filter(
+      ({ cost, family }) =>
+        cost <= all[0].cost + MARGIN && (!extrapolate || (family && family === all[0].family)),
+    );
+    const needs = [...(best?.needs?.() ?? []), ...this.against(formula, rivals)];
+    if (!needs.every((need) => samples.every((sizes) => holds(need, sizes)))) return undefined;
+    const isStepwise = termsOf(formula).some(({ factors }) =>
+      factors.some(({ kind }) => kind !== "variable"),
+    );
+    const isConfirmed =
+      ((best?.spare ?? 0) > 0 || (known !== undefined && samples.length > 2)) &&
+      needs.length === 0 &&
+      !(isTwoValued && isStepwise);
     return {
-      formula: known,
-      basis: this.basis(
-        known,
-        this.samples.length > 2 ? 1 : simplest?.basis === "confirmed" ? 1 : 0,
-      ),
+      formula,
+      basis: isConfirmed ? "confirmed" : "fitted",
+      needs,
+      text: best?.text,
+      cost: best?.cost ?? 0,
+      isStepwise,
     };
   }
 
-  private basis(formula: Dim, spare: number): Basis {
-    return spare > 0 && untestedDivisors(formula, this.samples).length === 0
-      ? "confirmed"
-      : "fitted";
+  /** The fewest requirements that leave only sizes at which no rival differs. */
+  private against(formula: Dim, rivals: readonly Candidate[]): Requirement[] {
+    if (rivals.every((rival) => same(formula, rival.dim()))) return [];
+    let open = this.coverage.probes.map((sizes) => ({ sizes, value: evaluate(formula, sizes) }));
+    const agreeing = (rival: Candidate) =>
+      open.filter(({ sizes, value }) => rival.at(sizes) === value);
+    const counts = new Map(rivals.map((rival) => [rival, agreeing(rival).length]));
+    const count = (rival: Candidate) => counts.get(rival) ?? 0;
+    return rivals
+      .toSorted((a, b) => count(a) - count(b))
+      .flatMap((rival) => {
+        const before = open.length;
+        open = agreeing(rival);
+        return open.length < before ? agreement(formula, rival.dim()) : [];
+      });
   }
 
-  private search(values: readonly number[]): Fit<Dim> | undefined {
-    let best: (Fit<Dim> & { cost: number }) | undefined;
-    for (const blocks of this.candidates) {
-      const x = solveExactly(
-        blocks.map(({ dim }) => this.valuesOf(dim)),
-        values,
+  /** The values, in the order of each dimension's size. */
+  private inOrder(values: readonly number[], name: string): { size: number; value: number }[] {
+    const sizes = this.coverage.sizesOf(name);
+    return values.map((value, k) => ({ size: sizes[k], value })).sort((a, b) => a.size - b.size);
+  }
+
+  private alternates(values: readonly number[]): boolean {
+    return this.coverage.names.every(
+      (name) =>
+        this.inOrder(values, name).filter(
+          ({ value }, k, all) => k > 0 && value !== all[k - 1].value,
+        ).length > 1,
+    );
+  }
+
+  /** One value up to some export and another from the next, with the sizes between left out. */
+  private plateaus(values: readonly number[]): IntegerFit | undefined {
+    const [name, ...others] = this.coverage.names;
+    if (others.length > 0 || values.length < 3) return undefined;
+    const points = this.inOrder(values, name);
+    const step = points.findIndex(({ value }) => value !== points[0].value);
+    const [below, above] = [points[step - 1], points[step]];
+    const size = variable(name);
+    return {
+      formula: add(below.value, multiply(above.value - below.value, ge(size, above.size))),
+      basis: "fitted",
+      needs: outside(size, below.size + 1, above.size - 1),
+      text: `if(${name} < ${above.size}, ${below.value}, ${above.value})`,
+      cost: Infinity,
+      isStepwise: true,
+    };
+  }
+
+  /** All that fit, the simplest first. */
+  private search(values: readonly number[]): Candidate[] {
+    const byCost = (a: Candidate, b: Candidate) => a.cost - b.cost;
+    const rows = values.map((_, k) => k);
+    const smooth = this.solve(this.polynomials, values, rows).sort(byCost);
+    if (smooth[0]?.spare > 0) return smooth.filter(({ spare }) => spare > 0);
+    this.stepwise ??= this.coverage.names.flatMap((name) => {
+      const wholes = this.coverage.names.map((each) => plain(variable(each), 1));
+      return [...divisions(this.coverage, name), ...staircases(this.coverage, name)].flatMap(
+        (block) =>
+          [[block], ...(block.cost <= 5 ? wholes.map((whole) => [whole, block]) : [])].flatMap(
+            (blocks) => [blocks, [...blocks, ONE]],
+          ),
       );
-      if (!x) continue;
+    });
+    const all = [...this.polynomials, ...this.stepwise];
+    return [
+      ...smooth,
+      ...this.solve(this.stepwise, values, rows),
+      ...this.clamped(all, values, "min"),
+      ...this.clamped(all, values, "max"),
+      ...this.extremes(values),
+    ].sort(byCost);
+  }
+
+  /** `min(n, m)` and `max(n, m)`. */
+  private extremes(values: readonly number[]): Candidate[] {
+    const sizes = this.coverage.names.map(variable);
+    const pairs = sizes.flatMap((a, i) =>
+      sizes.slice(i + 1).flatMap((b) => [min(a, b), max(a, b)]),
+    );
+    const sums = pairs.map((dim) => plain(dim, 2)).flatMap((block) => [[block], [block, ONE]]);
+    return this.solve(sums, values, [...values.keys()]);
+  }
+
+  /** `min(f, c)` or `max(f, c)`, where c is the extreme value and f explains the others. */
+  private clamped(
+    sums: readonly (readonly Block[])[],
+    values: readonly number[],
+    kind: "min" | "max",
+  ): Candidate[] {
+    const limit = kind === "min" ? Math.max(...values) : Math.min(...values);
+    const rows = values.flatMap((value, k) => (value === limit ? [] : [k]));
+    if (values.length < 3) return [];
+    const usable =
+      rows.length > 1 ? sums : sums.filter(([block, more]) => !more && block.cost <= OBVIOUS);
+    return this.solve(usable, values, rows)
+      .filter(({ at }) => this.coverage.samples.some((sizes, k) => at(sizes) !== values[k]))
+      .map((inner): Candidate => ({
+        ...inner,
+        at: (sizes) => Math[kind](inner.at(sizes), limit),
+        dim: () => (kind === "min" ? min : max)(inner.dim(), limit),
+        cost: inner.cost + 2,
+        family: inner.family && `${kind} ${inner.family}`,
+        text: inner.text && `${kind}(${inner.text}, ${limit})`,
+      }))
+      .filter(({ at }) => this.coverage.samples.every((sizes, k) => at(sizes) === values[k]));
+  }
+
+  private column(block: Block): number[] {
+    let column = this.columns.get(block);
+    if (!column) this.columns.set(block, (column = this.coverage.samples.map(block.at)));
+    return column;
+  }
+
+  /** The sums of blocks whose whole multiples give the values of the exports `rows`. */
+  private solve(
+    sums: readonly (readonly Block[])[],
+    values: readonly number[],
+    rows: readonly number[],
+  ): Candidate[] {
+    const wanted = rows.map((k) => values[k]);
+    return sums.flatMap((blocks) => {
+      const columns = blocks.map((block) => rows.map((k) => this.column(block)[k]));
+      const x = solveLinear(columns, wanted)?.map((entry) => Math.round(entry) + 0);
+      const gives = (value: number, k: number) =>
+        x?.reduce((total, entry, i) => total + entry * columns[i][k], 0) === value;
+      if (!x?.every((entry) => entry !== 0 && Number.isSafeInteger(entry)) || !wanted.every(gives))
+        return [];
       const choices = blocks.reduce((total, block) => total + block.choices, 0);
       // Picking among a few blocks with no factor on them uses up less than a whole export.
       const free =
         choices > 0 ? x.filter((entry) => Math.abs(entry) !== 1).length + choices : x.length;
-      const spare = values.length - Math.max(free, x.length);
-      if (
-        spare < 0 ||
-        (spare === 0 && x.some((entry) => Math.abs(entry) > (choices > 0 ? 3 : SMALL)))
-      )
-        continue;
-      const cost = blocks.reduce(
-        (total, block, i) => total + block.cost + Math.log2(Math.abs(x[i])) / 4,
-        spare > 0 ? 0 : 2,
-      );
-      if (best && best.cost <= cost) continue;
-      const formula = sum(blocks.map(({ dim }, i) => product([x[i], dim])));
-      best = { formula, cost, basis: this.basis(formula, spare) };
-    }
-    return best;
+      const spare = rows.length - Math.max(free, x.length);
+      const isSmall = x.every((entry) => Math.abs(entry) <= (choices > 0 ? 3 : SMALL));
+      return spare > 0 || (spare === 0 && isSmall) ? [combined(blocks, x, spare)] : [];
+    });
   }
 }

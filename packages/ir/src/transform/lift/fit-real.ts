@@ -1,8 +1,19 @@
 import { type DType, DTYPES } from "@refinery/tensor";
-import { add, floordiv, keyOf, multiply, termsOf, variable } from "../../dims/arithmetic.ts";
-import type { Dim } from "../../dims/dim.ts";
-import { type Fit, type IntegerFitter, monomials, shiftedProducts } from "./fit-integer.ts";
-import { binary, evaluateFormula, type Formula, size, unary } from "./formula.ts";
+import { add, floordiv, multiply, variable } from "../../dims/arithmetic.ts";
+import type { Sizes } from "../../dims/dim.ts";
+import { formatDim } from "../../dims/spelling.ts";
+import type { IntegerFitter } from "./fit-integer.ts";
+import {
+  binary,
+  evaluateFormula,
+  formatFormula,
+  type Formula,
+  ifBelow,
+  size,
+  unary,
+} from "./formula.ts";
+import type { Fit } from "./report.ts";
+import { powersFor, ratiosFor, type Scaling, scalingsOf } from "./scalings.ts";
 
 /** What a formula may differ by from a constant that the exporter computed in another order. */
 export function toleranceOf(dtype: DType): number {
@@ -25,94 +36,72 @@ export function shortest(value: number, tolerance: number): { value: number; dig
   return { value, digits: 17 };
 }
 
-/** A function of the sizes that a constant may be a multiple of. */
-interface Scaling {
-  readonly times: (factor: number) => Formula;
-  readonly cost: number;
-  /** A plain size to the power of 1 or -1. */
-  readonly isPlain: boolean;
+/** The same for a formula of several steps, each of which rounds. */
+export function slackOf(tolerance: number): number {
+  return tolerance * (tolerance < 1e-10 ? 64 : 4);
 }
 
-/** The sizes that constants are usually made of, the likeliest first. */
-export function usualSizes(integers: IntegerFitter): Dim[] {
-  const names = Object.keys(integers.samples[0]);
-  const shifted = (shifts: number[]) =>
-    shifts.flatMap((shift) => names.map((name) => add(variable(name), shift)));
-  const all = [
-    ...shifted([0, -1, 1]),
-    ...[...integers.known.values()].slice(0, 64),
-    ...shifted([-2, 2]),
-    ...monomials(names, 2),
-    ...shiftedProducts(names),
-    ...monomials(names, 3),
-  ];
-  return [...new Map(all.map((dim) => [keyOf(dim), dim])).values()];
+/** The short number, or short multiple of π or π², that `value` is but for rounding. */
+export function tidy(value: number, tolerance: number): number {
+  const [best] = [1, Math.PI, Math.PI ** 2]
+    .map((unit) => ({ unit, ...shortest(value / unit, tolerance) }))
+    .sort((a, b) => a.digits - b.digits);
+  return best.digits <= -Math.log10(tolerance) - 3 ? best.value * best.unit : value;
 }
 
-function hasDivision(dim: Dim): boolean {
-  return termsOf(dim).some(({ factors }) => factors.some(({ kind }) => kind !== "variable"));
-}
+/** Functions that may stand around a formula, each after its inverse. */
+const OUTER: readonly [undo: (x: number) => number, wrap: (inner: Formula) => Formula][] = [
+  [(x) => x, (inner) => inner],
+  [(x) => 1 / x, (inner) => binary("divide", 1, inner)],
+  [(x) => x * x, (inner) => unary("sqrt", inner)],
+  [Math.log, (inner) => unary("exponential", inner)],
+  [Math.acos, (inner) => unary("cosine", inner)],
+  [Math.asin, (inner) => unary("sine", inner)],
+];
 
-function scalings(integers: IntegerFitter): Scaling[] {
-  const sizes = usualSizes(integers);
-  const names = Object.keys(integers.samples[0]);
-  const near = sizes.slice(0, 3 * names.length);
-  const over = (bottom: Formula) => (factor: number) => binary("divide", factor, bottom);
-  const times = (top: Formula) => (factor: number) =>
-    Math.abs(factor) < 1 && Number.isInteger(1 / factor)
-      ? binary("divide", top, 1 / factor)
-      : binary("multiply", factor, top);
-  const both = (part: Formula, cost: number, isPlain = false): Scaling[] =>
-    [times(part), over(part)].map((scaled) => ({ times: scaled, cost, isPlain }));
-  return [
-    ...sizes.flatMap((dim, i) => [
-      ...both(size(dim), i / 1000 + (hasDivision(dim) ? 0.5 : 0), true),
-      ...both(unary("sqrt", size(dim)), 1 + i / 1000),
-    ]),
-    ...near.flatMap((dim) => [
-      ...both(unary("log", size(dim)), 2),
-      ...[1 / 3, 2 / 3, 1.5, 0.25, 0.2, 3, 4].flatMap((power) =>
-        both(binary("power", size(dim), power), 3),
-      ),
-      ...near
-        .filter((other) => other !== dim)
-        .map((other) => ({
-          times: (factor: number) =>
-            binary("divide", binary("multiply", factor, size(dim)), size(other)),
-          cost: 2,
-          isPlain: false,
-        })),
-    ]),
-  ];
-}
+/** Of the dearest integer formula that is more likely than a smooth one, such as `(n + 1) // 10`. */
+const ROUNDING_COST = 5;
 
 /** Finds formulas for the floats that differ between exports, and suspects among those of one. */
 export class RealFitter {
   private readonly integers: IntegerFitter;
-  private readonly scalings: (Scaling & { readonly unit: readonly number[] })[];
+  private readonly samples: readonly Sizes[];
+  private readonly scalings: Scaling[];
+  private readonly fits = new Map<string, Fit<Formula> | undefined>();
 
   constructor(integers: IntegerFitter) {
     this.integers = integers;
-    this.scalings = scalings(integers)
-      .map((scaling) => ({
-        ...scaling,
-        unit: integers.samples.map((sizes) => evaluateFormula(scaling.times(1), sizes)),
-      }))
-      .filter(({ unit }) => unit.every((value) => Number.isFinite(value) && value !== 0))
-      .sort((a, b) => a.cost - b.cost);
+    this.samples = integers.coverage.samples;
+    this.scalings = scalingsOf(integers);
   }
 
   fit(values: readonly number[], tolerance: number): Fit<Formula> | undefined {
+    const key = `${values.join()} ${tolerance}`;
+    if (!this.fits.has(key)) this.fits.set(key, this.search(values, tolerance));
+    return this.fits.get(key);
+  }
+
+  private search(values: readonly number[], tolerance: number): Fit<Formula> | undefined {
     if (values.every((value) => isClose(value, values[0], tolerance)))
       return { formula: values[0], basis: "proved" };
-    const whole = values.every(Number.isSafeInteger) ? this.integers.fit(values) : undefined;
-    const counted = whole && { formula: size(whole.formula), basis: whole.basis };
-    if (whole?.basis === "confirmed" || tolerance === 0) return counted;
+    const counted = this.counted(values, 0, (count) => count);
+    if (counted?.basis === "confirmed" || tolerance === 0) return counted;
+    const inverse = this.counted(
+      values.map((value) => 1 / value),
+      2 * tolerance,
+      (count) => binary("divide", 1, count),
+    );
+    // Whole numbers that a smooth formula gives too, as (n - 1)/2 for odd n, may have been rounded.
+    const rounded = [counted, inverse].find(
+      (fit) => fit && fit.cost <= ROUNDING_COST && fit.isStepwise,
+    );
     const found =
+      rounded ??
       this.scaled(values, tolerance) ??
+      this.composed(values, tolerance) ??
       counted ??
-      this.reciprocal(values, tolerance) ??
-      this.shifted(values, tolerance);
+      inverse ??
+      this.stepped(values, tolerance);
     // So few digits agree with too many formulas for another export to confirm one.
     return found && tolerance > 1e-5 ? { ...found, basis: "fitted" } : found;
   }
@@ -133,7 +122,7 @@ export class RealFitter {
         isClose(unit[0], magnitude, tolerance),
     );
     // A half is in every second formula of physics. It is asked about only where it is 1/n itself.
-    if (magnitude === 0.5 && !Object.values(this.integers.samples[0]).includes(2)) return undefined;
+    if (magnitude === 0.5 && !Object.values(this.samples[0]).includes(2)) return undefined;
     if (exact) return exact.times(Math.sign(value));
     const digits = (x: number) =>
       Math.min(
@@ -145,7 +134,7 @@ export class RealFitter {
       const factor = shortest(value / unit[0], tolerance).value;
       if (unit[0] === 1 || (isInteger && !Number.isInteger(factor))) continue;
       // The first few scalings are the dimensions themselves and their neighbours.
-      const isNear = isPlain && cost < 0.003 * Object.keys(this.integers.samples[0]).length;
+      const isNear = isPlain && cost < 0.003 * Object.keys(this.samples[0]).length;
       const isMultiple =
         isNear &&
         unit[0] > 1 &&
@@ -156,7 +145,7 @@ export class RealFitter {
       if (isMultiple || isRounder) return times(factor);
     }
     if (!isInteger) return undefined;
-    const halves = Object.keys(this.integers.samples[0]).flatMap((name) => {
+    const halves = Object.keys(this.samples[0]).flatMap((name) => {
       const dim = variable(name);
       return [
         floordiv(dim, 2),
@@ -170,9 +159,29 @@ export class RealFitter {
   }
 
   private holds(formula: Formula, values: readonly number[], tolerance: number): boolean {
-    return this.integers.samples.every((sizes, k) =>
+    return this.samples.every((sizes, k) =>
       isClose(evaluateFormula(formula, sizes), values[k], tolerance),
     );
+  }
+
+  /** An integer formula inside `wrap`, if the numbers are whole. */
+  private counted(
+    numbers: readonly number[],
+    tolerance: number,
+    wrap: (count: Formula) => Formula,
+  ) {
+    const whole = numbers.map(Math.round);
+    const isWhole = whole.every(
+      (each, k) => Number.isSafeInteger(each) && isClose(numbers[k], each, tolerance),
+    );
+    const fit = isWhole ? this.integers.fit(whole) : undefined;
+    if (!fit) return undefined;
+    const formula = wrap(size(fit.formula));
+    return {
+      ...fit,
+      formula,
+      text: fit.text && formatFormula(formula).replace(formatDim(fit.formula), fit.text),
+    };
   }
 
   /** `c * f(sizes)`: one export gives c, and the others confirm it. */
@@ -182,7 +191,7 @@ export class RealFitter {
       const rough = values[0] / unit[0];
       if (!values.every((value, k) => isClose(rough * unit[k], value, 2 * tolerance))) continue;
       const short = shortest(rough, tolerance);
-      const formula = [short.value, rough]
+      const formula = [tidy(rough, tolerance), short.value, rough]
         .map(times)
         .find((each) => this.holds(each, values, 2 * tolerance));
       const total = cost + (Math.abs(short.value) === 1 ? 0 : Math.min(short.digits, 4) / 8);
@@ -191,31 +200,67 @@ export class RealFitter {
     return best && { formula: best.formula, basis: "confirmed" };
   }
 
-  private reciprocal(values: readonly number[], tolerance: number): Fit<Formula> | undefined {
-    const inverses = values.map((value) => Math.round(1 / value));
-    const found = inverses.every(Number.isSafeInteger) ? this.integers.fit(inverses) : undefined;
-    const formula = found && binary("divide", 1, size(found.formula));
-    return found && formula && this.holds(formula, values, tolerance)
-      ? { formula, basis: found.basis }
-      : undefined;
-  }
-
-  /** `a + c * f(sizes)`, which any two exports fit, so it takes a third. */
-  private shifted(values: readonly number[], tolerance: number): Fit<Formula> | undefined {
-    if (values.length < 3 || tolerance > 1e-5) return undefined;
-    const last = values.length - 1;
-    for (const { times, unit } of this.scalings) {
-      const slope = (values[last] - values[0]) / (unit[last] - unit[0]);
-      if (!Number.isFinite(slope)) continue;
-      const formula = [64 * tolerance, 0]
-        .map((slack) => shortest(slope, slack).value)
-        .map((c) =>
-          binary("add", times(c), shortest(values[0] - c * unit[0], 64 * tolerance).value),
-        )
-        .find((each) => this.holds(each, values, 4 * tolerance));
+  /** `g(a + c * f(sizes))`, which any two exports fit, so it takes a third. */
+  private composed(values: readonly number[], tolerance: number): Fit<Formula> | undefined {
+    if (values.length < 3 || tolerance > 1e-5 || new Set(values).size < 3) return undefined;
+    const slack = slackOf(tolerance);
+    // Undoing g loses digits, so what is inside is found loosely and the whole is then held strictly.
+    const loose = Math.max(slack, 1e-9);
+    for (const [undo, wrap] of OUTER) {
+      const inner = values.map(undo);
+      if (!inner.every(Number.isFinite)) continue;
+      const formula = this.lines(inner, loose)
+        .map(wrap)
+        .find((each) => this.holds(each, values, slack));
       // Whole numbers fall on some line too easily to count as confirmed.
       if (formula !== undefined)
         return { formula, basis: values.every(Number.isInteger) ? "fitted" : "confirmed" };
+    }
+    return undefined;
+  }
+
+  /** The formulas `a + c * f(sizes)` that give about these values. */
+  private lines(values: readonly number[], loose: number): Formula[] {
+    const made = [...ratiosFor(values, this.integers, loose), ...powersFor(values, this.integers)];
+    const multiples = made.map((part) => ({
+      times: (factor: number) => binary("multiply", factor, part),
+      unit: this.samples.map((sizes) => evaluateFormula(part, sizes)),
+    }));
+    const [low, high] = [Math.min, Math.max].map((pick) => values.indexOf(pick(...values)));
+    const scale = Math.max(...values.map(Math.abs));
+    return [false, true].flatMap((isShifted) =>
+      [...this.scalings, ...(isShifted ? [] : multiples)].flatMap(({ times, unit }) => {
+        const slope = isShifted
+          ? (values[high] - values[low]) / (unit[high] - unit[low])
+          : values[high] / unit[high];
+        const offset = (c: number) => (isShifted ? values[low] - c * unit[low] : 0);
+        if (
+          !values.every((value, k) => isClose(offset(slope) + slope * unit[k], value, loose, scale))
+        )
+          return [];
+        return [tidy(slope, loose), slope].flatMap((c) =>
+          [tidy(offset(c), loose), offset(c)].map((a) => binary("add", times(c), a)),
+        );
+      }),
+    );
+  }
+
+  /** Whole numbers over a round divisor, or one of two values by parity or past a threshold. */
+  private stepped(values: readonly number[], tolerance: number): Fit<Formula> | undefined {
+    const [first, second, ...others] = new Set(values);
+    if (others.length === 0)
+      return this.counted(
+        values.map((value) => Number(value === second)),
+        0,
+        (flag) => ifBelow(flag, 1, first, second),
+      );
+    for (const divisor of tolerance < 1e-10 ? [2, 4, 10, 100] : [2, 4]) {
+      const fit = this.counted(
+        values.map((value) => value * divisor),
+        slackOf(tolerance),
+        (count) => binary("divide", count, divisor),
+      );
+      if (fit?.basis === "confirmed") return fit;
     }
     return undefined;
   }

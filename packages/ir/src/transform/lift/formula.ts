@@ -22,6 +22,7 @@ const UNARY = {
   exponential: { name: "exp", apply: Math.exp },
   sine: { name: "sin", apply: Math.sin },
   cosine: { name: "cos", apply: Math.cos },
+  ceil: { name: "ceil", apply: Math.ceil },
   floor: { name: "floor", apply: Math.floor },
 };
 
@@ -48,6 +49,11 @@ export const unary = (op: keyof typeof UNARY, operand: Formula): Formula => ({
   kind: "unary",
   op,
   operand,
+});
+
+export const ifBelow = (...parts: [Formula, Formula, Formula, Formula]): Formula => ({
+  kind: "if",
+  parts,
 });
 
 export function binary(op: keyof typeof BINARY, left: Formula, right: Formula): Formula {
@@ -91,6 +97,18 @@ export function evaluateFormula(
     case "if":
       return of(formula.parts[of(formula.parts[0]) < of(formula.parts[1]) ? 2 : 3]);
   }
+}
+
+/** With the sizes put in, so that a long table does not work them out for each element. */
+export function atSizes(formula: Formula, sizes: Sizes): Formula {
+  if (typeof formula === "number" || formula.kind === "index") return formula;
+  const at = (part: Formula) => atSizes(part, sizes);
+  if (formula.kind === "size") return evaluateFormula(formula, sizes);
+  if (formula.kind === "unary") return { ...formula, operand: at(formula.operand) };
+  if (formula.kind === "binary")
+    return { ...formula, left: at(formula.left), right: at(formula.right) };
+  const [left, right, below, otherwise] = formula.parts.map(at);
+  return ifBelow(left, right, below, otherwise);
 }
 
 function levelOf(formula: Formula): number {
@@ -138,13 +156,12 @@ export function parseFormula(text: string, names: readonly string[]): Formula {
   };
   const quotient = (left: Formula, right: Formula) => unary("floor", binary("divide", left, right));
   const call = (name: string): Formula => {
-    if (name === "if")
-      return { kind: "if", parts: [before("<"), before(","), before(","), before(")")] };
+    if (name === "if") return ifBelow(before("<"), before(","), before(","), before(")"));
     if (name === "floordiv") return quotient(before(","), before(")"));
     if (name === "mod" || name === "min" || name === "max") {
       const [a, b] = [before(","), before(")")];
       if (name === "mod") return binary("subtract", a, binary("multiply", b, quotient(a, b)));
-      return { kind: "if", parts: name === "min" ? [a, b, a, b] : [a, b, b, a] };
+      return name === "min" ? ifBelow(a, b, a, b) : ifBelow(a, b, b, a);
     }
     const op = (Object.keys(UNARY) as (keyof typeof UNARY)[]).find(
       (key) => UNARY[key].name === name,

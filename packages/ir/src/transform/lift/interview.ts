@@ -35,12 +35,11 @@ export class Interview {
   }
 
   /** A line can be asked about again: for another use of its value, or another call of its function. */
-  ask(question: Omit<Question, "answer">): Question {
+  ask(question: Omit<Question, "answer">, canKeep = true): Question {
     const count = (this.counts.get(question.id) ?? 0) + 1;
     this.counts.set(question.id, count);
     const id = count > 1 ? `${question.id}.${count}` : question.id;
-    const answer =
-      this.given(id) ?? (this.keepOthers && question.suggestion !== undefined ? KEEP : undefined);
+    const answer = this.given(id) ?? (this.keepOthers && canKeep ? KEEP : undefined);
     this.questions.push({ ...question, id, answer });
     return this.questions[this.questions.length - 1];
   }

@@ -1,12 +1,14 @@
 import { InputError, quoted } from "@refinery/tensor";
 import type { Analysis } from "../../analysis/analysis.ts";
-import { type Diagnostic, fail } from "../../core/diagnostic.ts";
-import type { Module } from "../../core/module.ts";
+import { type Diagnostic, error, fail } from "../../core/diagnostic.ts";
+import { customCallTarget, type Module, walk } from "../../core/module.ts";
 import { formatDim, isDimensionName } from "../../dims/spelling.ts";
+import type { Requirement } from "../sized/form.ts";
 import { withArgumentNames } from "../sized/names.ts";
 import { writeSized } from "../sized/write.ts";
 import { align } from "./align.ts";
 import { Constants } from "./constants.ts";
+import { Coverage } from "./coverage.ts";
 import { type LiftSource, prepare } from "./exports.ts";
 import { IntegerFitter } from "./fit-integer.ts";
 import { type Answers, Interview } from "./interview.ts";
@@ -14,7 +16,7 @@ import { relate, type Slots } from "./relations.ts";
 import type { Edit, Question } from "./report.ts";
 import { requirementsOf } from "./requirements.ts";
 import { rewrite } from "./rewrite.ts";
-import { solveSeveral, strideWarnings } from "./several.ts";
+import { solveSeveral } from "./several.ts";
 import { solveSingle } from "./single.ts";
 import { type Slot, Solver } from "./slots.ts";
 
@@ -25,6 +27,13 @@ export interface Lifted {
   readonly questions: readonly Question[];
   /** Their spans, like all here, point into the first export. */
   readonly notes: readonly Diagnostic[];
+  /** What the module is good for once it is checked, or else how to go on. */
+  readonly summary: string;
+}
+
+export interface LiftOptions extends Answers {
+  /** Also allows the sizes that the exports say nothing of. */
+  readonly extrapolate?: boolean | undefined;
 }
 
 /** The search for formulas grows with the cube of this. */
@@ -69,7 +78,7 @@ function checkSources(sources: readonly LiftSource[]): void {
 /** The numbers that stand in the text: the arguments' axes, the attributes, and the sizes that an op makes up. */
 function slotEdits(slots: Slots, { arguments: ports }: Analysis): Edit[] {
   const edit = (slot: Slot, what = slot.place.what, span = slot.place.op?.span): Edit[] => {
-    const { formula, basis, reason, by } =
+    const { formula, basis, reason, by, text } =
       slot.solution ?? fail("lift-formula", "A size has no formula.", span);
     if (typeof formula === "number") return [];
     const why = by === slot || basis !== "proved" ? reason : "follows from the shapes around it";
@@ -78,7 +87,7 @@ function slotEdits(slots: Slots, { arguments: ports }: Analysis): Edit[] {
         span,
         what,
         values: slot.values.join(", "),
-        formula: formatDim(formula),
+        formula: text ?? formatDim(formula),
         basis,
         reason: why,
         isRoutine:
@@ -102,45 +111,94 @@ function slotEdits(slots: Slots, { arguments: ports }: Analysis): Edit[] {
   ];
 }
 
-/** Makes one module with placeholders of fixed-size exports. With only one, it may have questions. */
-export function lift(sources: readonly LiftSource[], answers: Answers = {}): Lifted {
+/** Where the module needs our refinement, since upstream's does not know the spelling. */
+function ownSpellings({ functions }: Module): Diagnostic[] {
+  const notes: Diagnostic[] = [];
+  for (const { body } of functions) {
+    walk(body, (op) => {
+      const target = customCallTarget(op);
+      const message = `StableHLO takes only numbers in this op, so it is written as @${target}. Other tools can compile the result only after \`refinery refine\`.`;
+      if (target?.startsWith("refinery.") && notes.every((note) => note.message !== message))
+        notes.push({ code: "lift-spelling", severity: "note", message, span: op.span });
+    });
+  }
+  return notes;
+}
+
+function summaryOf({ samples, names, requirements, extrapolate }: Coverage): string {
+  const checked = `Checked against ${samples.length > 1 ? `all ${samples.length} exports` : "the export"}.`;
+  if (extrapolate) return `${checked} Sizes beyond are extrapolated, as you chose.`;
+  const spell = ({ left, relation, right }: Requirement) =>
+    `${formatDim(left)} ${relation} ${formatDim(right)}`;
+  const spans = names.map((name) => {
+    const sizes = samples.map((each) => each[name]);
+    return `${Math.min(...sizes)} <= ${name} <= ${Math.max(...sizes)}`;
+  });
+  const others = requirements.filter(({ left, relation, right }) =>
+    relation === ">=" ? typeof left !== "number" && typeof right !== "number" : true,
+  );
+  return `${checked} It holds for ${[...spans, ...others.map(spell)].join(" and ")}. For other sizes add an export, or use --extrapolate.`;
+}
+
+const LONE = error(
+  "lift-range",
+  "One export says nothing of any other size. Add exports, odd and even, up to the largest size that you need; or use --extrapolate.",
+);
+
+/** Makes one module with placeholders of fixed-size exports. With only one, it has questions. */
+export function lift(sources: readonly LiftSource[], options: LiftOptions = {}): Lifted {
   checkSources(sources);
+  const { extrapolate = false } = options;
   const exports = sources.map(prepare);
   const [first] = exports;
-  const samples = exports.map(({ sizes }) => sizes);
+  const isLone = exports.length === 1;
+  // A lone export's questions are the same whether or not its author then agrees to extrapolate.
+  const coverage = new Coverage(
+    exports.map(({ sizes }) => sizes),
+    extrapolate || isLone,
+  );
   const template = align(exports);
-  const [solver, fitter, interview] = [
-    new Solver(samples),
-    new IntegerFitter(samples),
-    new Interview(answers),
-  ];
+  const solver = new Solver(coverage.samples);
+  const fitter = new IntegerFitter(coverage);
+  const interview = new Interview(options);
   const slots = relate(template, solver);
   solver.start();
   const notes = [...first.notes];
-  if (exports.length > 1) solveSeveral(solver, slots, fitter);
-  else notes.push(...solveSingle(first, solver, slots, fitter, interview));
-  const constants = new Constants(exports, fitter, interview);
+  if (isLone) notes.push(...solveSingle(first, solver, slots, fitter, interview));
+  else solveSeveral(solver, slots, fitter);
+  const constants = new Constants(first, fitter, interview);
   const [entry, ...callees] = rewrite(template, slots, constants);
+  solver.needs.push(...constants.needs);
   const { questions } = interview;
-  const isSettled = questions.every(({ answer }) => answer !== undefined);
-  if (isSettled) interview.refuseUnused();
-  const needed = requirementsOf(solver, samples);
+  const isAnswered = questions.every(({ answer }) => answer !== undefined);
+  if (isAnswered) interview.refuseUnused();
+  if (isLone && !extrapolate) notes.push(LONE);
+  const needed = requirementsOf(solver, coverage);
   const all = [...slotEdits(slots, first.analysis), ...constants.edits];
   const edits = new Map(
     all.map((edit) => [JSON.stringify([edit.span, edit.what, edit.formula]), edit]),
   );
-  return {
-    module: isSettled
+  const { names } = coverage;
+  const sizes = Object.fromEntries(names.map((name) => [name, coverage.sizesOf(name)]));
+  const module =
+    isAnswered && !notes.includes(LONE)
       ? writeSized({
           name: first.module.name,
           functions: [withArgumentNames(entry, first.analysis), ...callees],
-          dimensions: Object.keys(first.sizes),
+          dimensions: names,
           requirements: needed.requirements,
           contents: new Map(),
+          lifted: { sizes, extrapolate },
         })
-      : undefined,
+      : undefined;
+  const advice = isAnswered
+    ? "Nothing is written."
+    : "Answer each with --set; --keep-others keeps the rest. Exports at other sizes would settle them all.";
+  return {
+    module,
     edits: [...edits.values()].sort((a, b) => (a.span?.start ?? 0) - (b.span?.start ?? 0)),
     questions,
-    notes: [...notes, ...strideWarnings(solver), ...needed.notes],
+    notes: [...notes, ...needed.notes, ...(module ? ownSpellings(module) : [])],
+    summary: module ? summaryOf(coverage) : advice,
   };
 }

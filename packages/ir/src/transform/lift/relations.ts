@@ -9,8 +9,9 @@ import {
   walk,
   yielded,
 } from "../../core/module.ts";
+import { backendConfig } from "../../custom-calls/call.ts";
 import { libraryCallShapes } from "../../custom-calls/index.ts";
-import { min, subtract, sum } from "../../dims/arithmetic.ts";
+import { add, floordiv, min, subtract, sum } from "../../dims/arithmetic.ts";
 import { omit, pick } from "../../ops/definition.ts";
 import type { Template } from "./align.ts";
 import { relateReshape } from "./reshapes.ts";
@@ -310,6 +311,10 @@ const RULES: Readonly<Record<string, (site: Site) => void>> = {
     const lengths = site.attribute("fft_length", "length", "extent");
     for (const shape of [site.operands[0], site.results[0]])
       joinShapes(site.solver, lengths, shape.slice(-lengths.length));
+    const length = lengths[lengths.length - 1];
+    for (const [last] of [site.operands[0].slice(-1), site.results[0].slice(-1)])
+      if (!last.equals(length))
+        site.solver.define(last, [length], (dim) => add(floordiv(dim, 2), 1));
   },
   top_k(site) {
     const {
@@ -409,6 +414,22 @@ export function relate(template: Template, solver: Solver): Slots {
       return slots;
     };
     if (groups) return;
+    for (const key of customCallTarget(op) ? Object.keys(backendConfig(op)) : []) {
+      const values = (template.peers.get(op) ?? []).map(
+        (peer) => asInt(backendConfig(peer)[key]) ?? 0,
+      );
+      const isAxis = (slot: Slot) => slot.values[0] === values[0] && values[0] > 1;
+      if (values.length > 1 ? new Set(values).size === 1 : !operands.flat().some(isAxis)) continue;
+      const slot = solver.slot(values, {
+        op,
+        role: key,
+        what: `its setting ${key}`,
+        kind: "bound",
+      });
+      for (const axis of operands.flat().filter(isAxis))
+        solver.suggest(slot, axis, (formula) => ({ formula, sure: false }));
+      attributes.set(op, { ...attributes.get(op), [key]: [slot] });
+    }
     const [dialect, name] = op.name.split(".");
     if (!["stablehlo", "chlo", "check"].includes(dialect)) {
       fail(

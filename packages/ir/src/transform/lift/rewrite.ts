@@ -1,7 +1,8 @@
 import { type DType, DTYPES, isFloat, realPart } from "@refinery/tensor";
-import type { DenseAttribute } from "../../core/attributes.ts";
+import { attr, type DenseAttribute } from "../../core/attributes.ts";
 import { type Op, type Region, type Value, walk } from "../../core/module.ts";
 import type { Dim } from "../../dims/dim.ts";
+import { attributesFor } from "../../ops/registry.ts";
 import { tensorOf } from "../../passes/size-ops.ts";
 import { SizedBuilder } from "../sized/builder.ts";
 import {
@@ -15,6 +16,7 @@ import type { Template } from "./align.ts";
 import type { Constants, Recipe } from "./constants.ts";
 import { type Formula, partsOf } from "./formula.ts";
 import type { Slots } from "./relations.ts";
+import { searchedArrays } from "./searches.ts";
 import type { Slot } from "./slots.ts";
 
 // Puts the formulas in place of the numbers.
@@ -100,6 +102,7 @@ export function rewrite(template: Template, slots: Slots, constants: Constants):
   const users = new Map<Value, Op>();
   for (const { body } of template.functions)
     walk(body, (op) => op.operands.forEach((value) => users.has(value) || users.set(value, op)));
+  const searched = searchedArrays(template);
   const formulas = (list: readonly Slot[] = []) => list.map((slot) => slot.formula);
   const define = (value: Value): SizedValue => {
     const made = sizedValue(tensorOf(value), formulas(slots.shapes.get(value)), value);
@@ -119,7 +122,10 @@ export function rewrite(template: Template, slots: Slots, constants: Constants):
       const operands = op.operands.map((value) => values.get(value) as SizedValue);
       const isConstant = op.name === "stablehlo.constant";
       const recipe = isConstant
-        ? constants.explain(peers, results[0].dims, users.get(op.results[0]))
+        ? constants.explain(peers, results[0].dims, {
+            user: users.get(op.results[0]),
+            searched: searched.get(op)?.flatMap((array) => formulas(slots.shapes.get(array))) ?? [],
+          })
         : undefined;
       if (
         operands.length === 0 &&
@@ -139,12 +145,19 @@ export function rewrite(template: Template, slots: Slots, constants: Constants):
         continue;
       }
       const sized = Object.entries(slots.attributes.get(op) ?? {});
+      const entries = sized.map(([name, list]) => [name, attr.sizes(formulas(list))]);
+      const isCall = op.name === "stablehlo.custom_call";
+      const sizedConfig = entries.length > 0 ? Object.fromEntries(entries) : undefined;
       b.add(op.name, operands, results, {
-        attributes: omitAttributes(
-          op.attributes,
-          sized.map(([name]) => name),
+        attributes: isCall
+          ? attributesFor(op.name, { sizedConfig }, op.attributes)
+          : omitAttributes(
+              op.attributes,
+              sized.map(([name]) => name),
+            ),
+        sizes: Object.fromEntries(
+          isCall ? [] : sized.map(([name, list]) => [name, formulas(list)]),
         ),
-        sizes: Object.fromEntries(sized.map(([name, list]) => [name, formulas(list)])),
         regions: op.regions.map(rewriteRegion),
       });
     }

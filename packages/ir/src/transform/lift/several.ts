@@ -1,21 +1,21 @@
-import { type Diagnostic, fail } from "../../core/diagnostic.ts";
+import { fail } from "../../core/diagnostic.ts";
 import { variable } from "../../dims/arithmetic.ts";
 import type { IntegerFitter } from "./fit-integer.ts";
 import type { Slots } from "./relations.ts";
+import { MORE_EXPORTS, SIMPLEST } from "./report.ts";
 import type { Slot, Solver } from "./slots.ts";
 
 // Explains the integers of several exports: by the shapes where they prove it, else by a fit.
 
-export const MORE_EXPORTS = "Add an export at another size";
-
 function seed(solver: Solver, axes: readonly Slot[], fitter: IntegerFitter): void {
-  for (const name of Object.keys(fitter.samples[0])) {
+  for (const name of fitter.coverage.names) {
     const own = axes.filter((slot) => solver.fits(slot, variable(name)));
     for (const slot of own)
       if (!slot.solution)
         solver.settle(slot, variable(name), "proved", "is the size that you gave");
     const varying = axes.filter((slot) => !slot.is(slot.values[0]));
-    if (own.length > 0 || varying.some((slot) => fitter.fit(slot.values))) continue;
+    if (own.length > 0 || varying.some((slot) => fitter.fit(slot.values)?.isStepwise === false))
+      continue;
     const seen = [...new Set(varying.map(({ values }) => values.join(",")))];
     fail(
       "lift-sizes",
@@ -43,30 +43,25 @@ export function solveSeveral(solver: Solver, slots: Slots, fitter: IntegerFitter
   }
   solver.onSettled = (dim) => fitter.learn(dim);
   for (const { solution } of solver.slots) if (solution) fitter.learn(solution.formula);
-  for (const slot of slots.ordered) {
-    if (slot.solution) continue;
-    const { op, what } = slot.place;
-    const { formula, basis } =
-      fitter.fit(slot.values) ??
-      fail(
-        "lift-formula",
-        `Here ${what} is ${slot.values.join(", ")}, which follows no simple formula of the sizes. ${MORE_EXPORTS}, or check the order of the sizes.`,
-        op?.span,
-      );
-    solver.settle(slot, formula, basis, "is the simplest formula that fits");
+  // The simplest go first, so that the shapes give the others and nothing more is assumed of them.
+  const open = slots.ordered
+    .filter((slot) => !slot.solution)
+    .map((slot) => ({ slot, cost: Math.min(fitter.fit(slot.values)?.cost ?? Infinity, 1000) }))
+    .sort((a, b) => a.cost - b.cost);
+  const settle = (slot: Slot) => {
+    const fit = slot.solution ? undefined : fitter.fit(slot.values);
+    if (!fit) return;
+    const needs = [...(fit.needs ?? []), ...fitter.coverage.unrounded(fit.formula)];
+    solver.needs.push(...needs.map((need) => ({ ...need, op: slot.place.op, isDoubt: true })));
+    solver.settle(slot, fit.formula, fit.basis, SIMPLEST, fit.text);
     solver.propagate();
-  }
-}
-
-/**
- * An exporter rounds the bounds and padding of a strided op. If every export leaves the same
- * remainder, the numbers for the other remainders were never seen.
- */
-export function strideWarnings({ strided }: Solver): Diagnostic[] {
-  return strided.flatMap(({ op, extent, stride }): Diagnostic[] => {
-    const rests = new Set(extent.values.map((size) => size % stride));
-    if (stride < 2 || typeof extent.formula === "number" || rests.size > 1) return [];
-    const message = `This steps by ${stride} over an axis of size ${extent.values.join(", ")}, so sizes with another remainder are untested. ${MORE_EXPORTS} that has one.`;
-    return [{ code: "lift-stride", severity: "warning", message, span: op?.span }];
-  });
+  };
+  for (const { slot } of [...open, ...open]) settle(slot);
+  const lawless = slots.ordered.find((slot) => !slot.solution);
+  if (!lawless) return;
+  fail(
+    "lift-formula",
+    `Here ${lawless.place.what} is ${lawless.values.join(", ")}, which follows no simple formula of the sizes. ${MORE_EXPORTS}, or check the order of the sizes.`,
+    lawless.place.op?.span,
+  );
 }

@@ -162,7 +162,9 @@ export function solveSingle(
   );
   for (const slot of solver.slots) {
     const isStep = /^(stride|interior|window)/.test(slot.place.role);
-    if (isStep && !slot.solution && !extents.has(slot.root)) keep(slot);
+    if (!isStep || slot.solution || extents.has(slot.root)) continue;
+    if (slot.values[0] > 2) follower.ask(slot, slot.values[0]);
+    else keep(slot);
   }
   follower.follow();
   const consumed = new Set(slots.consumed.map((slot) => slot.root));
@@ -171,7 +173,10 @@ export function solveSingle(
     if (slot.solution) continue;
     // An argument's axis that nothing reached stays as it is, which limits the model but cannot falsify it.
     const isFree = slot.place.op && consumed.has(slot.root) && slot.values[0] > 1;
-    const suspect = isFree ? suspects.find((dim) => solver.fits(slot, dim)) : undefined;
+    const isMadeUp = slot.values[0] > 3 && slot.place.op?.name !== "stablehlo.constant";
+    const suspect = isFree
+      ? (suspects.find((dim) => solver.fits(slot, dim)) ?? (isMadeUp ? slot.values[0] : undefined))
+      : undefined;
     if (suspect === undefined) keep(slot);
     else follower.ask(slot, suspect);
     follower.follow();

@@ -21,6 +21,7 @@ export interface Solution {
   readonly formula: Dim;
   readonly basis: Basis;
   readonly reason: string;
+  readonly text?: string | undefined;
   /** The slot that was settled; the others of its class equal it. */
   readonly by: Slot;
 }
@@ -82,7 +83,9 @@ interface Rule {
 
 /** A requirement that an op makes of the sizes. */
 export interface Need extends Requirement {
-  readonly op: Op | undefined;
+  readonly op?: Op | undefined;
+  /** The op does not need it; the exports leave open what the op is at the other sizes. */
+  readonly isDoubt?: boolean;
 }
 
 /** An axis that an op steps over, with bounds or padding that the exporter may have rounded. */
@@ -90,6 +93,7 @@ export interface Strided {
   readonly op: Op | undefined;
   readonly extent: Slot;
   readonly stride: number;
+  readonly isPadded: boolean;
 }
 
 /** Carries formulas from slot to slot along what the ops require of their shapes. */
@@ -166,8 +170,8 @@ export class Solver {
     return this.samples.every((sizes, k) => evaluate(formula, sizes) === slot.values[k]);
   }
 
-  settle(slot: Slot, formula: Dim, basis: Basis, reason: string): void {
-    slot.root.settled = { formula, basis, reason, by: slot };
+  settle(slot: Slot, formula: Dim, basis: Basis, reason: string, text?: string): void {
+    slot.root.settled = { formula, basis, reason, text, by: slot };
     this.onSettled?.(formula);
     for (const watcher of slot.root.watchers) watcher();
   }

@@ -46,8 +46,13 @@ export function relateSlice(site: Site): void {
     const [length] = extent.values;
     solver.join(extent, limit);
     const [step] = stride.values;
-    if (!limit.equals(extent) && (limit.values[0] - start.values[0] - 1) % step === 0)
-      solver.strided.push({ op, extent, stride: step });
+    if (
+      step > 1 &&
+      stride.is(step) &&
+      !limit.equals(extent) &&
+      (limit.values[0] - start.values[0] - 1) % step === 0
+    )
+      solver.strided.push({ op, extent, stride: step, isPadded: false });
     if (stride.is(1) && start.is(0)) solver.join(limit, size);
     solver.define(size, [start, limit, stride], (from, to, step) =>
       ceildiv(subtract(to, from), step),
@@ -129,7 +134,8 @@ export function relateWindow(
   const slots = [window, stride].filter((part) => typeof part !== "number");
   if (padding.some((end) => !end.is(0))) {
     const step = typeof stride === "number" ? stride : stride.values[0];
-    solver.strided.push({ op: result.place.op, extent, stride: step });
+    if (step > 1 && (typeof stride === "number" || stride.is(step)))
+      solver.strided.push({ op: result.place.op, extent, stride: step, isPadded: true });
   }
   const read = (part: Slot | number) => (typeof part === "number" ? part : part.formula);
   const dilated = (size: Dim, by: number) => add(multiply(subtract(size, 1), by), 1);

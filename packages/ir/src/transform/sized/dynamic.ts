@@ -2,11 +2,14 @@ import { fromValues, integerRange } from "@refinery/tensor";
 import { asInts, asList, attr, type Attribute, type Attributes } from "../../core/attributes.ts";
 import type { Builder } from "../../core/builder.ts";
 import { fail } from "../../core/diagnostic.ts";
+import { writeFields } from "../../core/fields.ts";
 import type { Region, Value } from "../../core/module.ts";
 import { tensorType } from "../../core/types.ts";
 import { subtract } from "../../dims/arithmetic.ts";
 import type { Dim } from "../../dims/dim.ts";
 import { formatDim } from "../../dims/spelling.ts";
+import { attributesFor, attributesOf } from "../../ops/registry.ts";
+import { WRAPPED_CALL } from "../../ops/sized-calls.ts";
 import { paddingAttribute } from "../../ops/syntax/special.ts";
 import { convert, join } from "../../passes/size-ops.ts";
 import { isFixed, omitAttributes, type SizedOp, SIZES_OP } from "./form.ts";
@@ -59,7 +62,7 @@ function sizedCall(
   more: Attributes = {},
 ) {
   return b.add("stablehlo.custom_call", operands, typesOf(op), {
-    call_target_name: attr.string(`stablehlo.${target}`),
+    call_target_name: attr.string(target),
     api_version: attr.int(2, "i32"),
     ...more,
   });
@@ -99,19 +102,31 @@ const spellReduceWindow: Spelling = (w) => {
     (name) => asInts(op.attributes[name]) ?? window_dimensions.map(() => 1),
   );
   const lists = [window_dimensions, window_strides, ...dilations].map((list) => sizes.vector(list));
-  return sizedCall(w, "dynamic_reduce_window", [...operands, ...lists, paddingTable(w)], {
+  return sizedCall(w, "stablehlo.dynamic_reduce_window", [...operands, ...lists, paddingTable(w)], {
     called_computations: attr.list([attr.symbol(outline(regions[0]))]),
   });
 };
 
-const spellCustomCall: Spelling = ({ b, op, operands, sizes }) => {
-  if (op.results.every(({ dims }) => isFixed(dims))) return undefined;
+const spellCustomCall: Spelling = (w) => {
+  const { b, op, operands, sizes } = w;
+  const { sizedConfig = {} } = attributesOf(op, "stablehlo.custom_call");
+  const keys = Object.keys(sizedConfig);
+  if (keys.length === 0 && op.results.every(({ dims }) => isFixed(dims))) return undefined;
   const shapes = op.results.map(({ dims }) => sizes.vector(dims));
+  const attributes = omitAttributes(op.attributes, ["sdy.sharding_rule"]);
+  if (keys.length > 0) {
+    const dims = Object.values(sizedConfig).flatMap((own) =>
+      own?.kind === "sizes" ? own.dims : [],
+    );
+    const call = attributesFor("stablehlo.custom_call", { sizedConfig: undefined }, attributes);
+    const given = [...operands, sizes.vector(dims), ...shapes];
+    return sizedCall(w, "refinery.dynamic_call", given, writeFields(WRAPPED_CALL, { call, keys }));
+  }
   const places = shapes.map((_, i) => operands.length + i);
   const layouts = asList(op.attributes.operand_layouts);
   const vector = attr.dense(fromValues("index", [1], [0]));
   return b.add(op.name, [...operands, ...shapes], typesOf(op), {
-    ...omitAttributes(op.attributes, ["sdy.sharding_rule"]),
+    ...attributes,
     indices_of_shape_operands: attr.dense(fromValues("i64", [places.length], places)),
     ...(layouts && { operand_layouts: attr.list([...layouts, ...shapes.map(() => vector)]) }),
   });
@@ -151,11 +166,23 @@ const SPELLINGS = new Map<string, Spelling>([
           ),
   ],
   [
+    "stablehlo.fft",
+    (w) =>
+      hasFixedSizes(w.op)
+        ? undefined
+        : sizedCall(
+            w,
+            "refinery.dynamic_fft",
+            [...w.operands, w.sizes.vector(w.op.sizes.fft_length)],
+            w.op.attributes,
+          ),
+  ],
+  [
     "chlo.top_k",
     (w) =>
       hasFixedSizes(w.op)
         ? undefined
-        : sizedCall(w, "dynamic_top_k", [
+        : sizedCall(w, "stablehlo.dynamic_top_k", [
             ...w.operands,
             convert(w.b, w.sizes.scalar(w.op.sizes.k[0]), "i32"),
           ]),
@@ -167,7 +194,7 @@ const SPELLINGS = new Map<string, Spelling>([
       if (isFixed(dims)) return undefined;
       return sizedCall(
         w,
-        "dynamic_rng_bit_generator",
+        "stablehlo.dynamic_rng_bit_generator",
         [...w.operands, w.sizes.vector(dims)],
         w.op.attributes,
       );

@@ -1,3 +1,4 @@
+import type { LiftRecord } from "../../analysis/lift-record.ts";
 import type { Attributes } from "../../core/attributes.ts";
 import type { Func } from "../../core/module.ts";
 import type { SizedOp, SizedRegion, SizedValue } from "../../core/sized.ts";
@@ -21,6 +22,7 @@ export interface SizedModule {
   readonly functions: readonly SizedFunc[];
   readonly dimensions: readonly string[];
   readonly requirements: readonly Requirement[];
+  readonly lifted?: LiftRecord | undefined;
   /** The elements of each argument of the entry that is itself a size. */
   readonly contents: ReadonlyMap<number, readonly Dim[]>;
 }

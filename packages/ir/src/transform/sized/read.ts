@@ -1,5 +1,7 @@
 import type { Analysis, Instance } from "../../analysis/analysis.ts";
 import { analyze } from "../../analysis/analyze.ts";
+import { handEditFaults } from "../../analysis/hand-edits.ts";
+import { liftRecord } from "../../analysis/lift-record.ts";
 import { isPlatformIndex } from "../../analysis/signature.ts";
 import { PLATFORM } from "../../analysis/solver.ts";
 import { asList, asString, attr, type Attributes } from "../../core/attributes.ts";
@@ -194,6 +196,7 @@ class Reader {
  */
 export function readSized(given: Analysis, platform?: number): SizedModule {
   throwOnErrors(given.diagnostics);
+  throwOnErrors(handEditFaults(given));
   const [open] = given.dataDependent;
   if (open) {
     const message = `The size of this ${open.name}'s result depends on the data, so no formula gives it. Pad the result to a size that follows from the arguments, and export again.`;
@@ -215,6 +218,7 @@ export function readSized(given: Analysis, platform?: number): SizedModule {
     functions: [main, ...[...reader.functions.values()].filter((func) => func !== main)],
     dimensions: analysis.dimensions.map(({ name }) => name),
     requirements: analysis.constraints,
+    lifted: liftRecord(given),
     contents: new Map(
       entry.func.body.arguments.slice(skipped).flatMap((value, i) => {
         const contents = reader.contents(entry, value);

@@ -6,7 +6,8 @@ import { customCallTarget, type Op, type Value } from "../../core/module.ts";
 import { staticTensor, tensorType } from "../../core/types.ts";
 import type { Dim } from "../../dims/dim.ts";
 import { axes } from "../../ops/definition.ts";
-import { fieldsOf, OPS } from "../../ops/registry.ts";
+import { attributesFor, fieldsOf, OPS } from "../../ops/registry.ts";
+import { WRAPPED_CALL, wrappedCount } from "../../ops/sized-calls.ts";
 import type { SizedBuilder } from "./builder.ts";
 import {
   isFixed,
@@ -82,6 +83,18 @@ const reduceWindow: Twin = (r) => {
   });
 };
 
+const customCall: Twin = (r) => {
+  const { b, op, use, results } = r;
+  const [{ call, keys }, count] = [readFields(WRAPPED_CALL, op), wrappedCount(op)];
+  const formulas = needed(r, count).map((dim, i) => [keys[i], attr.sizes([dim])]);
+  const attributes = attributesFor(
+    "stablehlo.custom_call",
+    { sizedConfig: Object.fromEntries(formulas) },
+    call,
+  );
+  return b.add(op.name, op.operands.slice(0, count).map(use), results, { attributes });
+};
+
 /** By the name of the op, or by the target of a custom call. */
 const TWINS = new Map<string, Twin>([
   ["stablehlo.dynamic_iota", twin("stablehlo.iota", 0)],
@@ -94,6 +107,8 @@ const TWINS = new Map<string, Twin>([
   ["stablehlo.dynamic_reduce_window", reduceWindow],
   ["stablehlo.dynamic_top_k", twin("chlo.top_k", 1, ["k"])],
   ["stablehlo.dynamic_rng_bit_generator", twin("stablehlo.rng_bit_generator", 1)],
+  ["refinery.dynamic_fft", twin("stablehlo.fft", 1, ["fft_length"])],
+  ["refinery.dynamic_call", customCall],
   ["stablehlo.shape_refinement_operand_wrapper", identity],
   ["tensor.cast", identity],
   ["sdy.sharding_constraint", identity],

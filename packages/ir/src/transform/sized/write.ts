@@ -1,6 +1,7 @@
 import { asList, asString, attr, type Attributes } from "../../core/attributes.ts";
 import { Builder } from "../../core/builder.ts";
 import { calleeOf, type Func, type Module, type Region, type Value } from "../../core/module.ts";
+import { liftAttributes } from "../../analysis/lift-record.ts";
 import { SHAPE_ATTRIBUTE } from "../../analysis/signature.ts";
 import { formatDim } from "../../dims/spelling.ts";
 import { prune } from "../../passes/prune.ts";
@@ -172,14 +173,17 @@ class Writer {
   }
 }
 
-/** Dynamic StableHLO that upstream's refinement accepts, and whose dimensions keep their names. */
+/** Dynamic StableHLO whose dimensions keep their names. Upstream refines it, unless it has a `refinery.*` call. */
 export function writeSized(module: SizedModule): Module {
   const writer = new Writer(module);
   const entry = writer.entry();
   const callees = module.functions.flatMap(({ name }) => writer.written.get(name)?.func ?? []);
   return {
     name: module.name,
-    attributes: { "jax.uses_shape_polymorphism": attr.bool(true) },
+    attributes: {
+      "jax.uses_shape_polymorphism": attr.bool(true),
+      ...liftAttributes(module.lifted),
+    },
     functions: [entry, ...callees, ...writer.reducers],
     others: [],
   };

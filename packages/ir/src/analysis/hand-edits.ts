@@ -1,5 +1,5 @@
 import { DTYPES, elementCount } from "@refinery/tensor";
-import { asBool, asInts, asString, denseTensor } from "../core/attributes.ts";
+import { asBool, asInt, asInts, asString, denseTensor } from "../core/attributes.ts";
 import { type Diagnostic, error } from "../core/diagnostic.ts";
 import { type Op, type Value, walk, yielded } from "../core/module.ts";
 import { variablesOf } from "../dims/arithmetic.ts";
@@ -8,7 +8,7 @@ import type { Analysis, Instance } from "./analysis.ts";
 // A `?` typed into a fixed-size export changes its types, and leaves the old size in its numbers.
 
 /** The attributes and names that JAX, Reactant and PyTorch/XLA put on a module. */
-const EXPORTED = /\b(jax\.|mhlo\.|enzymexla\.|jit_|reactant_|IrToHlo)/;
+const EXPORTED = /\b(jax\.|mhlo\.(num_|cross_program)|enzymexla\.|reactant_|IrToHlo)/;
 const READS_SIZES =
   /_dimension_size$|^(shape|tensor)\.|dynamic_(iota|reshape|broad|pad|conv|gath)|real_dyn/;
 /** The attributes with one number for each axis of the first operand. */
@@ -139,8 +139,17 @@ export function handEditFaults(analysis: Analysis): Diagnostic[] {
         const number = numbers.find((each) => Math.abs(each) > 1);
         if (number !== undefined) faults.set(op, number);
       }
-      // Only these hand their operands on apart from one another.
-      if (/while$|return$|^func\.|composite$|tuple$|barrier$/.test(op.name)) return;
+      if (op.name === "chlo.top_k" && axes.length > 0) faults.set(op, asInt(op.attributes.k) ?? 0);
+      // These hand their operands on apart from one another, so each meets only what it becomes.
+      if (/while$|return$|^func\.|composite$|tuple$|barrier$/.test(op.name)) {
+        for (const value of op.operands) {
+          const origin = held.get(value);
+          const { arguments: params } = instance.callees.get(op)?.func.body ?? op.regions[1] ?? {};
+          const isJoined = params && reached.has(params[op.operands.indexOf(value)]);
+          if (origin && isJoined && looksLikeSize(origin[1])) faults.set(...origin);
+        }
+        return;
+      }
       const met = op.operands.filter((value) => reached.has(value));
       if (met.length === 0) return;
       const isOnAxis = met.some((value) => typedAxes(instance, value).length > 0);

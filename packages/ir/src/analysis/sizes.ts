@@ -209,7 +209,7 @@ function solve(
  * arguments. Sizes that are `given` stand, and an array that contradicts one is an error.
  */
 export function sizesFromInputs(
-  analysis: Analysis,
+  analysis: Pick<Analysis, "arguments" | "constraints">,
   inputs: readonly (Tensor | undefined)[],
   given: Sizes = {},
 ): { sizes: Sizes; diagnostics: Diagnostic[] } {

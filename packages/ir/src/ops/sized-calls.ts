@@ -135,8 +135,9 @@ const dynamicFft: SizedCall = {
     takes(c, 2);
     return [fft(c, { ...readFields({ type: FFT.type }, c.op), lengths: c.sizes(1) })];
   },
-  refine({ op, b, types, known }) {
-    const lengths = known(1);
+  refine(r) {
+    const { op, b, types } = r;
+    const lengths = r.known(1);
     const attributes = writeFields(FFT, { ...readFields({ type: FFT.type }, op), lengths });
     return lengths && b.add("stablehlo.fft", [op.operands[0]], types, attributes);
   },
@@ -176,9 +177,10 @@ const dynamicCall: SizedCall = {
     c.vector(count, keys.length);
     return c.op.results.map((_, i) => tensor(c.resultElement(i), c.sizes(count + 1 + i)));
   },
-  refine({ op, b, types, known }) {
+  refine(r) {
+    const { op, b, types } = r;
     const [{ call, keys }, count] = [readFields(WRAPPED_CALL, op), wrappedCount(op)];
-    const values = known(count)?.map((value, i) => [keys[i], value] as const);
+    const values = r.known(count)?.map((value, i) => [keys[i], value] as const);
     const attributes = withConfig({ ...op, attributes: call }, new Map(values));
     return values && b.add(op.name, op.operands.slice(0, count), types, attributes);
   },

@@ -42,7 +42,7 @@ const WAYS = {
     tab.control.startRunning();
     await tab.open.openFiles([{ name: "a.refinery", bytes: new Uint8Array(readFileSync(path)) }]);
     return vi.waitUntil(() => {
-      const { output, failure } = tab.control.useRun.getState();
+      const { output, failure } = tab.runState.useRun.getState();
       return failure[0]?.message ?? (output && toValues([...output.results.values()][0]));
     }, 60_000);
   },

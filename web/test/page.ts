@@ -10,6 +10,7 @@ export * as typed from "../src/inputs/typed.ts";
 export * as arrays from "../src/open/arrays.ts";
 export * as open from "../src/open/open.ts";
 export * as control from "../src/run/control.ts";
+export * as runState from "../src/run/state.ts";
 export * as links from "../src/share/links.ts";
 export * as drafts from "../src/store/drafts.ts";
 export { autosave, derive, store };

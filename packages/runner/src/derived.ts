@@ -38,5 +38,6 @@ export function derivedDocument(
     inputs: Object.fromEntries(inputs),
     original: undefined,
     reference: undefined,
+    played: undefined,
   };
 }

@@ -7,6 +7,10 @@ export { type InputProblem, type Inputs, missingInputs } from "./inputs/inputs.t
 export { fitRank, type Given, matchInputs } from "./inputs/match.ts";
 export { listed, nameLookup, namesakeOf, portIndex } from "./inputs/names.ts";
 export * from "./plan.ts";
+export * from "./play/course.ts";
+export * from "./play/player.ts";
+export * from "./play/spoilt.ts";
+export { canFeed, feedbackOf, inOrder } from "./play/wiring.ts";
 export type { Program } from "./program.ts";
 export * from "./reference.ts";
 export { extentsOf, formatSizes } from "./sizes.ts";

@@ -78,6 +78,26 @@ export interface Feedback {
   readonly argument: string;
 }
 
+/** What a step takes from the step before it, by argument name. */
+export type PlayState = Readonly<Record<string, Tensor>>;
+
+/** The steps that were played under one set of inputs and wiring. */
+export interface Leg {
+  /** The first of them, counting from 1. */
+  readonly from: number;
+  readonly inputs: Document["inputs"];
+  readonly feedback: readonly Feedback[];
+  /** That of step `from`. A first leg needs it unless it starts at 1. */
+  readonly state?: PlayState | undefined;
+}
+
+/** How play mode came to a step. */
+export interface Course {
+  readonly step: number;
+  /** In order, and at least one. */
+  readonly legs: readonly Leg[];
+}
+
 export interface Label {
   readonly description?: string | undefined;
   readonly unit?: string | undefined;
@@ -135,8 +155,12 @@ export interface Document {
   /** The key of the plot in view, and the scalar result that play mode traces. */
   readonly shown?: string | undefined;
   readonly traced?: string | undefined;
-  /** When absent, results go back to the arguments that they resemble. */
+  /** When absent, results go back to the arguments that they are named after. */
   readonly feedback?: readonly Feedback[] | undefined;
+  /** Where neither `feedback` nor the names say, they go back in order, as in format version 1. */
+  readonly wiredInOrder?: boolean | undefined;
+  /** The step that was on screen when the document was shared. Any edit ends it. */
+  readonly played?: Course | undefined;
   /** The controls that a presentation shows, as `dimension.n` or `input.dt`. All when absent. */
   readonly sliders?: readonly string[] | undefined;
   readonly reference?: Reference | undefined;

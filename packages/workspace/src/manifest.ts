@@ -3,7 +3,9 @@ import { type DType, InputError, isDType } from "@refinery/tensor";
 import * as v from "valibot";
 import {
   COLOR_MAPS,
+  type Course,
   type Document,
+  type Leg,
   LINE_STYLES,
   PLOT_KINDS,
   PLOT_PARTS,
@@ -102,6 +104,26 @@ const hints = v.object({
 
 const labels = maybe(record(v.object({ description: maybe(text), unit: maybe(text) })));
 
+const feedback = v.array(v.object({ result: text, argument: text }));
+const step = v.pipe(int, v.minValue(1));
+
+const leg = v.object({
+  from: step,
+  inputs: named(input),
+  feedback,
+  state: maybe(record(v.object({ dtype: array.dtype, file: text }))),
+} satisfies Fields<Leg>);
+
+const course = v.pipe(
+  v.object({ step, legs: v.pipe(v.array(leg), v.minLength(1)) } satisfies Fields<Course>),
+  v.check(({ step, legs }) =>
+    legs.every(
+      ({ from, state }, i) =>
+        from <= step && (i > 0 ? from > legs[i - 1].from : from === 1 || state !== undefined),
+    ),
+  ),
+);
+
 const manifest = v.object({
   title: text,
   authors: maybe(v.array(text)),
@@ -124,7 +146,9 @@ const manifest = v.object({
   plots: named(plot),
   shown: maybe(text),
   traced: maybe(text),
-  feedback: maybe(v.array(v.object({ result: text, argument: text }))),
+  feedback: maybe(feedback),
+  wiredInOrder: maybe(v.boolean()),
+  played: maybe(course),
   sliders: maybe(v.array(text)),
   reference: maybe(
     v.object({
@@ -156,8 +180,8 @@ export function parseManifest(json: string): Manifest {
       `it has format version ${version}, and this release reads up to version ${VERSION}. Update Refinery.`,
     );
   }
-  // Version 2 only adds optional fields, so version 1 needs no migration.
-  return checked(manifest, data);
+  const fields = checked(manifest, data);
+  return version === 1 && !fields.feedback ? { ...fields, wiredInOrder: true } : fields;
 }
 
 function checked<T>(schema: v.GenericSchema<unknown, T>, data: unknown): T {

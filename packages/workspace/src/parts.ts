@@ -32,7 +32,7 @@ function mapValues<A, B>(record: Readonly<Record<string, A>>, change: (value: A)
 
 /** No name that a user chose becomes a path: files are numbered. */
 export function toParts(document: Document, indent = 0): Map<string, Part> {
-  const { source, original, inputs, reference } = document;
+  const { source, original, inputs, reference, played } = document;
   const parts = new Map<string, Part>([[MANIFEST, ""]]);
   const paths = new Map<Part, string>();
   const add = (path: string, part: Part): string => {
@@ -47,6 +47,11 @@ export function toParts(document: Document, indent = 0): Map<string, Part> {
   };
   const extension = /\.[a-z\d]{1,12}$/i.exec(original?.name ?? "")?.[0] ?? "";
   let arrays = 0;
+  const choices = (given: Document["inputs"]) =>
+    mapValues(given, (choice) =>
+      choice.kind === "array" ? { kind: "array", ...array(choice, `data/${arrays++}`) } : choice,
+    );
+  const stateArray = (tensor: Tensor) => array({ name: "", tensor }, `data/${arrays++}`);
   const fields = {
     ...document,
     source: {
@@ -69,9 +74,15 @@ export function toParts(document: Document, indent = 0): Map<string, Part> {
         return { ...array(result, `results/result${i}`), rtol: result.rtol, atol: result.atol };
       }),
     },
-    inputs: mapValues(inputs, (choice) =>
-      choice.kind === "array" ? { kind: "array", ...array(choice, `data/${arrays++}`) } : choice,
-    ),
+    inputs: choices(inputs),
+    played: played && {
+      ...played,
+      legs: played.legs.map((leg) => ({
+        ...leg,
+        inputs: choices(leg.inputs),
+        state: leg.state && mapValues(leg.state, stateArray),
+      })),
+    },
   };
   // Reading it back puts the fields in one order, and shows now that it will open later.
   const manifest = within("The document cannot be saved", () =>
@@ -101,7 +112,11 @@ export function fromParts(files: ReadonlyMap<string, Uint8Array>): Document {
     return { name, tensor };
   };
   const manifest = parseManifest(text(MANIFEST, MAX_MANIFEST_BYTES));
-  const { source, original, inputs, reference } = manifest;
+  const { source, original, inputs, reference, played } = manifest;
+  const choices = (stored: typeof inputs) =>
+    mapValues(stored, (choice): InputChoice =>
+      choice.kind === "array" ? { kind: "array", ...array(choice) } : choice,
+    );
   return {
     ...manifest,
     source: {
@@ -111,9 +126,15 @@ export function fromParts(files: ReadonlyMap<string, Uint8Array>): Document {
       hints: source.hints,
     },
     original: original && { name: original.name, bytes: bytes(original.file) },
-    inputs: mapValues(inputs, (choice): InputChoice =>
-      choice.kind === "array" ? { kind: "array", ...array(choice) } : choice,
-    ),
+    inputs: choices(inputs),
+    played: played && {
+      ...played,
+      legs: played.legs.map((leg) => ({
+        ...leg,
+        inputs: choices(leg.inputs),
+        state: leg.state && mapValues(leg.state, (held) => array({ ...held, name: "" }).tensor),
+      })),
+    },
     reference: reference && {
       ...reference,
       inputs: reference.inputs.map(array),

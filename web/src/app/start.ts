@@ -2,7 +2,8 @@ import { servedFile, startBridge } from "../engine/bridge.ts";
 import { EXAMPLES } from "../gallery/examples.ts";
 import { openExample } from "../gallery/open.ts";
 import { openFiles } from "../open/open.ts";
-import { run, startRunning, stop, useRun } from "../run/control.ts";
+import { run, startRunning, stop } from "../run/control.ts";
+import { useRun } from "../run/state.ts";
 import { reopenLast, startSaving } from "../share/autosave.ts";
 import { loadSharing } from "../share/buttons.tsx";
 import { startDeriving } from "../store/derive.ts";
@@ -36,7 +37,7 @@ function onKeyDown(event: KeyboardEvent): void {
   // In Find and Replace, Enter with these keys is Replace All.
   if (event.target instanceof Element && event.target.closest(".find-widget")) return;
   if (event.key === "Enter") run();
-  else if (event.key === "." && useRun.getState().startedAt !== undefined) stop();
+  else if (event.key === "." && useRun.getState().activity.kind !== "idle") stop();
   else return;
   event.preventDefault();
   event.stopPropagation();

@@ -3,7 +3,7 @@ import { lazy, type ReactNode, useMemo, useState } from "react";
 import type { Figure as PlotFigure } from "../plots/figure.ts";
 import { Plot } from "../plots/Plot.tsx";
 import { ProblemList } from "../problems/ProblemList.tsx";
-import { useRun } from "../run/control.ts";
+import { useRun } from "../run/state.ts";
 import { TAB_BYTES } from "../run/memory.ts";
 import { own } from "../store/document.ts";
 import { setSizes, useStore } from "../store/store.ts";

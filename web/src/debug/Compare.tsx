@@ -8,9 +8,13 @@ import { LineLink } from "../ui/LineLink.tsx";
 import { Select } from "../ui/Select.tsx";
 import { engineLabel } from "../worker/engines.ts";
 import type { Gap, Side } from "./hunts.ts";
-import { type DebugState, inspector, investigate, useDebug } from "./state.ts";
+import { type DebugState, inspect, investigate, useDebug } from "./state.ts";
+import { overallVerdict, verdictOn } from "./verdicts.ts";
 
 type Labels = readonly [string, string];
+
+const figure = ({ spoilt }: Gap, error: number) =>
+  spoilt && error === 0 ? "–" : formatNumber(error, 2);
 
 function Gaps({
   title,
@@ -36,18 +40,14 @@ function Gaps({
         </tr>
       </thead>
       <tbody>
-        {gaps.map(({ name, absolute, relative, tolerance, parted, worst }, i) => (
+        {gaps.map((gap, i) => (
           <tr key={i}>
-            <td className="mono">{name}</td>
-            <td className="number">{formatNumber(absolute, 2)}</td>
-            <td className="number">{formatNumber(relative, 2)}</td>
-            <td className={parted ? "error" : undefined}>
-              {absolute === 0
-                ? "equal"
-                : `${parted ? "over" : "within"} ${formatNumber(tolerance, 2)}`}
-            </td>
-            <td className="mono">{worst?.[0]}</td>
-            <td className="mono">{worst?.[1]}</td>
+            <td className="mono">{gap.name}</td>
+            <td className="number">{figure(gap, gap.absolute)}</td>
+            <td className="number">{figure(gap, gap.relative)}</td>
+            <td className={gap.parted || gap.spoilt ? "error" : undefined}>{verdictOn(gap)}</td>
+            <td className="mono">{gap.worst?.[0]}</td>
+            <td className="mono">{gap.worst?.[1]}</td>
           </tr>
         ))}
       </tbody>
@@ -60,7 +60,7 @@ function Outcome({ results, parting, labels }: NonNullable<DebugState["compared"
   return (
     <div className="fill scroll" tabIndex={0} role="group" aria-label="Comparison">
       <p className="debug-report" role="status">
-        {labels[0]} and {labels[1]} {agree ? "agree on every result." : "differ."}{" "}
+        {labels[0]} and {labels[1]} {overallVerdict(results)}{" "}
         {!agree &&
           !parting &&
           "No op differs once its result is looked at, so the cause is how a compiler fuses them."}
@@ -100,7 +100,7 @@ export function Compare(): ReactNode {
       useDebug.setState({ compared: undefined });
       return {
         compared: {
-          ...(await inspector.call("debug", "compare", sides, tolerance)),
+          ...(await inspect("debug", "compare", sides, tolerance)),
           labels: [a, b],
         },
       };

@@ -1,6 +1,8 @@
 import "./debug.css";
 import type { ComponentType, ReactNode } from "react";
 import { ProblemList } from "../problems/ProblemList.tsx";
+import { useRun } from "../run/state.ts";
+import { formatCount } from "../ui/format.ts";
 import { Compare } from "./Compare.tsx";
 import { FirstNaN } from "./FirstNaN.tsx";
 import { inspector, type Mode, openDebugger, useDebug } from "./state.ts";
@@ -19,6 +21,7 @@ export default function Debug(): ReactNode {
   const failure = useDebug((state) => state.failure);
   const busy = useDebug((state) => state.tasks > 0);
   const fraction = useDebug((state) => state.progress?.fraction);
+  const step = useRun((state) => state.output?.step ?? 1);
   const [, View] = MODES[mode];
   return (
     <section className="pane debug" aria-label="Debugger" aria-busy={busy}>
@@ -34,6 +37,7 @@ export default function Debug(): ReactNode {
           </button>
         ))}
         <span className="spacer" />
+        {step > 1 && <span className="muted">Play is at step {formatCount(step)}</span>}
         {busy && (
           <span className="row late">
             <progress aria-label="Progress" value={fraction} />

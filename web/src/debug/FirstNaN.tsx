@@ -1,8 +1,9 @@
 import { Fragment, type ReactNode, useState } from "react";
+import { formatCount } from "../ui/format.ts";
 import { LineLink } from "../ui/LineLink.tsx";
 import type { Culprit, Hunt } from "./hunts.ts";
 import { Briefs, Glance } from "./parts.tsx";
-import { inspector, investigate, step, useDebug } from "./state.ts";
+import { findNaN, step, useDebug } from "./state.ts";
 
 function Found({ culprit }: { culprit: Culprit }): ReactNode {
   const { stack, name, element, operands, spoilt } = culprit;
@@ -58,9 +59,11 @@ function Found({ culprit }: { culprit: Culprit }): ReactNode {
   );
 }
 
-function Report({ hunt: { culprit, masked } }: { hunt: Hunt }): ReactNode {
+function Report({ hunt: { culprit, masked, course } }: { hunt: Hunt }): ReactNode {
   return (
     <dl className="form debug-report" aria-label="What was found">
+      {course && <dt>Step</dt>}
+      {course && <dd>{formatCount(course.step)} of play mode</dd>}
       {culprit ? (
         <Found culprit={culprit} />
       ) : (
@@ -88,8 +91,7 @@ export function FirstNaN(): ReactNode {
   const busy = useDebug((state) => state.tasks > 0);
   const [nanOnly, setNanOnly] = useState(false);
   const culprit = hunt?.culprit;
-  const find = () =>
-    busy || investigate(async () => ({ hunt: await inspector.call("debug", "findNaN", nanOnly) }));
+  const find = () => busy || findNaN(nanOnly);
   return (
     <div className="fill pane scroll">
       <div className="toolbar">
@@ -104,7 +106,7 @@ export function FirstNaN(): ReactNode {
         </label>
         <span className="spacer" />
         {culprit && culprit.stack.length > 0 && (
-          <button onClick={() => step({ toStep: culprit.step }, true)}>Stop just before it</button>
+          <button onClick={() => step({ toStep: culprit.step }, hunt)}>Stop just before it</button>
         )}
       </div>
       {hunt ? (

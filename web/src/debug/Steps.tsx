@@ -5,11 +5,12 @@ import { Field } from "../ui/Field.tsx";
 import { parseCount } from "../ui/format.ts";
 import { useAnswer } from "../worker/useAnswer.ts";
 import { Briefs, Glance } from "./parts.tsx";
-import { inspector, investigate, setBreak, step, useDebug } from "./state.ts";
+import { doubtAbout, inspector, investigate, setBreak, step, useDebug } from "./state.ts";
 import type { Halt } from "./stepping.ts";
 
 function Breakpoints(): ReactNode {
-  const breaks = useDebug((state) => state.breaks);
+  const state = useDebug();
+  const { breaks } = state;
   function setIteration(line: number, text: string): string | void {
     const iteration = parseCount(text);
     if (iteration === undefined && text.trim())
@@ -23,7 +24,7 @@ function Breakpoints(): ReactNode {
         <p className="muted">Click left of a line's number, or press F9 in the source.</p>
       )}
       {breaks.map(({ line, iteration }) => (
-        <div key={line} className="row">
+        <div key={line} className="row breakpoint-row">
           Line {line}, at iteration
           <Field
             label={`Iteration for line ${line}`}
@@ -37,15 +38,18 @@ function Breakpoints(): ReactNode {
             label={`Remove the breakpoint on line ${line}`}
             onClick={() => setBreak(line, undefined)}
           />
+          <p className="warning">{doubtAbout({ line, iteration }, state)}</p>
         </div>
       ))}
     </section>
   );
 }
 
-function Stack({ halt }: { halt: Halt }): ReactNode {
+function Stack({ halt }: { halt: Halt & { step: number } }): ReactNode {
   const look = (level: number) =>
-    investigate(async () => ({ halt: await inspector.call("debug", "halt", level) }));
+    investigate(async () => ({
+      halt: { ...halt, ...(await inspector.call("debug", "halt", level)) },
+    }));
   const levels = halt.stack.map(({ func, op, range, iteration, origin }, level) => (
     <li key={level}>
       <button
@@ -137,6 +141,7 @@ export function Steps(): ReactNode {
             : halt
               ? "The run has ended"
               : "Runs on the interpreter"}
+          {halt && halt.step > 1 && `, in step ${halt.step}`}
         </span>
       </div>
       <div className="debug-columns">

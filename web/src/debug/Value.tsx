@@ -1,30 +1,36 @@
 import { type ReactNode, useState } from "react";
 import type { Named } from "../editor/worker.ts";
 import { ProblemList } from "../problems/ProblemList.tsx";
+import { useRun } from "../run/state.ts";
 import { useStore } from "../store/store.ts";
 import { LineLink } from "../ui/LineLink.tsx";
 import { Select } from "../ui/Select.tsx";
 import { Slider } from "../ui/Slider.tsx";
 import { useAnswer } from "../worker/useAnswer.ts";
 import { Glance } from "./parts.tsx";
-import { inspector, tracked, useDebug } from "./state.ts";
+import { inspect, tracked, useDebug } from "./state.ts";
 
 function Watch({ named }: { named: Named }): ReactNode {
   const sizing = useStore((state) => state.sizing);
+  const step = useRun(({ output }) => output?.step);
   const [site, setSite] = useState<number>();
   const [iterations, setIterations] = useState<readonly (number | undefined)[]>([]);
   const { value: answer, problems } = useAnswer(
     async () => ({
       sizing,
-      ...(await tracked(inspector.call("debug", "watch", named, site, iterations))),
+      step,
+      ...(await tracked(inspect("debug", "watch", named, site, iterations))),
     }),
-    [sizing, site, iterations],
+    [sizing, step, site, iterations],
   );
   if (problems) return <ProblemList problems={problems.slice(0, 3)} />;
   if (!answer) return <p className="empty">Computing %{named.name}…</p>;
   const { sites, loops, tensor, engine } = answer;
   return (
-    <div className="fill pane results" data-faded={answer.sizing !== sizing}>
+    <div
+      className="fill pane results"
+      data-faded={answer.sizing !== sizing || answer.step !== step}
+    >
       <div className="toolbar">
         {sites.length > 1 ? (
           <Select

@@ -1,6 +1,14 @@
 import { type Editor, monaco } from "../editor/monaco.ts";
 import { useStore } from "../store/store.ts";
-import { type DebugState, openDebugger, step, toggleBreak, useDebug, watchAt } from "./state.ts";
+import {
+  type DebugState,
+  doubtAbout,
+  openDebugger,
+  step,
+  toggleBreak,
+  useDebug,
+  watchAt,
+} from "./state.ts";
 
 const { KeyCode, KeyMod } = monaco;
 
@@ -23,13 +31,20 @@ export function showDebugger(editor: Editor): () => void {
   const marks = editor.createDecorationsCollection();
 
   function draw(state: DebugState, before?: DebugState) {
-    if (state.breaks !== before?.breaks) {
-      const glyph = (iteration?: number) =>
-        `breakpoint${iteration === undefined ? "" : " breakpoint-once"}`;
+    if (state.breaks !== before?.breaks || state.idle !== before.idle) {
       dots.set(
-        state.breaks.map(({ line, iteration }) =>
-          wholeLine(line, { glyphMarginClassName: glyph(iteration) }),
-        ),
+        state.breaks.map((each) => {
+          const doubt = doubtAbout(each, { ...state, halt: undefined });
+          const kind = doubt
+            ? " breakpoint-idle"
+            : each.iteration === undefined
+              ? ""
+              : " breakpoint-once";
+          return wholeLine(each.line, {
+            glyphMarginClassName: `breakpoint${kind}`,
+            glyphMarginHoverMessage: doubt ? { value: doubt } : null,
+          });
+        }),
       );
     }
     if (state.halt === before?.halt && state.watched === before?.watched) return;

@@ -1,8 +1,9 @@
 // Searches over a whole run: for the first NaN, for where two runs part, and for the slow ops.
 import { compareRuns, findNonFinite, type Pair, survey } from "@refinery/engines/debug";
 import { isLoop, type Precision } from "@refinery/ir";
-import { sameItems } from "@refinery/runner";
+import { isSpoilt, lastLeg, own, sameItems, spoilingStep } from "@refinery/runner";
 import { describeElement, formatTensorType, type Tensor, unravel } from "@refinery/tensor";
+import type { Course } from "@refinery/workspace";
 import { labelOf } from "../store/document.ts";
 import { compact } from "../worker/compact.ts";
 import type { EngineChoice } from "../worker/engines.ts";
@@ -29,11 +30,31 @@ export interface Culprit {
 export interface Hunt {
   readonly culprit: Culprit | undefined;
   readonly masked: readonly Spot[];
+  /** Up to the step of play mode in which it was found. Undefined for a plain run. */
+  readonly course: Course | undefined;
 }
 
 const MAX_LISTED = 20;
 
-export async function findNaN(session: Session, nanOnly: boolean): Promise<Hunt> {
+/** In a played run, it follows a bad input back to the step that made it. */
+export async function findNaN(
+  page: Session,
+  nanOnly: boolean,
+  course: Course | undefined,
+): Promise<Hunt> {
+  if (!course) return { ...(await hunt(page, nanOnly)), course };
+  const { inputs, state = {} } = lastLeg(course);
+  const session = page.with({ inputs, state });
+  const found = await hunt(session, nanOnly);
+  const argument = found.culprit?.stack.length === 0 ? found.culprit.name : undefined;
+  const earlier =
+    argument !== undefined &&
+    own(state, argument) &&
+    (await spoilingStep(session, await session.engine(), course, argument, nanOnly, session));
+  return earlier ? findNaN(page, nanOnly, earlier) : { ...found, course };
+}
+
+async function hunt(session: Session, nanOnly: boolean): Promise<Omit<Hunt, "course">> {
   const { analysis, signal, onProgress } = session;
   const { module, inputs } = jobOf(session);
   const options = { ...(await interpreterOptions(session)), signal, onProgress, nanOnly };
@@ -66,6 +87,8 @@ export interface Side {
 
 export interface Gap extends Pick<Pair, "absolute" | "relative" | "tolerance" | "parted"> {
   readonly name: string;
+  /** Whether both sides hold a NaN or an infinity, which says nothing of their agreement there. */
+  readonly spoilt: boolean;
   /** The worst element, as each side has it. */
   readonly worst: readonly [string, string] | undefined;
 }
@@ -82,11 +105,12 @@ export interface Compared {
 
 function gapOf(pair: Pair, name = nameOf(pair.value)): Gap {
   const { absolute, relative, tolerance, parted, element, actual, reference } = pair;
+  const spoilt = isSpoilt(actual) && isSpoilt(reference);
   const worst =
     element < 0
       ? undefined
       : ([describeElement(actual, element), describeElement(reference, element)] as const);
-  return { name, absolute, relative, tolerance, parted, worst };
+  return { name, absolute, relative, tolerance, parted, worst, spoilt };
 }
 
 export async function compare(

@@ -2,6 +2,7 @@
 import type { Engine } from "@refinery/engines";
 import type { InterpreterOptions } from "@refinery/engines/interpreter";
 import type { Module } from "@refinery/ir";
+import { inputsAt } from "@refinery/runner";
 import type { Tensor } from "@refinery/tensor";
 import { checkPorts, TAB_BYTES } from "../run/memory.ts";
 import { type EngineChoice, isBridge } from "../worker/engines.ts";
@@ -10,7 +11,7 @@ import type { Session } from "../worker/session.ts";
 export function jobOf(session: Session): { module: Module; inputs: Tensor[] } {
   const { module } = session.refined();
   checkPorts(session);
-  return { module, inputs: session.inputs.all() };
+  return { module, inputs: inputsAt(session, session.job.state) };
 }
 
 export async function interpreterOptions(session: Session): Promise<InterpreterOptions> {

@@ -2,19 +2,21 @@ import type { Progress } from "@refinery/engines";
 import type { Motion } from "@refinery/engines/debug";
 import { create } from "zustand";
 import type { Named } from "../editor/worker.ts";
-import { sameJob } from "../store/derive.ts";
+import { jobAt, playedOnScreen } from "../run/on-screen.ts";
+import { sameOutcome, useRun } from "../run/state.ts";
 import { flushEdits } from "../store/drafts.ts";
 import { isCancelled, type Problem, problemsOf } from "../store/problem.ts";
 import { attempt, useStore } from "../store/store.ts";
-import { analyst, WorkerClient } from "../worker/client.ts";
+import { analyst, jobOf, WorkerClient } from "../worker/client.ts";
 import type { Compared, Hunt } from "./hunts.ts";
 import type { Halt, LineBreak } from "./stepping.ts";
 
 export type Mode = "value" | "step" | "nan" | "compare";
 
-/** All that describes a run, and so is dropped when a choice changes. */
+/** All that describes a run, and so is dropped when a choice or the step on screen changes. */
 interface Findings {
-  readonly halt: Halt | undefined;
+  /** With the step of play mode that it is in. */
+  readonly halt: (Halt & { readonly step: number }) | undefined;
   readonly hunt: Hunt | undefined;
   readonly compared: (Compared & { readonly labels: readonly [string, string] }) | undefined;
   readonly failure: readonly Problem[];
@@ -24,6 +26,8 @@ export interface DebugState extends Findings {
   readonly mode: Mode;
   readonly watched: Named | undefined;
   readonly breaks: readonly LineBreak[];
+  /** The lines among them that no run comes to. */
+  readonly idle: readonly number[];
   readonly progress: Progress | undefined;
   /** How many tasks are under way. */
   readonly tasks: number;
@@ -36,6 +40,7 @@ export const useDebug = create<DebugState>(() => ({
   mode: "value",
   watched: undefined,
   breaks: [],
+  idle: [],
   progress: undefined,
   tasks: 0,
 }));
@@ -44,16 +49,53 @@ export const useDebug = create<DebugState>(() => ({
 export const inspector = new WorkerClient();
 inspector.onProgress = (progress) => useDebug.setState({ progress });
 
-useStore.subscribe((state, before) => {
-  if (sameJob(state, before)) return;
+/** Asks the inspector about the step on screen. */
+export const inspect: WorkerClient["call"] = async (feature, name, ...args) =>
+  inspector.callOn(jobAt(await playedOnScreen()), feature, name, ...args);
+
+function forget(): void {
   inspector.cancel();
   useDebug.setState(NOTHING);
+}
+
+useRun.subscribe(({ output }, before) => {
+  const [now, earlier] = [output, before.output].map((each) => each?.step ?? 1);
+  if (now !== earlier) forget();
+});
+
+useStore.subscribe((state, before) => {
   const fresh = state.opened !== before.opened;
+  if (!fresh && sameOutcome(jobOf(state), jobOf(before))) return;
+  forget();
   if (fresh) useDebug.setState({ breaks: [] });
   // The watched value is known by its offset in the text.
   if (fresh || state.document.source !== before.document.source)
     useDebug.setState({ watched: undefined });
+  if (state.document.source !== before.document.source) void checkBreaks();
 });
+
+async function checkBreaks(): Promise<void> {
+  const { breaks } = useDebug.getState();
+  if (breaks.length === 0) return;
+  const lines = breaks.map(({ line }) => line);
+  // A module with a fault has no run to speak of, and its fault is shown already.
+  const idle = await analyst.call("debug", "idleLines", lines).catch(() => []);
+  if (useDebug.getState().breaks === breaks) useDebug.setState({ idle });
+}
+
+useDebug.subscribe(({ breaks }, before) => {
+  if (breaks !== before.breaks) void checkBreaks();
+});
+
+/** Why a breakpoint holds no run, if that is known. */
+export function doubtAbout({ line, iteration }: LineBreak, { idle, halt }: DebugState) {
+  if (idle.includes(line)) {
+    return "Nothing on this line runs: it has no op, or only one that is worked out beforehand, is inside a reduction or is never called. Choose another line.";
+  }
+  const isMissed = halt?.stack.length === 0 && halt.missed.includes(line);
+  if (!isMissed) return undefined;
+  return `The run never came to this line${iteration === undefined ? "" : ` at iteration ${iteration}`}.`;
+}
 
 /** Shows that the inspector is at work, with a way to stop it. */
 export async function tracked<Value>(task: Promise<Value>): Promise<Value> {
@@ -80,15 +122,27 @@ export function openDebugger(mode: Mode): void {
   useStore.setState({ resultTab: "debug", half: "model" });
 }
 
-export function step(motion: Motion, restart = false): void {
+/** With `within`, it starts afresh in that course's step, and otherwise in the step on screen. */
+export function step(motion: Motion, within?: Pick<Hunt, "course">): void {
   if (useDebug.getState().tasks > 0) return;
   openDebugger("step");
   investigate(async () => {
     const { halt, breaks } = useDebug.getState();
-    return {
-      halt: await inspector.call("debug", "move", motion, breaks, restart || !halt?.stack.length),
-    };
+    if (halt?.stack.length && !within) {
+      return {
+        halt: { ...halt, ...(await inspector.call("debug", "move", motion, breaks, false)) },
+      };
+    }
+    const course = within ? within.course : await playedOnScreen();
+    const first = await inspector.callOn(jobAt(course), "debug", "move", motion, breaks, true);
+    return { halt: { ...first, step: course?.step ?? 1 } };
   });
+}
+
+export function findNaN(nanOnly: boolean): void {
+  investigate(async () => ({
+    hunt: await inspector.call("debug", "findNaN", nanOnly, await playedOnScreen()),
+  }));
 }
 
 export function watchAt(line: number, column: number): void {

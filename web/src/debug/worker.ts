@@ -1,3 +1,3 @@
 export { compare, findNaN, measure } from "./hunts.ts";
-export { halt, held, move } from "./stepping.ts";
+export { halt, held, idleLines, move } from "./stepping.ts";
 export { watch } from "./watch.ts";

@@ -1,5 +1,5 @@
 import { lazy, type ReactNode, useEffect, useState } from "react";
-import { useRun } from "../run/control.ts";
+import { useRun } from "../run/state.ts";
 
 const SourceEditor = lazy(() => import("./SourceEditor.tsx"));
 

@@ -1,5 +1,5 @@
 // An overlay gives a number to each op, by its offset in the text. A group has the sum of its ops'.
-import { inspector, tracked } from "../debug/state.ts";
+import { inspect, tracked } from "../debug/state.ts";
 import { formatBytes, formatDuration, formatNumber } from "../ui/format.ts";
 import { analyst } from "../worker/client.ts";
 
@@ -26,13 +26,13 @@ export const OVERLAYS = {
   },
   time: {
     label: "measured time",
-    measure: () => tracked(inspector.call("debug", "measure", "ms")),
+    measure: () => tracked(inspect("debug", "measure", "ms")),
     format: formatDuration,
     caption: "Measured on the interpreter, over the whole run.",
   },
   nan: {
     label: "NaN or Inf",
-    measure: () => tracked(inspector.call("debug", "measure", "nonFinite")),
+    measure: () => tracked(inspect("debug", "measure", "nonFinite")),
     format: (amount) => `NaN ×${amount}`,
     caption: "How often each op gave a NaN or an infinity, masked later or not.",
   },

@@ -121,7 +121,7 @@ export function IreeOptions({ address }: { address: BridgeAddress }): ReactNode 
             {fault}
           </p>
         )}
-        <button className="wide" onClick={() => attempt(occupy(() => build(address)))}>
+        <button className="wide" onClick={() => attempt(occupy("Compiling", () => build(address)))}>
           Compile and download .vmfb
         </button>
       </div>

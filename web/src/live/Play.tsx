@@ -1,71 +1,63 @@
 import "./live.css";
+import { canFeed, feedbackOf } from "@refinery/runner";
+import type { Feedback } from "@refinery/workspace";
 import { Pause, Play, RotateCcw, StepForward } from "lucide-react";
-import { type ReactNode, useMemo } from "react";
-import type { Figure } from "../plots/figure.ts";
-import { Plot } from "../plots/Plot.tsx";
-import { pause, play, run, stepOnce, useRun } from "../run/control.ts";
+import { type ComponentType, type ReactNode, useMemo } from "react";
+import { pause, play, reset, stepOnce } from "../run/control.ts";
+import { useRun } from "../run/state.ts";
 import { labelOf } from "../store/document.ts";
-import { edit, useStore } from "../store/store.ts";
+import { useStore } from "../store/store.ts";
 import { IconButton } from "../ui/Button.tsx";
 import { formatCount } from "../ui/format.ts";
-import { Select } from "../ui/Select.tsx";
-import { feedbackOf, sameType } from "./feedback.ts";
 
-/** Absent unless some result could be an argument of the next run. */
-export function PlayBar({ wiring }: { wiring?: ReactNode }): ReactNode {
-  const summary = useStore((state) => state.summary);
-  const chosen = useStore((state) => state.document.feedback);
-  const playing = useRun((state) => state.playing);
-  const step = useRun((state) => state.output?.step ?? 0);
-  const wires = useMemo(() => feedbackOf(chosen, summary), [chosen, summary]);
-  const possible = useMemo(
-    () =>
-      summary?.results.some((result) => summary.arguments.some((port) => sameType(result, port))),
-    [summary],
-  );
-  if (!summary || !possible) return null;
-  const unwired = wires.length === 0;
-  if (unwired && !wiring) return null;
-  return (
-    <div className="row play-bar" role="group" aria-label="Play mode">
-      <button
-        disabled={unwired}
-        title={unwired ? "First choose which results feed which inputs" : undefined}
-        onClick={playing ? pause : () => void play()}
-      >
-        {playing ? <Pause aria-hidden /> : <Play aria-hidden />}
-        {playing ? "Pause" : "Play"}
-      </button>
-      <IconButton icon={StepForward} label="Step" disabled={unwired} onClick={stepOnce} />
-      <IconButton icon={RotateCcw} label="Reset" disabled={unwired} onClick={run} />
-      {wiring}
-      {!unwired && <output aria-live="off">step {formatCount(step)}</output>}
-    </div>
-  );
+export interface WiringProps {
+  readonly wires: readonly Feedback[];
 }
 
-/** A scalar result against the step. */
-export function Trace(): ReactNode {
-  const traces = useRun((state) => state.traces);
-  const chosen = useStore((state) => state.document.traced);
-  const names = [...traces.keys()];
-  const name = chosen !== undefined && traces.has(chosen) ? chosen : names[0];
-  const figure = useMemo((): Figure | undefined => {
-    const y = traces.get(name);
-    if (!y || y.length < 2) return undefined;
-    const x = Float64Array.from(y, (_, i) => i + 1);
-    return { kind: "lines", series: [{ name: labelOf(name), x, y: y.slice(), style: "line" }] };
-  }, [traces, name]);
-  if (!figure) return null;
+/** As in "next → x, v", where a wire between namesakes has the one name. */
+export function describeWires(wires: readonly Feedback[]): string {
+  const each = ({ result, argument }: Feedback) =>
+    labelOf(result) === argument ? argument : `${labelOf(result)} → ${argument}`;
+  return wires.map(each).join(", ");
+}
+
+/** Absent unless some result could be an argument of the next run. */
+export function PlayBar({ Wiring }: { Wiring: ComponentType<WiringProps> | undefined }): ReactNode {
+  const summary = useStore((state) => state.summary);
+  const feedback = useStore((state) => state.document.feedback);
+  const wiredInOrder = useStore((state) => state.document.wiredInOrder);
+  const playing = useRun((state) => state.activity.kind === "playing");
+  const step = useRun((state) => state.output?.step ?? 0);
+  const wires = useMemo(
+    () => feedbackOf({ feedback, wiredInOrder }, summary),
+    [feedback, wiredInOrder, summary],
+  );
+  const possible = useMemo(
+    () => summary?.results.some((result) => summary.arguments.some((a) => canFeed(result, a))),
+    [summary],
+  );
+  const wired = wires.length > 0;
+  if (!possible || !(wired || Wiring || step > 1)) return null;
+  const described = `feeds back ${describeWires(wires)}`;
   return (
-    <div className="trace">
-      <Plot key={name} figure={figure} label={`${labelOf(name)} at each step`} />
-      <Select
-        label="Scalar to trace"
-        value={name}
-        options={names.map((each) => [each, labelOf(each)] as const)}
-        onChange={(traced) => edit(() => ({ traced }))}
-      />
+    <div className="row play-bar" role="group" aria-label="Play mode">
+      {(wired || playing) && (
+        <>
+          <button className="play-button" onClick={playing ? pause : play}>
+            {playing ? <Pause aria-hidden /> : <Play aria-hidden />}
+            {playing ? "Pause" : "Play"}
+          </button>
+          <IconButton icon={StepForward} label="Step" onClick={stepOnce} />
+        </>
+      )}
+      {(wired || step > 1) && <IconButton icon={RotateCcw} label="Reset" onClick={reset} />}
+      {Wiring && <Wiring wires={wires} />}
+      {(wired || step > 1) && <output aria-live="off">step {formatCount(step)}</output>}
+      {wired && Wiring && (
+        <span className="clip muted" title={described}>
+          · {described}
+        </span>
+      )}
     </div>
   );
 }

@@ -1,37 +1,45 @@
 import "../plots/plots.css";
 import "./live.css";
-import { fromValues, writeCsv } from "@refinery/tensor";
-import { Download } from "lucide-react";
-import { type ReactNode, useMemo, useRef, useState } from "react";
+import { listed } from "@refinery/runner";
+import { PLOT_PARTS } from "@refinery/workspace";
+import { type ReactNode, useMemo, useRef } from "react";
 import { useShallow } from "zustand/shallow";
 import type { Figure } from "../plots/figure.ts";
+import { withUnit } from "../plots/labels.ts";
 import { Plot } from "../plots/Plot.tsx";
+import { SaveMenu } from "../plots/SaveMenu.tsx";
+import { tableCsv } from "../plots/table-of.ts";
 import { ProblemList } from "../problems/ProblemList.tsx";
 import { stop } from "../run/control.ts";
-import { sameJob } from "../store/derive.ts";
+import { sameOutcome, useRun, useTask } from "../run/state.ts";
 import { labelOf, type SliderRange } from "../store/document.ts";
 import { attempt, useStore } from "../store/store.ts";
-import { download, downloadPicture } from "../ui/download.ts";
 import { NumberField } from "../ui/Field.tsx";
-import { Menu, MenuItem } from "../ui/Menu.tsx";
 import { Select } from "../ui/Select.tsx";
+import { jobOf } from "../worker/client.ts";
 import { MAX_POINTS } from "./sweep-points.ts";
-import { RUN_TIME, sweep, useSweep, type Variable, variablesOf } from "./sweeping.ts";
+import {
+  type Curve,
+  fillIn,
+  RUN_TIME,
+  seriesOf,
+  settingsOf,
+  sweep,
+  SWEEPING,
+  sweepTable,
+  useSweep,
+} from "./sweeping.ts";
 
-function Form({ variables }: { variables: readonly Variable[] }): ReactNode {
+function Form(settings: NonNullable<ReturnType<typeof settingsOf>>): ReactNode {
+  const { variables, variable, range, count, result, part } = settings;
   const results = useStore((state) => state.summary?.results) ?? [];
-  const running = useSweep((state) => state.running);
-  const [key, setKey] = useState<string>();
-  const [chosenRange, setRange] = useState<SliderRange>();
-  const [chosenResult, setResult] = useState<string>();
-  const [count, setCount] = useState(16);
-  const variable = variables.find((each) => each.key === key) ?? variables[0];
-  const range = chosenRange ?? variable.range;
-  const scalar = results.find(({ shape }) => shape.length === 0) ?? results.at(0);
-  const result = chosenResult ?? (variable.dimension || !scalar ? RUN_TIME : scalar.name);
+  const ranges = useSweep((state) => state.form.ranges);
+  const running = useTask(SWEEPING);
+  const setRange = (changes: Partial<SliderRange>) =>
+    fillIn({ ranges: { ...ranges, [variable.key]: { ...range, ...changes } } });
   const setPoints = (points: number) =>
     Number.isInteger(points) && points >= 2 && points <= MAX_POINTS
-      ? setCount(points)
+      ? fillIn({ count: points })
       : `Choose from 2 to ${MAX_POINTS} points.`;
   return (
     <div className="toolbar sweep-bar">
@@ -39,37 +47,38 @@ function Form({ variables }: { variables: readonly Variable[] }): ReactNode {
         Plot
         <Select
           label="Quantity to plot"
-          value={result}
+          value={result ?? RUN_TIME}
           options={[
             [RUN_TIME, "run time"],
             ...results.map(({ name }) => [name, labelOf(name)] as const),
           ]}
-          onChange={setResult}
+          onChange={(next) => fillIn({ result: next })}
         />
       </label>
+      {part && (
+        <Select
+          label="Part"
+          value={part}
+          options={PLOT_PARTS}
+          onChange={(next) => fillIn({ part: next })}
+        />
+      )}
       <label>
         against
         <Select
           label="Variable to sweep"
           value={variable.key}
           options={variables.map((each) => [each.key, each.name] as const)}
-          onChange={(next) => {
-            setKey(next);
-            setRange(undefined);
-          }}
+          onChange={(key) => fillIn({ key })}
         />
       </label>
       <label>
         from
-        <NumberField
-          label="From"
-          value={range.min}
-          onCommit={(min) => setRange({ ...range, min })}
-        />
+        <NumberField label="From" value={range.min} onCommit={(min) => setRange({ min })} />
       </label>
       <label>
         to
-        <NumberField label="To" value={range.max} onCommit={(max) => setRange({ ...range, max })} />
+        <NumberField label="To" value={range.max} onCommit={(max) => setRange({ max })} />
       </label>
       <label>
         points
@@ -78,70 +87,51 @@ function Form({ variables }: { variables: readonly Variable[] }): ReactNode {
       <label>
         <input
           type="checkbox"
-          checked={range.log === true && range.min > 0}
-          disabled={range.min <= 0}
-          onChange={({ target }) => setRange({ ...range, log: target.checked })}
+          checked={range.log}
+          disabled={range.min <= 0 || range.max <= 0}
+          onChange={({ target }) => setRange({ log: target.checked })}
         />
         log
       </label>
       <span className="spacer" />
-      <button
-        onClick={() =>
-          running
-            ? stop()
-            : attempt(sweep(variable, { ...range, log: range.log && range.min > 0 }, count, result))
-        }
-      >
+      <button onClick={() => (running ? stop() : attempt(sweep()))}>
         {running ? "Stop sweep" : "Start sweep"}
       </button>
     </div>
   );
 }
 
-function Curve(): ReactNode {
-  const { x, y, xLabel, yLabel, log, timed, under } = useSweep();
-  const current = useStore((state) => !under || sameJob(state, under));
+function Measured({ curve }: { curve: Curve }): ReactNode {
+  const { x, count, xLabel, yLabel, yUnit, log, timed, generated } = curve;
+  const current = useStore((state) => sameOutcome(jobOf(state), curve.job));
+  const isPlayed = useRun(({ output }) => (output?.step ?? 1) > 1);
   const holder = useRef<HTMLDivElement>(null);
-  const figure = useMemo(() => {
-    const count = Math.max(0, ...y.map((row) => row.length));
-    const series = Array.from({ length: count }, (_, i) => ({
-      name: count > 1 ? `${yLabel}[${i}]` : yLabel,
-      x,
-      y: y.map((row) => row[i] ?? NaN),
-    }));
-    return { kind: "lines", series } satisfies Figure;
-  }, [x, y, yLabel]);
-  if (x.length === 0) {
-    return (
-      <p className="empty">
-        A sweep runs the model once for each value of a size or a scalar input.
-      </p>
-    );
-  }
-  const saveTable = () => {
-    const columns = [x, ...figure.series.map((series) => series.y)];
-    const rows = x.flatMap((_, row) => columns.map((column) => column[row]));
-    const names = [xLabel, ...figure.series.map(({ name }) => name)];
-    download("sweep.csv", writeCsv(fromValues("f64", [x.length, columns.length], rows), names));
-  };
+  const figure = useMemo((): Figure => ({ kind: "lines", series: seriesOf(curve) }), [curve]);
+  const facts = [
+    `${x.length < count ? `${x.length} of ` : ""}${count} ${count === 1 ? "point" : "points"}`,
+    isPlayed && "each at step 1",
+    !current && "measured before the last change",
+  ];
   return (
     <>
       <div className="toolbar">
         <span className={current ? "muted spacer" : "warning spacer"} role="status">
-          {x.length} {x.length === 1 ? "point" : "points"}
-          {!current && ", measured before the last change"}
+          {facts.filter(Boolean).join(", ")}
+          {generated.length > 0 && ` · generated inputs: ${listed(generated)}`}
         </span>
-        <Menu label="Download the sweep" icon={Download}>
-          <MenuItem run={() => downloadPicture("sweep", holder.current)}>Picture (.png)</MenuItem>
-          <MenuItem run={saveTable}>Table (.csv)</MenuItem>
-        </Menu>
+        <SaveMenu
+          label="the sweep"
+          file={current ? "sweep" : "earlier-sweep"}
+          holder={holder}
+          csv={() => tableCsv(sweepTable(curve))}
+        />
       </div>
       <div className="fill" ref={holder}>
         <Plot
           figure={figure}
           label={`${yLabel} against ${xLabel}`}
           xLabel={xLabel}
-          yLabel={yLabel}
+          yLabel={withUnit(yLabel, yUnit)}
           logX={log}
           logY={log && timed}
         />
@@ -151,19 +141,25 @@ function Curve(): ReactNode {
 }
 
 export default function Sweep(): ReactNode {
-  const state = useStore(
-    useShallow(({ summary, sizing, document, opened }) => ({ summary, sizing, document, opened })),
+  const model = useStore(
+    useShallow(({ summary, sizing, document }) => ({ summary, sizing, document })),
   );
-  const failure = useSweep((sweeping) => sweeping.failure);
-  const variables = variablesOf(state);
-  if (variables.length === 0) {
+  const { form, curve, failure } = useSweep();
+  const settings = settingsOf(form, model);
+  if (!settings) {
     return <p className="empty">This model has no dimension or scalar input to sweep.</p>;
   }
   return (
     <div className="pane">
-      <Form key={state.opened} variables={variables} />
+      <Form {...settings} />
       <ProblemList problems={failure.slice(0, 2)} />
-      <Curve />
+      {curve?.x.length ? (
+        <Measured curve={curve} />
+      ) : (
+        <p className="empty">
+          A sweep runs the model once for each value of a size or a scalar input.
+        </p>
+      )}
     </div>
   );
 }

@@ -1,30 +1,33 @@
-import { Cable } from "lucide-react";
+import { canFeed, inOrder } from "@refinery/runner";
+import { Cable, Play } from "lucide-react";
 import type { ReactNode } from "react";
 import { labelOf } from "../store/document.ts";
 import { edit, useStore } from "../store/store.ts";
 import { IconButton } from "../ui/Button.tsx";
 import { Popover } from "../ui/Popover.tsx";
 import { Select } from "../ui/Select.tsx";
-import { feedbackOf, sameType } from "./feedback.ts";
+import { describeWires, type WiringProps } from "./Play.tsx";
 
-function Wires(): ReactNode {
+function Wires({ wires }: WiringProps): ReactNode {
   const summary = useStore((state) => state.summary);
-  const wires = feedbackOf(
-    useStore((state) => state.document.feedback),
-    summary,
-  );
   if (!summary) return null;
   function connect(argument: string, result: string) {
     const others = wires.filter((wire) => wire.argument !== argument);
     edit(() => ({ feedback: result ? [...others, { result, argument }] : others }));
   }
+  const ordered = inOrder(summary);
   return (
     <>
       <h2>At each step</h2>
+      {wires.length === 0 && (
+        <p className="muted">
+          Play runs the model again and again. Choose which results it feeds back.
+        </p>
+      )}
       <div className="form">
         {summary.arguments.slice(0, 200).map((port) => {
-          const sources = summary.results.filter((result) => sameType(result, port));
-          if (sources.length === 0 || port.contents) return null;
+          const sources = summary.results.filter((result) => canFeed(result, port));
+          if (sources.length === 0) return null;
           return (
             <label key={port.name}>
               <span className="mono">{port.name}</span>
@@ -43,17 +46,34 @@ function Wires(): ReactNode {
           );
         })}
       </div>
+      {wires.length === 0 && ordered.length > 0 && (
+        <button onClick={() => edit(() => ({ feedback: ordered }))}>
+          <span className="clip">In order: {describeWires(ordered)}</span>
+        </button>
+      )}
     </>
   );
 }
 
-export function Wiring(): ReactNode {
+/** Until something is wired, it stands in for the Play button and asks. */
+export function Wiring({ wires }: WiringProps): ReactNode {
+  const isWired = wires.length > 0;
+  const label = "Choose which results feed which inputs";
   return (
     <Popover
       label="Wiring"
-      trigger={<IconButton icon={Cable} label="Choose which results feed which inputs" />}
+      trigger={
+        isWired ? (
+          <IconButton icon={Cable} label={label} />
+        ) : (
+          <button title={label}>
+            <Play aria-hidden />
+            Play…
+          </button>
+        )
+      }
     >
-      <Wires />
+      <Wires wires={wires} />
     </Popover>
   );
 }

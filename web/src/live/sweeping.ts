@@ -1,15 +1,18 @@
 import { choiceOf } from "@refinery/runner";
-import { isInteger } from "@refinery/tensor";
+import { isComplex, isInteger } from "@refinery/tensor";
 import { create } from "zustand";
 import { constraintsOn, snap } from "../dimensions/snap.ts";
 import { hasSlider, usualRange } from "../inputs/range.ts";
-import { occupy, useRun } from "../run/control.ts";
-import { sameJob } from "../store/derive.ts";
-import { labelOf, type SliderRange } from "../store/document.ts";
+import { partLabel, unitOf, withUnit } from "../plots/labels.ts";
+import type { Table } from "../plots/table-of.ts";
+import type { Part } from "../plots/view.ts";
+import { occupy } from "../run/control.ts";
+import { settled } from "../store/derive.ts";
+import { dimensionKey, inputKey, labelOf, type SliderRange } from "../store/document.ts";
 import { isCancelled, type Problem, problemsOf } from "../store/problem.ts";
 import { type State, useStore } from "../store/store.ts";
 import { parseNumber } from "../ui/format.ts";
-import { runner } from "../worker/client.ts";
+import type { Job } from "../worker/session.ts";
 import { sweepPoints } from "./sweep-points.ts";
 
 /** A dimension or a scalar input. */
@@ -21,11 +24,9 @@ export interface Variable {
   readonly range: SliderRange;
 }
 
-export function variablesOf({
-  summary,
-  sizing,
-  document,
-}: Pick<State, "summary" | "sizing" | "document">): Variable[] {
+type Model = Pick<State, "summary" | "sizing" | "document">;
+
+function variablesOf({ summary, sizing, document }: Model): Variable[] {
   if (!summary || !sizing) return [];
   const scalars = summary.arguments.flatMap((port, index) => {
     const { name, dtype } = port;
@@ -33,7 +34,7 @@ export function variablesOf({
     if (port.shape.length > 0 || port.contents || !hasSlider(dtype) || choice.kind !== "value")
       return [];
     const range = choice.range ?? usualRange(dtype, parseNumber(choice.text) ?? 0);
-    return [{ key: `input ${name}`, name, dimension: false, whole: isInteger(dtype), range }];
+    return [{ key: inputKey(name), name, dimension: false, whole: isInteger(dtype), range }];
   });
   const dimensions = summary.dimensions.map(({ name, min, max }) => {
     const size = Math.max(sizing.sizes[name] ?? 1, 8);
@@ -42,90 +43,139 @@ export function variablesOf({
       max: Math.min(max, 2 * size),
       log: true,
     };
-    return { key: `dimension ${name}`, name, dimension: true, whole: true, range };
+    return { key: dimensionKey(name), name, dimension: true, whole: true, range };
   });
   return [...dimensions, ...scalars];
 }
 
 export const RUN_TIME = "";
 
-export interface SweepState {
-  /** The choices that the curve was measured under. */
-  readonly under: State | undefined;
+/** What the user has filled in. It lasts for as long as the model is open. */
+export interface Form {
+  readonly key?: string;
+  /** By the variable's key. */
+  readonly ranges?: Readonly<Record<string, SliderRange>>;
+  readonly result?: string;
+  readonly part?: Part;
+  readonly count?: number;
+}
+
+export interface Curve {
+  /** The choices that it was measured under. */
+  readonly job: Job;
   readonly xLabel: string;
   readonly yLabel: string;
+  readonly yUnit: string | undefined;
   readonly log: boolean;
   readonly timed: boolean;
+  /** The names of the inputs that were made up. */
+  readonly generated: readonly string[];
+  /** How many points were asked for. */
+  readonly count: number;
   readonly x: readonly number[];
   /** At each point, one value per curve. */
   readonly y: readonly (readonly number[])[];
-  readonly running: boolean;
+}
+
+export interface SweepState {
+  readonly form: Form;
+  readonly curve: Curve | undefined;
   readonly failure: readonly Problem[];
 }
 
-const IDLE: SweepState = {
-  under: undefined,
-  xLabel: "",
-  yLabel: "",
-  log: false,
-  timed: false,
-  x: [],
-  y: [],
-  running: false,
-  failure: [],
-};
-
-export const useSweep = create<SweepState>(() => IDLE);
+export const useSweep = create<SweepState>(() => ({ form: {}, curve: undefined, failure: [] }));
 
 useStore.subscribe((state, before) => {
-  if (state.opened !== before.opened) useSweep.setState(IDLE);
+  if (state.opened !== before.opened) useSweep.setState(useSweep.getInitialState());
 });
 
-/** Runs the model once per point, and records a result or, for `RUN_TIME`, how long it took. */
-export async function sweep(variable: Variable, range: SliderRange, count: number, result: string) {
-  const { name, dimension, whole } = variable;
-  const timed = result === RUN_TIME;
-  await occupy(async () => {
-    const under = useStore.getState();
-    const { summary, sizing } = under;
+export function fillIn(changes: Form): void {
+  useSweep.setState(({ form }) => ({ form: { ...form, ...changes } }));
+}
+
+/** The form with a default wherever it is empty or no longer fits. Undefined with nothing to sweep. */
+export function settingsOf(form: Form, model: Model) {
+  const variables = variablesOf(model);
+  const results = model.summary?.results ?? [];
+  const variable = variables.find(({ key }) => key === form.key) ?? variables.at(0);
+  if (!variable) return undefined;
+  const usual = results.find(({ shape }) => shape.length === 0) ?? results.at(0);
+  const chosen = results.find(({ name }) => name === form.result);
+  const isTimed = form.result === RUN_TIME || (!chosen && variable.dimension);
+  const result = isTimed ? undefined : (chosen ?? usual);
+  const { min, max, log = false } = form.ranges?.[variable.key] ?? variable.range;
+  return {
+    variables,
+    variable,
+    range: { min, max, log: log && min > 0 && max > 0 },
+    count: form.count ?? 16,
+    result: result?.name,
+    part: result && isComplex(result.dtype) ? (form.part ?? "magnitude") : undefined,
+  };
+}
+
+export function seriesOf({ x, y, yLabel }: Curve) {
+  const count = Math.max(0, ...y.map((row) => row.length));
+  return Array.from({ length: count }, (_, i) => ({
+    name: count > 1 ? `${yLabel}[${i}]` : yLabel,
+    x,
+    y: y.map((row) => row[i] ?? NaN),
+  }));
+}
+
+export function sweepTable(curve: Curve): Table {
+  const columns = seriesOf(curve).map(({ name, y }) => [withUnit(name, curve.yUnit), y] as const);
+  return [[curve.xLabel, curve.x], ...columns];
+}
+
+export const SWEEPING = "Sweeping";
+
+/** Runs the model once per point of the form, and records a result or how long it took. */
+export function sweep(): Promise<void> {
+  return occupy(SWEEPING, async ({ job, call, signal, progress }) => {
+    await settled();
+    const state = useStore.getState();
+    const settings = settingsOf(useSweep.getState().form, state);
+    if (!settings || signal.aborted) return;
+    const { variable, range, count, result, part } = settings;
+    const { key, name, dimension, whole } = variable;
+    const { summary, sizing, document } = state;
     const constraints = constraintsOn(summary?.constraints ?? [], name);
     const allowed = (size: number) => snap(constraints, sizing?.sizes ?? {}, name, size, 0);
     const wanted = sweepPoints(range, count, whole);
     const points = dimension ? [...new Set(wanted.map(allowed))] : wanted;
-    const yLabel = timed ? "run time (ms)" : labelOf(result);
-    useSweep.setState({
-      ...IDLE,
-      under,
-      xLabel: name,
-      yLabel,
-      log: range.log ?? false,
-      timed,
-      running: true,
-    });
-    const mine = () => useSweep.getState().under === under;
+    const quantity = result === undefined ? "run time" : partLabel(labelOf(result), part);
+    let curve: Curve = {
+      job,
+      xLabel: withUnit(name, unitOf(document.labels, key)),
+      yLabel: quantity,
+      yUnit: result === undefined ? "ms" : unitOf(document.labels, result, part),
+      log: range.log,
+      timed: result === undefined,
+      generated: [],
+      count: points.length,
+      x: [],
+      y: [],
+    };
+    useSweep.setState({ curve, failure: [] });
     try {
       for (const [done, value] of points.entries()) {
-        // A curve from two different models would mean nothing.
-        if (!sameJob(under, useStore.getState())) break;
+        progress(done / points.length);
         const changes = dimension
           ? { sizes: { [name]: value }, inputs: {} }
           : { sizes: {}, inputs: { [name]: { kind: "value", text: String(value) } as const } };
-        const { values, mean } = await runner.call(
-          "run",
-          "sample",
-          changes,
-          timed ? undefined : result,
-        );
-        useRun.setState({ progress: { stage: "Sweeping", fraction: (done + 1) / points.length } });
-        useSweep.setState(({ x, y }) => ({
-          x: [...x, value],
-          y: [...y, values],
-          ...(mean && { yLabel: `mean of ${yLabel}` }),
-        }));
+        const { values, mean, generated } = await call("run", "sample", changes, result, part);
+        curve = {
+          ...curve,
+          generated,
+          yLabel: mean ? `mean of ${quantity}` : quantity,
+          x: [...curve.x, value],
+          y: [...curve.y, values],
+        };
+        if (!signal.aborted) useSweep.setState({ curve });
       }
     } catch (error) {
       if (!isCancelled(error)) useSweep.setState({ failure: problemsOf(error) });
     }
-    if (mine()) useSweep.setState({ running: false });
   });
 }

@@ -72,7 +72,8 @@ export function Plot({ figure, label, caveat, ...style }: Props): ReactNode {
   const [reading, setReading] = useState<Reading>();
   const [drag, setDrag] = useState<{ from: Point; to: Point }>();
   const turns = figure.kind === "scatter3d";
-  const { xLabel, yLabel, logX, logY, colorMap, limits } = style;
+  const { logX, logY, limits } = style;
+  const settings = JSON.stringify(style);
 
   useEffect(() => setCamera(HOME), [figure.kind, logX, logY]);
   useEffect(() => {
@@ -88,14 +89,14 @@ export function Plot({ figure, label, caveat, ...style }: Props): ReactNode {
       context.font = `11px ${getComputedStyle(context.canvas).fontFamily}`;
       const surface = { context, width, height, pixelRatio, dark };
       const usable = logY && limits && limits[0] <= 0 ? undefined : limits;
-      const current = { xLabel, yLabel, logX, logY, colorMap, limits: usable };
+      const current = { ...style, limits: usable };
       drawing.current = draw(surface, figure, current, camera);
       context.canvas.dataset.drawn = figure.kind;
       setRemark(drawing.current.remark);
       setReading(pointer.current && drawing.current.probe(...pointer.current));
     });
     return () => cancelAnimationFrame(frame);
-  }, [figure, xLabel, yLabel, logX, logY, colorMap, limits, camera, width, height, dark]);
+  }, [figure, settings, camera, width, height, dark]);
 
   const point = (at: Point | undefined) => {
     pointer.current = at;

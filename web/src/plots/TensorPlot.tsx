@@ -1,19 +1,11 @@
-import { elementCount, type Tensor } from "@refinery/tensor";
+import { elementCount } from "@refinery/tensor";
 import { type ReactNode, type Ref, useMemo } from "react";
 import { labelOf } from "../store/document.ts";
 import { Slider } from "../ui/Slider.tsx";
 import { Plot } from "./Plot.tsx";
+import { figureOf, MAX_SERIES, styleOf, type Subject } from "./subject.ts";
 import { Table } from "./Table.tsx";
-import {
-  colorMapOf,
-  figureOf,
-  inView,
-  MAX_SERIES,
-  type PlotChoice,
-  resolveView,
-  type View,
-  type ViewKind,
-} from "./view.ts";
+import { inView, type PlotChoice, resolveView, type View, type ViewKind } from "./view.ts";
 
 export const KIND_LABELS: Readonly<Record<ViewKind, string>> = {
   lines: "Lines",
@@ -24,17 +16,15 @@ export const KIND_LABELS: Readonly<Record<ViewKind, string>> = {
   scatter3d: "3-D scatter",
   table: "Table",
 };
-const NONE = new Map<string, Tensor>();
 
-export interface ViewProps {
-  readonly name: string;
-  readonly tensor: Tensor;
-  readonly choice: PlotChoice;
+export interface ViewProps extends Omit<Subject, "view"> {
   readonly onChange: (choice: PlotChoice) => void;
-  /** The tensors that `choice` draws with this one. */
-  readonly others?: ReadonlyMap<string, Tensor> | undefined;
-  /** The shapes of those that it could. */
+  /** The shapes of the tensors that `choice` could draw with this one. */
   readonly candidates?: readonly (readonly [name: string, shape: readonly number[]])[] | undefined;
+  /** The step of play mode that it is from. */
+  readonly step?: number | undefined;
+  /** Why it cannot be saved now. */
+  readonly refusal?: string | undefined;
   /** The start of the toolbar. */
   readonly children?: ReactNode;
 }
@@ -71,14 +61,14 @@ function Slices({
 
 /** A tensor as a plot or a table, with a slider for each axis that is sliced away. */
 export function TensorPlot(props: ViewProps & { ref?: Ref<HTMLDivElement> }): ReactNode {
-  const { name, tensor, choice, onChange, others = NONE, ref } = props;
+  const { name, tensor, choice, onChange, others, labels, ref } = props;
   const label = labelOf(name);
   const { shape } = tensor;
   const empty = elementCount(shape) === 0;
   const view = useMemo(() => resolveView(tensor, choice), [tensor, choice]);
   const figure = useMemo(
-    () => (empty ? undefined : figureOf(label, tensor, view, choice, others)),
-    [empty, label, tensor, view, choice, others],
+    () => figureOf({ name, tensor, view, choice, others, labels }),
+    [name, tensor, view, choice, others, labels],
   );
   const { kind } = view;
   const change = (changes: PlotChoice) => onChange({ ...choice, ...changes });
@@ -97,15 +87,7 @@ export function TensorPlot(props: ViewProps & { ref?: Ref<HTMLDivElement> }): Re
             caveat={
               lineCount > MAX_SERIES ? `The first ${MAX_SERIES} of ${lineCount} lines` : undefined
             }
-            xLabel={
-              choice.xLabel ??
-              (kind === "lines" && choice.x && others.has(choice.x) ? labelOf(choice.x) : undefined)
-            }
-            yLabel={choice.yLabel}
-            logX={choice.logX}
-            logY={choice.logY}
-            limits={choice.limits}
-            colorMap={colorMapOf(tensor, view, choice)}
+            {...styleOf({ ...props, view })}
           />
         ) : (
           <Table tensor={inView(tensor, view)} label={`Values of ${label}`} />

@@ -1,23 +1,24 @@
 import "./plots.css";
-import { elementCount, isComplex, writeCsv, writeNpy } from "@refinery/tensor";
-import { Download, SlidersHorizontal } from "lucide-react";
+import { elementCount, isComplex, writeNpy } from "@refinery/tensor";
+import { PLOT_PARTS } from "@refinery/workspace";
+import { SlidersHorizontal } from "lucide-react";
 import { type ReactNode, useMemo, useRef } from "react";
 import { labelOf } from "../store/document.ts";
 import { IconButton } from "../ui/Button.tsx";
-import { download, downloadPicture } from "../ui/download.ts";
-import { Menu, MenuItem } from "../ui/Menu.tsx";
+import { download } from "../ui/download.ts";
+import { MenuItem } from "../ui/Menu.tsx";
 import { Popover } from "../ui/Popover.tsx";
 import { Select } from "../ui/Select.tsx";
 import { PlotOptions } from "./PlotOptions.tsx";
+import { SaveMenu } from "./SaveMenu.tsx";
 import { Statistics } from "./Statistics.tsx";
+import { plotCsv } from "./table-of.ts";
 import { KIND_LABELS, TensorPlot, type ViewProps } from "./TensorPlot.tsx";
-import { inView, kindsFor, type Part, type PlotChoice, resolveView } from "./view.ts";
-
-const PARTS: readonly Part[] = ["magnitude", "phase", "real", "imaginary"];
+import { kindsFor, type PlotChoice, resolveView } from "./view.ts";
 
 /** Any tensor, as a plot or a table, with its settings, statistics and downloads. */
 export function TensorView(props: ViewProps): ReactNode {
-  const { name, tensor, choice, onChange, candidates = [], children } = props;
+  const { name, tensor, choice, onChange, candidates = [], step = 1, refusal, children } = props;
   const label = labelOf(name);
   const { shape, dtype } = tensor;
   const empty = elementCount(shape) === 0;
@@ -35,7 +36,7 @@ export function TensorView(props: ViewProps): ReactNode {
     </button>
   );
   const hasAxes = kind === "lines" || kind === "histogram" || kind === "scatter";
-  const flat = shape.length <= 2;
+  const file = step > 1 ? `${label}.step${step}` : label;
 
   return (
     <div className="tensor-view">
@@ -59,7 +60,7 @@ export function TensorView(props: ViewProps): ReactNode {
           <Select
             label="Part"
             value={view.part}
-            options={PARTS}
+            options={PLOT_PARTS}
             onChange={(part) => change({ part, limits: undefined })}
           />
         )}
@@ -81,26 +82,22 @@ export function TensorView(props: ViewProps): ReactNode {
             />
           </Popover>
         )}
-        <Menu label={`Download ${label}`} icon={Download}>
+        <SaveMenu
+          label={label}
+          file={file}
+          holder={empty || kind === "table" ? undefined : body}
+          refusal={refusal}
+          csv={() => plotCsv({ ...props, view })}
+          csvDetail={`The numbers that the ${kind === "table" ? kind : "plot"} shows`}
+        >
           <MenuItem
-            disabled={empty || kind === "table"}
-            run={() => downloadPicture(label, body.current)}
+            disabled={!!refusal}
+            detail="All of it"
+            run={() => download(`${file}.npy`, writeNpy(tensor))}
           >
-            Picture (.png)
+            Array (.npy)
           </MenuItem>
-          <MenuItem
-            detail={flat ? undefined : "The slice that the table shows"}
-            run={() => {
-              const table = flat
-                ? tensor
-                : inView(tensor, resolveView(tensor, { ...choice, kind: "table" }));
-              download(`${label}.csv`, writeCsv(table));
-            }}
-          >
-            Table (.csv)
-          </MenuItem>
-          <MenuItem run={() => download(`${label}.npy`, writeNpy(tensor))}>Array (.npy)</MenuItem>
-        </Menu>
+        </SaveMenu>
       </div>
       <TensorPlot {...props} ref={body} />
       <Statistics tensor={tensor} />

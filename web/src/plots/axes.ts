@@ -95,14 +95,20 @@ export function drawAxes(surface: Surface, x: Axis, y: Axis, layout: Layout = {}
   mark(colors.axis, left - 1, top, 1, height + 1);
   mark(colors.axis, left, top + height, width, 1);
   if (x.label) context.fillText(x.label, left + width / 2, top + height + 30);
-  if (y.label) {
-    context.save();
-    context.translate(left - gutter - 3, top + height / 2);
-    context.rotate(-Math.PI / 2);
-    context.fillText(y.label, 0, 0);
-    context.restore();
-  }
+  if (y.label) upright(surface, y.label, left - gutter - 3, frame);
   return frame;
+}
+
+/** Writes upwards, level with the middle of the box. */
+export function upright(surface: Surface, text: string, x: number, box: Box): void {
+  const { context } = surface;
+  const middle = box.top + box.height / 2;
+  context.save();
+  context.translate(x, middle);
+  context.rotate(-Math.PI / 2);
+  context.textAlign = "center";
+  context.fillText(text, 0, 0, 2 * Math.min(middle, surface.height - middle));
+  context.restore();
 }
 
 export function clipped({ context }: Surface, box: Box, draw: () => void): void {
@@ -126,18 +132,35 @@ export function blit({ context }: Surface, image: ImageData, box: Box): void {
   context.drawImage(canvas, box.left, box.top, box.width, box.height);
 }
 
-/** Says how many values the picture cannot place. */
-export function remarkOn(
-  arrays: readonly ArrayLike<number>[],
-  log: boolean | undefined,
-  treatment: string,
-): string | undefined {
+interface Coordinate {
+  readonly at: (i: number) => number;
+  readonly log?: boolean | undefined;
+}
+
+export interface Points {
+  readonly count: number;
+  readonly coordinates: readonly Coordinate[];
+}
+
+export function valuesAsPoints(values: ArrayLike<number>, log: boolean | undefined): Points[] {
+  return [{ count: values.length, coordinates: [{ at: (i) => values[i], log }] }];
+}
+
+/** Says how many points the picture cannot place. */
+export function remarkOn(sets: readonly Points[], treatment: string): string | undefined {
   let notFinite = 0;
   let notPositive = 0;
-  for (const values of arrays) {
-    for (let i = 0; i < values.length; i++) {
-      if (!Number.isFinite(values[i])) notFinite++;
-      else if (log && values[i] <= 0) notPositive++;
+  for (const { count, coordinates } of sets) {
+    for (let i = 0; i < count; i++) {
+      let isFinite = true;
+      let isPlaced = true;
+      for (const { at, log } of coordinates) {
+        const value = at(i);
+        isFinite &&= Number.isFinite(value);
+        isPlaced &&= !log || value > 0;
+      }
+      if (!isFinite) notFinite++;
+      else if (!isPlaced) notPositive++;
     }
   }
   const parts = [

@@ -29,6 +29,10 @@ export type Interval = readonly [number, number];
 export interface Style {
   readonly xLabel?: string | undefined;
   readonly yLabel?: string | undefined;
+  /** Beside a colour bar, or the unit of all three axes in space. */
+  readonly valueLabel?: string | undefined;
+  /** The horizontal axis counts things. */
+  readonly wholeX?: boolean | undefined;
   readonly logX?: boolean | undefined;
   /** The vertical axis, or the colour of a heatmap. */
   readonly logY?: boolean | undefined;

@@ -1,5 +1,5 @@
 import { formatNumber } from "../ui/format.ts";
-import { blit, type Box, contains, drawAxes, remarkOn } from "./axes.ts";
+import { blit, type Box, contains, drawAxes, remarkOn, upright, valuesAsPoints } from "./axes.ts";
 import { colorTable, NOT_FINITE, palette, type Rgb, toRgb } from "./colors.ts";
 import type { Camera, Drawing, Grid, Interval, Style, Surface } from "./figure.ts";
 import { extent, Scale, ticksOf, widen } from "./scale.ts";
@@ -79,7 +79,10 @@ export function drawHeatmap(surface: Surface, grid: Grid, style: Style, camera: 
     surface,
     { domain: [columns[0] - 0.5, columns[0] + columns[1] - 0.5], label: style.xLabel, whole: true },
     { domain: [rows[0] + rows[1] - 0.5, rows[0] - 0.5], label: style.yLabel, whole: true },
-    { right: channels === 1 ? 84 : 18, aspect: aspect >= 0.4 && aspect <= 4 ? aspect : undefined },
+    {
+      right: channels > 1 ? 18 : style.valueLabel ? 100 : 84,
+      aspect: aspect >= 0.4 && aspect <= 4 ? aspect : undefined,
+    },
   );
   const log = channels === 1 && (style.logY ?? false);
   const range = colorRange(grid, style, log);
@@ -117,9 +120,12 @@ export function drawHeatmap(surface: Surface, grid: Grid, style: Style, camera: 
     surface.context.fillRect(x - 2, y - 2, 4, 4);
   }
   if (channels === 1) drawColorBar(surface, frame, table, range, log);
+  if (channels === 1 && style.valueLabel) {
+    upright(surface, style.valueLabel, frame.left + frame.width + 88, frame);
+  }
 
   return {
-    remark: remarkOn([grid.values], log, "shown in magenta"),
+    remark: remarkOn(valuesAsPoints(grid.values, log), "shown in magenta"),
     invert: (x, y) => [frame.x.invert(x), frame.y.invert(y)],
     probe(x, y) {
       if (!contains(frame, x, y)) return undefined;

@@ -1,5 +1,5 @@
 import { formatNumber } from "../ui/format.ts";
-import { clipped, contains, drawAxes, remarkOn } from "./axes.ts";
+import { clipped, contains, drawAxes, remarkOn, valuesAsPoints } from "./axes.ts";
 import { seriesColor } from "./colors.ts";
 import type { Camera, Drawing, Interval, Style, Surface } from "./figure.ts";
 import { extent, Scale, widen } from "./scale.ts";
@@ -65,7 +65,7 @@ export function drawHistogram(
     });
   });
   return {
-    remark: remarkOn([values], logX, "not counted"),
+    remark: remarkOn(valuesAsPoints(values, logX), "not counted"),
     invert: (x, y) => [frame.x.invert(x), frame.y.invert(y)],
     probe(x, y) {
       const value = frame.x.invert(x);

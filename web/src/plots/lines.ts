@@ -1,5 +1,5 @@
 import { formatNumber } from "../ui/format.ts";
-import { clipped, contains, drawAxes, remarkOn } from "./axes.ts";
+import { clipped, contains, drawAxes, type Points, remarkOn } from "./axes.ts";
 import { NOT_FINITE, palette, seriesColor } from "./colors.ts";
 import type { Camera, Drawing, Interval, Series, Style, Surface } from "./figure.ts";
 import { drawDots, drawPath, nearest } from "./marks.ts";
@@ -19,6 +19,16 @@ function drawLegend(surface: Surface, series: readonly Series[], left: number): 
   });
 }
 
+export function linePoints(series: readonly Series[], { logX, logY }: Style): Points[] {
+  return series.map(({ x, y }) => ({
+    count: y.length,
+    coordinates: [
+      { at: (i) => (x ? x[i] : i), log: logX },
+      { at: (i) => y[i], log: logY },
+    ],
+  }));
+}
+
 export function drawLines(
   surface: Surface,
   series: readonly Series[],
@@ -36,7 +46,7 @@ export function drawLines(
       domain: camera.window?.x ?? widen(union(series.map(across)), logX, 0.01),
       log: logX,
       label: style.xLabel,
-      whole: series.every(({ x }) => !x),
+      whole: style.wholeX ?? series.every(({ x }) => !x),
     },
     {
       domain:
@@ -74,11 +84,7 @@ export function drawLines(
   });
 
   return {
-    remark: remarkOn(
-      series.map(({ y }) => y),
-      logY,
-      "marked in magenta",
-    ),
+    remark: remarkOn(linePoints(series, style), "marked in magenta"),
     invert: (x, y) => [frame.x.invert(x), frame.y.invert(y)],
     probe(atX, atY) {
       if (!contains(frame, atX, atY)) return undefined;

@@ -1,7 +1,8 @@
 import { formatNumber } from "../ui/format.ts";
-import { type Box, clipped, drawAxes, remarkOn } from "./axes.ts";
+import { type Box, clipped, drawAxes, type Points, remarkOn } from "./axes.ts";
 import { palette, seriesColor } from "./colors.ts";
 import type { Camera, Drawing, Grid, Interval, Style, Surface } from "./figure.ts";
+import { withUnit } from "./labels.ts";
 import { drawDots, drawPath, nearest, type Pixels } from "./marks.ts";
 import { extent, Scale, ticksOf, widen } from "./scale.ts";
 
@@ -11,6 +12,16 @@ const MAX_SEGMENTS = 60_000;
 function allocate({ shape, values }: Grid): Pixels {
   const count = values.length / shape[shape.length - 1];
   return { x: new Float32Array(count), y: new Float32Array(count) };
+}
+
+/** `logs` has an entry for each coordinate that is drawn. */
+export function scatterPoints(
+  { shape, values }: Grid,
+  logs: readonly (boolean | undefined)[],
+): Points[] {
+  const step = shape[shape.length - 1];
+  const coordinates = logs.map((log, c) => ({ at: (i: number) => values[i * step + c], log }));
+  return [{ count: values.length / step, coordinates }];
 }
 
 function drawPoints(surface: Surface, box: Box, grid: Grid, pixels: Pixels): Drawing {
@@ -37,7 +48,6 @@ function drawPoints(surface: Surface, box: Box, grid: Grid, pixels: Pixels): Dra
     }
   });
   return {
-    remark: remarkOn([values], false, "left out"),
     probe(x, y) {
       const [i, distance] = nearest(pixels, x, y);
       if (distance > 40 ** 2) return undefined;
@@ -75,6 +85,7 @@ export function drawScatter(surface: Surface, grid: Grid, style: Style, camera: 
   }
   return {
     ...drawPoints(surface, frame, grid, pixels),
+    remark: remarkOn(scatterPoints(grid, [logX, logY]), "left out"),
     invert: (atX, atY) => [frame.x.invert(atX), frame.y.invert(atY)],
   };
 }
@@ -138,7 +149,10 @@ export function drawScatter3d(surface: Surface, grid: Grid, style: Style, camera
       const t = scale.at(tick.value);
       if (Math.abs(t) < 0.9) label(tick.label, ...point(t, 1 + 18 / radius));
     }
-    label("xyz"[axis], ...(axis === 2 ? point(1 + 12 / radius, 1) : point(0, 1 + 48 / radius)));
+    label(
+      withUnit("xyz"[axis], style.valueLabel),
+      ...(axis === 2 ? point(1 + 12 / radius, 1) : point(0, 1 + 48 / radius)),
+    );
   });
 
   const { values } = grid;
@@ -150,5 +164,8 @@ export function drawScatter3d(surface: Surface, grid: Grid, style: Style, camera
     pixels.x[i] = across(x, y);
     pixels.y[i] = down(x, y, toZ.at(values[i * step + 2]));
   }
-  return drawPoints(surface, { left: 0, top: 0, width, height }, grid, pixels);
+  return {
+    ...drawPoints(surface, { left: 0, top: 0, width, height }, grid, pixels),
+    remark: remarkOn(scatterPoints(grid, [false, false, false]), "left out"),
+  };
 }

@@ -1,8 +1,7 @@
 import { contiguous, DTYPES, elementCount, isComplex, type Tensor } from "@refinery/tensor";
 import type { PlotChoice } from "@refinery/workspace";
-import { labelOf } from "../store/document.ts";
 import type { ColorMap } from "./colors.ts";
-import type { Figure, Grid, Series } from "./figure.ts";
+import type { Grid } from "./figure.ts";
 
 export type { PlotChoice };
 export type ViewKind = NonNullable<PlotChoice["kind"]>;
@@ -16,8 +15,6 @@ export interface View {
   readonly roles: readonly string[];
   readonly at: readonly number[];
 }
-
-export const MAX_SERIES = 64;
 
 export function kindsFor(shape: readonly number[]): ViewKind[] {
   const last = shape[shape.length - 1];
@@ -123,11 +120,6 @@ export function gridOf(tensor: Tensor, part: Part = "magnitude"): Grid {
   return { shape, values };
 }
 
-function ascends(values: ArrayLike<number>): boolean {
-  for (let i = 1; i < values.length; i++) if (values[i] < values[i - 1]) return false;
-  return true;
-}
-
 /** The tensors that can share an axis with a line of this length. */
 export function companions(
   shapes: readonly (readonly [name: string, shape: readonly number[]])[],
@@ -136,38 +128,4 @@ export function companions(
   return shapes.flatMap(([name, shape]) =>
     shape.length === 1 && shape[0] === length ? [name] : [],
   );
-}
-
-export function figureOf(
-  name: string,
-  tensor: Tensor,
-  view: View,
-  choice: PlotChoice,
-  others: ReadonlyMap<string, Tensor>,
-): Figure | undefined {
-  const { kind, part } = view;
-  if (kind === "table") return undefined;
-  const shown = inView(tensor, view);
-  if (kind === "histogram") return { kind, values: gridOf(shown, part).values };
-  if (kind !== "lines") return { kind, grid: gridOf(shown, part) };
-
-  const [length, count = 1] = shown.shape;
-  const companion = (key: string | undefined) => {
-    const other = key === undefined ? undefined : others.get(key);
-    const fits = other?.shape.length === 1 && other.shape[0] === length;
-    return fits ? gridOf(other, part).values : undefined;
-  };
-  const x = companion(choice.x);
-  const style = x && !ascends(x) ? "dots" : undefined;
-  const series: Series[] = Array.from({ length: Math.min(count, MAX_SERIES) }, (_, index) => ({
-    name: count > 1 ? `${name} ${index}` : name,
-    x,
-    y: gridOf(inView(shown, { axes: [0], at: [0, index] }), part).values,
-    style,
-  }));
-  for (const overlay of choice.overlays ?? []) {
-    const y = companion(overlay.name);
-    if (y) series.push({ name: labelOf(overlay.name), x, y, style: overlay.style ?? style });
-  }
-  return { kind, series };
 }

@@ -1,9 +1,9 @@
 // Stands for worker/features.ts in a presentation, with only the tasks that one uses.
-import { advance, inputs, read } from "../run/worker.ts";
+import { advance, inputs, read, replay } from "../run/worker.ts";
 import { shapeGroups, size, summarize } from "../shapes/worker.ts";
 
 export const FEATURES = {
   shapes: async () => ({ shapeGroups, size, summarize }),
-  run: async () => ({ advance, inputs, read }),
+  run: async () => ({ advance, inputs, read, replay }),
   open: () => import("../open/worker.ts"),
 };

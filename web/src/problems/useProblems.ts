@@ -1,5 +1,5 @@
 import { useMemo } from "react";
-import { useRun } from "../run/control.ts";
+import { useRun } from "../run/state.ts";
 import type { Problem } from "../store/problem.ts";
 import { useStore } from "../store/store.ts";
 

@@ -1,12 +1,15 @@
 import "./results.css";
 import { extentsOf } from "@refinery/runner";
 import type { ComponentType, ReactNode } from "react";
-import { PlayBar, Trace } from "../live/Play.tsx";
+import { PlayBar, type WiringProps } from "../live/Play.tsx";
+import { Trace } from "../live/Trace.tsx";
+import type { SaveProps } from "../plots/SaveMenu.tsx";
 import type { ViewProps } from "../plots/TensorPlot.tsx";
 import type { PlotChoice } from "../plots/view.ts";
 import { ProblemList } from "../problems/ProblemList.tsx";
-import { run, useRun } from "../run/control.ts";
+import { reset, run, stop } from "../run/control.ts";
 import { useSlowRun } from "../run/RunButton.tsx";
+import { isWhole, refusalOf, useRun } from "../run/state.ts";
 import { inputKey, labelOf, own } from "../store/document.ts";
 import { edit, setPlot, useStore } from "../store/store.ts";
 import { Select } from "../ui/Select.tsx";
@@ -18,8 +21,9 @@ const NO_CHOICE: PlotChoice = {};
 
 interface Props {
   readonly View: ComponentType<ViewProps>;
-  /** Beside the play buttons. */
-  readonly wiring?: ReactNode;
+  /** The workbench's tools, which a presentation does without. */
+  readonly Wiring?: ComponentType<WiringProps>;
+  readonly Save?: ComponentType<SaveProps>;
 }
 
 function Shown({ View }: Props): ReactNode {
@@ -27,6 +31,9 @@ function Shown({ View }: Props): ReactNode {
   const plots = useStore((state) => state.document.plots);
   const summary = useStore((state) => state.summary);
   const sizes = useRun((state) => state.output?.sizes);
+  const labels = useStore((state) => state.document.labels);
+  const step = useRun((state) => state.output?.step);
+  const refusal = useRun(refusalOf);
   const keys = keysInView({ shown, plots }, summary);
   const tensors = useTensors(keys);
   const [name] = keys;
@@ -60,6 +67,9 @@ function Shown({ View }: Props): ReactNode {
       choice={own(plots, name) ?? NO_CHOICE}
       onChange={(choice) => setPlot(name, choice)}
       others={tensors}
+      labels={labels}
+      step={name.startsWith("input.") ? undefined : step}
+      refusal={refusal}
       candidates={listed.map((port) => [port.name, extentsOf(port.shape, sizes ?? {}) ?? []])}
     >
       {picker}
@@ -68,10 +78,11 @@ function Shown({ View }: Props): ReactNode {
 }
 
 /** Says why the results are missing or out of date. */
-function Banner({ hasOutput }: { hasOutput: boolean }): ReactNode {
-  const failure = useRun((state) => state.failure);
-  const waiting = useRun((state) => state.stale && state.startedAt === undefined && !state.due);
+function Banner(): ReactNode {
+  const { failure, stale, output, activity } = useRun();
   const sizing = useStore((state) => state.sizing);
+  const shared = useStore((state) => state.document.played?.step);
+  const start = !output && shared && <button onClick={reset}>Start from step 1</button>;
   if (failure.length > 0) {
     // A fault of a size or an input is already shown beside its control.
     const others = failure.filter(
@@ -84,46 +95,65 @@ function Banner({ hasOutput }: { hasOutput: boolean }): ReactNode {
         ) : (
           <p className="results-stale">Not run: a size or an input needs mending.</p>
         )}
+        {start}
       </div>
     );
   }
-  if (!waiting) return null;
+  const isPartial = output && !isWhole(output);
+  if (!(stale || isPartial) || !(activity.kind === "idle" || activity.kind === "task")) return null;
+  const lack = stale
+    ? "These results are out of date."
+    : "Play stopped before all results were read.";
   return (
     <div className="results-banner">
       <p className="results-stale">
-        {hasOutput ? "These results are out of date." : "The model has not run yet."}
+        <span className="spacer">{output ? lack : "The model has not run yet."}</span>
+        {start}
         <button onClick={run}>Run now</button>
       </p>
     </div>
   );
 }
 
+/** Until the first results come, which for a shared step may take a replay. */
+function Waiting(): ReactNode {
+  const progress = useRun((state) => state.progress);
+  const slow = useSlowRun();
+  return (
+    <p className="empty">
+      {(slow && progress?.stage) || "Running"}…{" "}
+      {slow && <button onClick={stop}>Stop running</button>}
+    </p>
+  );
+}
+
 /** The plot, play mode and the scalars, as the workbench and the presentation both show them. */
-export function Outcome({ View, wiring }: Props): ReactNode {
+export function Outcome({ View, Wiring, Save }: Props): ReactNode {
   const hasOutput = useRun((state) => state.output !== undefined);
   const slow = useSlowRun();
   const stale = useRun((state) => state.stale);
-  const settled = useRun((state) => state.startedAt === undefined && !state.due);
+  const kind = useRun((state) => state.activity.kind);
+  const resting = kind === "idle" || kind === "task";
   return (
     <div
       className="fill pane results"
-      data-faded={stale && (slow || settled)}
-      aria-busy={!settled}
+      data-faded={stale && (slow || resting)}
+      aria-busy={kind !== "idle"}
       role="region"
       aria-label="Results"
     >
-      <Banner hasOutput={hasOutput} />
+      <Banner />
       {hasOutput ? (
         <>
           <Shown View={View} />
-          <Trace />
+          <Trace Save={Save} />
           <div className="results-foot">
-            <PlayBar wiring={wiring} />
+            <PlayBar Wiring={Wiring} />
             <Scalars />
           </div>
         </>
       ) : (
-        !settled && <p className="empty">Running…</p>
+        !resting && <Waiting />
       )}
     </div>
   );

@@ -1,6 +1,6 @@
 import type { Tensor } from "@refinery/tensor";
 import { useMemo } from "react";
-import { useRun } from "../run/control.ts";
+import { useRun } from "../run/state.ts";
 import { useStore } from "../store/store.ts";
 import { analyst } from "../worker/client.ts";
 import { useAnswer } from "../worker/useAnswer.ts";

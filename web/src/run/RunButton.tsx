@@ -1,7 +1,8 @@
 import "./run.css";
 import { Play, Square } from "lucide-react";
 import { type ReactNode, useEffect, useState } from "react";
-import { run, stop, useRun } from "./control.ts";
+import { run, stop } from "./control.ts";
+import { useRun } from "./state.ts";
 
 /** A quicker run would only make the page flicker. */
 const NOTICEABLE_MS = 250;

@@ -5,31 +5,32 @@ import { attempt, useStore } from "../store/store.ts";
 import { download } from "../ui/download.ts";
 import { formatBytes, formatDuration, formatNumber } from "../ui/format.ts";
 import { Popover } from "../ui/Popover.tsx";
-import { runner } from "../worker/client.ts";
 import { isBridge } from "../worker/engines.ts";
-import { occupy, setLive, useRun } from "./control.ts";
+import { occupy, setLive, type Task } from "./control.ts";
 import { useSlowRun } from "./RunButton.tsx";
-import type { Output } from "./worker.ts";
+import { type Output, useRun } from "./state.ts";
 
 const WARM_RUNS = 10;
 
 /** What only the bridge can tell. */
 function DeviceTools({ output }: { output: Output }): ReactNode {
   const [timed, setTimed] = useState<{ output: Output; times: number[] }>();
-  const time = async () => {
-    const times = await runner.call("run", "time", WARM_RUNS);
+  const time = async ({ call }: Task) => {
+    const times = await call("run", "time", WARM_RUNS);
     setTimed({ output, times: times.toSorted((a, b) => a - b) });
   };
-  const save = async () => {
-    const { name, bytes } = await runner.call("run", "artifact");
+  const save = async ({ call }: Task) => {
+    const { name, bytes } = await call("run", "artifact");
     download(name, bytes);
   };
   const times = timed?.output === output ? timed.times : undefined;
   return (
     <>
       <div className="row">
-        <button onClick={() => attempt(occupy(time))}>Time {WARM_RUNS} warm runs</button>
-        <button onClick={() => attempt(occupy(save))}>Download the compiled form</button>
+        <button onClick={() => attempt(occupy("Timing", time))}>Time {WARM_RUNS} warm runs</button>
+        <button onClick={() => attempt(occupy("Compiling", save))}>
+          Download the compiled form
+        </button>
       </div>
       <p role="status">
         {times &&

@@ -1,228 +1,225 @@
+// Carries out machine.ts. The runner has one activity at a time, and only `send` changes it.
 import type { Progress } from "@refinery/engines";
-import { create } from "zustand";
-import { feedbackOf } from "../live/feedback.ts";
-import { gridOf } from "../plots/view.ts";
-import { keysInView } from "../results/shown.ts";
-import { sameJob, sameProgram, settled } from "../store/derive.ts";
-import { own } from "../store/document.ts";
 import { flushEdits } from "../store/drafts.ts";
-import { isCancelled, type Problem, problemsOf } from "../store/problem.ts";
+import { sameData } from "../store/history.ts";
+import { problemsOf } from "../store/problem.ts";
 import { type State, useStore } from "../store/store.ts";
-import { runner } from "../worker/client.ts";
+import { jobOf, runner, type WorkerClient } from "../worker/client.ts";
 import { isBridge } from "../worker/engines.ts";
-import type { Output } from "./worker.ts";
+import type { Job } from "../worker/session.ts";
+import { type Event, IDLE, isStepping, transition } from "./machine.ts";
+import { make, type Move } from "./moves.ts";
+import { isWhole, type Output, sameOutcome, useRun } from "./state.ts";
 
-export interface RunState {
-  /** When the run under way began. */
-  readonly startedAt: number | undefined;
-  /** A run is about to begin by itself. */
-  readonly due: boolean;
-  readonly progress: Progress | undefined;
-  readonly output: Output | undefined;
-  /** The choices have changed since `output` was computed. */
-  readonly stale: boolean;
-  /** Why the last run gave nothing. */
-  readonly failure: readonly Problem[];
-  /** What the engine said of the last run. Keeps its identity while it stays the same. */
-  readonly notes: readonly Problem[];
-  /** Run again whenever a choice changes. */
-  readonly live: boolean;
-  readonly playing: boolean;
-  /** Each scalar result at every step so far. The arrays grow in place. */
-  readonly traces: ReadonlyMap<string, number[]>;
-}
-
-export const useRun = create<RunState>(() => ({
-  startedAt: undefined,
-  due: false,
-  progress: undefined,
-  output: undefined,
-  stale: false,
-  failure: [],
-  notes: [],
-  live: true,
-  playing: false,
-  traces: new Map(),
-}));
-
-/** A run that is out of date and this old is stopped, not waited for. */
+/** A plain run that is out of date and this old is stopped, not waited for. */
 const PATIENCE_MS = 1000;
-/** A half-typed module is not worth compiling. */
 const PAUSE_MS = 300;
 
-/** The bridge runs a stranger's document by itself only after the user has run it there once. */
-let trusted: number | undefined;
-/** Identifies the activity under way. One that finds it changed has been stopped. */
-let turn = 0;
-let again = false;
-/** How long the latest run took, from start to result. */
-let lastMs = 0;
-let timer: ReturnType<typeof setTimeout> | undefined;
+/** Aborted when the activity under way is interrupted. */
+let lifetime = new AbortController();
 
-function record(output: Output): Pick<RunState, "output" | "traces" | "notes"> {
-  const traces = new Map(output.step === 1 ? [] : useRun.getState().traces);
-  for (const [name, tensor] of output.results) {
-    if (tensor.shape.length > 0) continue;
-    const trace = traces.get(name) ?? [];
-    trace[output.step - 1] = gridOf(tensor).values[0];
-    traces.set(name, trace);
+function isStale(output: Output | undefined): boolean {
+  return !output || !sameOutcome(output.job, jobOf(useStore.getState()));
+}
+
+function send(event: Event): AbortSignal {
+  const { to: activity, interrupts } = transition(useRun.getState().activity, event);
+  if (!interrupts) useRun.setState({ activity });
+  else {
+    lifetime.abort();
+    lifetime = new AbortController();
+    runner.cancel();
+    const startedAt = activity.kind === "task" ? performance.now() : undefined;
+    useRun.setState({ activity, startedAt, progress: undefined });
+    if (isStepping(activity)) void drive(lifetime.signal);
   }
-  const { notes } = useRun.getState();
-  const same = JSON.stringify(notes) === JSON.stringify(output.notes);
-  return { output, traces, notes: same ? notes : output.notes };
+  return lifetime.signal;
 }
 
-async function advance(mine: number, restart: boolean): Promise<void> {
-  const startedAt = performance.now();
-  useRun.setState({ startedAt, progress: undefined });
-  const state = useStore.getState();
-  // The first run of a document goes ahead without waiting for the other worker to read it.
-  if (!state.summary && state.document.feedback === undefined) await settled();
-  if (mine !== turn) return;
-  again = false;
-  const current = useStore.getState();
-  const { document, summary } = current;
-  const output = await runner.call("run", "advance", {
-    feedback: summary ? feedbackOf(document.feedback, summary) : (document.feedback ?? []),
-    restart,
-    wanted: useRun.getState().playing ? keysInView(document, summary) : undefined,
-  });
-  lastMs = performance.now() - startedAt;
-  useRun.setState({
-    ...record(output),
-    stale: !sameJob(current, useStore.getState()),
-    failure: [],
-  });
-}
-
-/** Runs, and goes on while play is on or the choices keep changing. */
-async function perform(restart: boolean): Promise<void> {
-  stop();
-  const mine = turn;
-  try {
-    await advance(mine, restart);
-  } catch (error) {
-    if (isCancelled(error)) return;
-    useRun.setState({ failure: problemsOf(error), stale: true });
+/** Takes the next move off the activity. There is none once the screen shows all that was asked for. */
+function takeMove(isFirst: boolean): Move | undefined {
+  const { activity, output, stale } = useRun.getState();
+  // Stepping starts from a step that the user has seen.
+  if (activity.kind === "playing") return isFirst && stale ? "again" : "next";
+  if (activity.kind !== "running") return undefined;
+  const { order, steps } = activity;
+  if (order || (steps > 0 && stale)) {
+    useRun.setState({ activity: { kind: "running", steps } });
+    return order === "reset" ? order : "again";
   }
-  if (mine !== turn) return;
-  useRun.setState({ startedAt: undefined, progress: undefined });
-  if (again) void perform(true);
+  if (steps === 0) {
+    // A change that came during the last step of play has not been taken up.
+    if (stale && followsByItself()) return "again";
+    return output && !isWhole(output) ? "read" : undefined;
+  }
+  useRun.setState({ activity: { kind: "running", steps: steps - 1 } });
+  return "next";
 }
 
-/** Stops whatever the runner is doing, at once. */
-export function stop(): void {
-  turn++;
-  again = false;
-  clearTimeout(timer);
-  runner.cancel();
-  useRun.setState({ startedAt: undefined, due: false, progress: undefined, playing: false });
+async function drive(signal: AbortSignal): Promise<void> {
+  for (let move = takeMove(true); move; move = takeMove(false)) {
+    const began = jobOf(useStore.getState());
+    // One step a frame at most, and none while the tab is hidden.
+    const frame =
+      useRun.getState().activity.kind === "playing" && new Promise(requestAnimationFrame);
+    useRun.setState({ startedAt: performance.now(), progress: undefined });
+    try {
+      const output = await make(move, signal);
+      if (signal.aborted) return;
+      const { notes } = useRun.getState();
+      useRun.setState({
+        output,
+        stale: isStale(output),
+        failure: [],
+        notes: sameData(notes, output.notes) ? notes : output.notes,
+      });
+    } catch (error) {
+      if (signal.aborted) return;
+      // The failure of choices that are gone is of no interest.
+      if (sameOutcome(began, jobOf(useStore.getState()))) {
+        useRun.setState({ failure: problemsOf(error) });
+        break;
+      }
+    }
+    await frame;
+    if (signal.aborted) return;
+  }
+  useRun.setState({ activity: IDLE, startedAt: undefined, progress: undefined });
 }
 
-function byHand(): void {
+function byHand(event: Event): AbortSignal {
   flushEdits();
   const { opened, engine } = useStore.getState();
-  if (isBridge(engine)) trusted = opened;
+  if (isBridge(engine)) useRun.setState({ trusted: opened });
+  return send(event);
 }
 
-/** Runs the model on its inputs, which also takes play mode back to its start. */
-export function run(): void {
-  byHand();
-  void perform(true);
+/** Computes the step on screen from the present choices. */
+export const run = (): void => void byHand({ type: "run" });
+/** Takes play mode back to its start. */
+export const reset = (): void => void byHand({ type: "reset" });
+export const stepOnce = (): void => void byHand({ type: "step" });
+export const play = (): void => void byHand({ type: "play" });
+/** Lets the step under way finish. */
+export const pause = (): void => void send({ type: "pause" });
+/** Stops whatever the runner is doing, at once. */
+export const stop = (): void => void send({ type: "stop" });
+
+/** Pauses, and resolves once the step under way is on screen. A plain run is not waited for. */
+export async function paused(): Promise<void> {
+  const isOver = () => {
+    const { activity, output, stale } = useRun.getState();
+    if (activity.kind !== "running") return activity.kind !== "playing";
+    return stale && activity.steps === 0 && (output?.step ?? 1) === 1;
+  };
+  pause();
+  await new Promise<void>((resolve) => {
+    const check = () => isOver() && (unsubscribe(), resolve());
+    const unsubscribe = useRun.subscribe(check);
+    check();
+  });
 }
 
-export function stepOnce(): void {
-  byHand();
-  void perform(false);
+/** What a task has of the runner. */
+export interface Task {
+  /** The choices that it began with, which its calls keep to. */
+  readonly job: Job;
+  readonly call: WorkerClient["call"];
+  /** Aborted by Stop, by any other activity, and when another model opens. */
+  readonly signal: AbortSignal;
+  /** For a task of many calls. It hides the progress of each. */
+  readonly progress: (fraction: number) => void;
 }
 
-export async function play(): Promise<void> {
-  byHand();
-  stop();
-  const mine = turn;
-  useRun.setState({ playing: true });
+/** Gives the runner to anything but a run. A paused simulation is kept, and Live waits for the end. */
+export async function occupy<Value>(
+  label: string,
+  work: (task: Task) => Promise<Value>,
+): Promise<Value> {
+  if (isStepping(useRun.getState().activity)) await paused();
+  const signal = byHand({ type: "task", label });
+  const job = jobOf(useStore.getState());
   try {
-    while (mine === turn && useRun.getState().playing) {
-      // One step a frame at most, and none while the tab is hidden.
-      await Promise.all([advance(mine, false), new Promise(requestAnimationFrame)]);
-    }
-    if (mine !== turn) return;
-    const results = await runner.call("run", "read");
-    useRun.setState(({ output }) => ({ output: output && { ...output, results } }));
-  } catch (error) {
-    if (isCancelled(error)) return;
-    useRun.setState({ failure: problemsOf(error), stale: true });
-  }
-  useRun.setState({ startedAt: undefined, progress: undefined, playing: false });
-}
-
-/** Lets the step under way finish, so that the state is kept. */
-export function pause(): void {
-  useRun.setState({ playing: false });
-}
-
-/** Gives the runner to a task of several runs, such as a sweep. Stop cancels it. */
-export async function occupy(task: () => Promise<void>): Promise<void> {
-  byHand();
-  stop();
-  const mine = turn;
-  useRun.setState({ startedAt: performance.now() });
-  try {
-    await task();
+    return await work({
+      job,
+      signal,
+      async call(feature, name, ...args) {
+        signal.throwIfAborted();
+        return runner.callOn(job, feature, name, ...args);
+      },
+      progress(fraction) {
+        if (!signal.aborted) useRun.setState({ progress: { stage: label, fraction } });
+      },
+    });
   } finally {
-    if (mine === turn) useRun.setState({ startedAt: undefined, progress: undefined });
+    if (!signal.aborted) {
+      const { stale, failure } = useRun.getState();
+      send({ type: stale && failure.length === 0 && followsByItself() ? "run" : "stop" });
+    }
   }
 }
 
 export function setLive(live: boolean): void {
   useRun.setState({ live });
-  if (live && useRun.getState().stale) run();
+  const { stale, activity } = useRun.getState();
+  if (live && stale && activity.kind === "idle") run();
 }
 
-/** Whether only inputs changed, and none that play mode has overwritten. */
-function continues(state: State, before: State): boolean {
-  const { inputs, feedback } = state.document;
-  const unchanged = { ...state, document: { ...state.document, inputs: before.document.inputs } };
-  return (
-    sameJob(unchanged, before) &&
-    feedbackOf(feedback, state.summary).every(
-      ({ argument }) => own(inputs, argument) === own(before.document.inputs, argument),
-    )
-  );
+function isAllowed({ engine, opened }: State): boolean {
+  return !isBridge(engine) || useRun.getState().trusted === opened;
+}
+
+function followsByItself(): boolean {
+  return useRun.getState().live && isAllowed(useStore.getState());
+}
+
+/** Runs after the delay, unless another run has begun or the choices have changed again by then. */
+function runAfter(delayMs: number, signal: AbortSignal): void {
+  const { startedAt } = useRun.getState();
+  setTimeout(() => {
+    const now = useRun.getState();
+    const isWaiting =
+      now.activity.kind === "running" ? now.activity.steps === 0 : now.activity.kind === "due";
+    if (!signal.aborted && now.startedAt === startedAt && isWaiting) send({ type: "run" });
+  }, delayMs);
 }
 
 function follow(state: State, before: State): void {
-  if (sameJob(state, before)) return;
-  const fresh = state.opened !== before.opened;
-  if (fresh) {
-    stop();
-    useRun.setState({ output: undefined, failure: [], notes: [], traces: new Map() });
+  const isFresh = state.opened !== before.opened;
+  if (!isFresh && state.document === before.document) {
+    if (state.engine === before.engine && state.kernels === before.kernels) return;
   }
-  const allowed = !isBridge(state.engine) || trusted === state.opened;
-  if (!allowed) stop();
-  const { live, playing, startedAt, output } = useRun.getState();
-  // Play takes up any change at its next step, and a paused simulation is not thrown away.
-  if (playing || (output && output.step > 1 && continues(state, before))) return;
-  useRun.setState({ stale: true, failure: [] });
-  if (!allowed || !(live || fresh)) return;
+  if (!isFresh && sameOutcome(jobOf(state), jobOf(before))) return;
+  if (isFresh || !isAllowed(state)) stop();
+  if (isFresh) useRun.setState({ output: undefined, notes: [] });
+  const { output, live, startedAt } = useRun.getState();
+  useRun.setState({ stale: isStale(output), failure: [] });
+  if (!isAllowed(state) || !(live || isFresh)) return;
+
+  const [now, earlier] = [state.document, before.document];
   // A model too slow to follow a size as it is dragged would only take the cores from the page.
-  const lagging = lastMs > PATIENCE_MS / 2 && state.document.sizes !== before.document.sizes;
-  const pausing = !fresh && (lagging || !sameProgram(state.document, before.document));
-  const left = startedAt === undefined ? 0 : startedAt + PATIENCE_MS - performance.now();
-  again = startedAt !== undefined && !pausing;
-  clearTimeout(timer);
-  useRun.setState({ due: true });
-  timer = setTimeout(() => void perform(true), Math.max(left, pausing ? PAUSE_MS : 0));
+  const lags = now.sizes !== earlier.sizes && (output?.totalMs ?? 0) > PATIENCE_MS / 2;
+  const unsettled = !isFresh && (lags || now.source !== earlier.source);
+  const signal = send({ type: "change", unsettled });
+  const { kind } = useRun.getState().activity;
+  if (kind === "due") runAfter(unsettled ? PAUSE_MS : 0, signal);
+  // Stopping a played step could cost the worker, and with it the state.
+  else if (kind === "running" && startedAt !== undefined && (output?.step ?? 1) === 1) {
+    runAfter(startedAt + PATIENCE_MS - performance.now(), signal);
+  }
+}
+
+function showProgress(progress: Progress): void {
+  const { activity, startedAt = Infinity, progress: shown } = useRun.getState();
+  const isCovered = activity.kind === "task" && shown?.stage === activity.label;
+  // A quick step would only make the status flicker.
+  const isQuick = activity.kind === "playing" && performance.now() - startedAt < 100;
+  if (!isCovered && !isQuick) useRun.setState({ progress });
 }
 
 export function startRunning(): void {
-  runner.onProgress = (progress) => {
-    // A quick step would only make the status flicker.
-    const { startedAt = Infinity } = useRun.getState();
-    if (performance.now() - startedAt > 100 || !useRun.getState().playing) {
-      useRun.setState({ progress });
-    }
-  };
+  runner.onProgress = showProgress;
   runner.start();
   useStore.subscribe(follow);
 }
+export { useRun };

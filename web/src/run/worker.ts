@@ -1,18 +1,29 @@
-import { isResident, type Resident } from "@refinery/engines";
 import type { Sizes } from "@refinery/ir";
-import { type Program, type Run, sameItems } from "@refinery/runner";
+import {
+  type Frame,
+  inputsAt,
+  type makeReference,
+  Player,
+  type Program,
+  readHeld,
+  stateOf,
+} from "@refinery/runner";
 import type { BridgeExecutable, Insight } from "@refinery/runtime-bridge/client";
 import { InputError, type Tensor } from "@refinery/tensor";
-import { gridOf } from "../plots/view.ts";
+import type { Course, Feedback, PlayState } from "@refinery/workspace";
+import { gridOf, type Part } from "../plots/view.ts";
 import { mentions } from "../shapes/extents.ts";
-import { type Feedback, inputKey } from "../store/document.ts";
+import { inputKey } from "../store/document.ts";
 import type { Problem } from "../store/problem.ts";
 import { compact } from "../worker/compact.ts";
 import { engineLabel, isBridge } from "../worker/engines.ts";
 import type { Job, Session } from "../worker/session.ts";
 import { checkMemory, checkPorts, portBytes, USE_COMMAND } from "./memory.ts";
+import { type Trace, traced } from "./trace.ts";
 
-export interface Output {
+export interface Computed {
+  /** Names the step for as long as the worker holds it. */
+  readonly id: number;
   /** By result name. While playing, a large result that nobody is looking at is left out. */
   readonly results: ReadonlyMap<string, Tensor>;
   readonly resultCount: number;
@@ -25,109 +36,143 @@ export interface Output {
   readonly compileMs: number;
   readonly runMs: number;
   readonly transferMs: number;
+  /** From the request to the answer. */
+  readonly totalMs: number;
   readonly peakBytes: number | undefined;
   readonly insight: Insight | undefined;
   readonly notes: readonly Problem[];
 }
 
-async function prepare(session: Session): Promise<Program> {
+function admit(session: Session): void {
   session.onProgress({ stage: "Refining" });
   session.check();
   checkPorts(session);
   session.admit();
+}
+
+async function prepare(session: Session): Promise<Program> {
+  admit(session);
   return session.compile(await session.engine(), session);
 }
 
-/** The last step's results, which stay with the engine. */
-let state: { keys: unknown[]; step: number; results: readonly (Tensor | Resident)[] } | undefined;
+const player = new Player();
+const ids = new WeakMap<Frame, number>();
 
-function forget(): void {
-  for (const result of state?.results ?? []) if (isResident(result)) result.dispose();
-  state = undefined;
-}
+const frameCalled = (id: number) => player.frames.find((frame) => ids.get(frame) === id);
 
-/** The last step's scalars and the named results; every result when none is named. */
-export async function read(
-  session: Session,
-  wanted?: readonly string[],
-): Promise<Map<string, Tensor>> {
-  const entries = (state?.results ?? []).flatMap((result, index) => {
+/** The scalars and the named results; every result when none is named. */
+async function resultsOf(session: Session, frame: Frame, wanted?: readonly string[]) {
+  const entries = frame.results.flatMap((result, index) => {
     const { name } = session.analysis.results[index];
     const skip = wanted && !wanted.includes(name) && result.shape.length > 0;
-    if (skip) return [];
-    const tensor = isResident(result) ? result.read() : Promise.resolve(result);
-    return [tensor.then((value) => [name, compact(value)] as const)];
+    return skip ? [] : [readHeld(result).then((value) => [name, compact(value)] as const)];
   });
   return new Map(await Promise.all(entries));
 }
 
-export interface StepRequest {
-  readonly feedback: readonly Feedback[];
-  /** Start from the inputs, not from the last step. */
-  readonly restart: boolean;
-  readonly wanted?: readonly string[] | undefined;
-}
-
-async function step(session: Session, request: StepRequest): Promise<Output> {
-  const { analysis, sizes } = session;
-  const program = await prepare(session);
-  const { executable } = program;
-  session.onProgress({ stage: "Making inputs" });
-  const initial = session.inputs.all();
-  const sources = analysis.arguments.map(({ name }) => {
-    const wire = request.feedback.find(({ argument }) => argument === name);
-    return analysis.results.findIndex((result) => result.name === wire?.result);
-  });
-  const keys = [executable, ...sources, ...initial.filter((_, index) => sources[index] >= 0)];
-  if (request.restart || (state && !sameItems(state.keys, keys))) forget();
-
+async function computing(
+  session: Session,
+  wanted: readonly string[] | undefined,
+  compute: () => Promise<Frame>,
+): Promise<Computed> {
   const started = performance.now();
-  const fed = initial.map((tensor, index) => state?.results[sources[index]] ?? tensor);
-  const inputs = await program.place(fed, session);
-  const uploadMs = performance.now() - started;
-  session.onProgress({ stage: "Running" });
-  const { results, runMs, transferMs } = await (request.feedback.length > 0
-    ? executable.runResident(inputs, session)
-    : executable.run(inputs, session));
-  const count = (state?.step ?? 0) + 1;
-  forget();
-  state = { keys, step: count, results };
-  const finished = performance.now();
-  const shown = await read(session, request.wanted);
-  const remote = "insight" in executable;
-  return {
-    results: shown,
-    resultCount: results.length,
-    step: count,
-    sizes,
-    generated: session.inputs.generated,
-    engine: [engineLabel(session.engineChoice), executable.backend].filter(Boolean).join(" on "),
-    compileMs: executable.compileMs,
-    runMs,
-    transferMs: transferMs + (remote ? uploadMs + performance.now() - finished : 0),
-    peakBytes: executable.peakBytes,
-    insight: remote ? (executable as BridgeExecutable).insight : undefined,
-    notes: session.locate(program.notes),
-  };
-}
-
-/** Runs the model once, on the inputs or on the last step's results. */
-export async function advance(session: Session, request: StepRequest): Promise<Output> {
   try {
-    return await step(session, request);
+    const frame = await compute();
+    const finished = performance.now();
+    const results = await resultsOf(session, frame, wanted);
+    const { program, step, runMs, transferMs, uploadMs } = frame;
+    const { executable } = program;
+    const remote = "insight" in executable;
+    // A count would start again in the next worker.
+    const id = Math.random();
+    ids.set(frame, id);
+    return {
+      id,
+      results,
+      resultCount: frame.results.length,
+      step,
+      sizes: session.sizes,
+      generated: session.inputs.generated,
+      engine: [engineLabel(session.engineChoice), executable.backend].filter(Boolean).join(" on "),
+      compileMs: executable.compileMs,
+      runMs,
+      transferMs: transferMs + (remote ? uploadMs + performance.now() - finished : 0),
+      totalMs: performance.now() - started,
+      peakBytes: executable.peakBytes,
+      insight: remote ? (executable as BridgeExecutable).insight : undefined,
+      notes: session.locate(program.notes),
+    };
   } catch (error) {
     // A bridge that has restarted has lost the executable and every buffer.
     if (isBridge(session.job.engine)) {
-      forget();
+      player.keep();
       session.warm.cool();
     }
     throw error;
   }
 }
 
-/** One plain run, which leaves play mode's state alone. */
-export async function once(session: Session): Promise<Run> {
-  return session.run((await prepare(session)).engine, session);
+/** The course's step, computed from its start. A plain run is a course of one step. */
+export async function replay(
+  session: Session,
+  course: Course,
+): Promise<Computed & { trace: Trace }> {
+  admit(session);
+  let trace: Trace | undefined;
+  const computed = await computing(session, undefined, async () => {
+    for await (const frame of player.replay(session, await session.engine(), course, session)) {
+      trace = traced(trace, frame.step, await resultsOf(session, frame, []));
+    }
+    return player.frames.at(-1)!;
+  });
+  return { ...computed, trace: trace! };
+}
+
+export interface StepRequest {
+  /** The `id` of the step on screen. */
+  readonly from: number;
+  readonly way: "again" | "next";
+  readonly feedback: readonly Feedback[];
+  readonly wanted?: readonly string[] | undefined;
+}
+
+/** Undefined when the step to go on from is no longer held, as for `read` and `heldState`. */
+export async function advance(
+  session: Session,
+  { from, way, feedback, wanted }: StepRequest,
+): Promise<Computed | undefined> {
+  admit(session);
+  const frame = frameCalled(from);
+  if (frame?.program.engine !== (await session.engine())) return undefined;
+  return computing(session, wanted, () => player[way](frame, session, feedback, session));
+}
+
+export async function read(session: Session, id: number): Promise<Map<string, Tensor> | undefined> {
+  const frame = frameCalled(id);
+  return frame && resultsOf(session, frame);
+}
+
+async function compactState(frame: Frame): Promise<PlayState> {
+  const entries = Object.entries(await stateOf(frame));
+  return Object.fromEntries(entries.map(([name, tensor]) => [name, compact(tensor)]));
+}
+
+export async function heldState(_: Session, id: number): Promise<PlayState | undefined> {
+  const frame = frameCalled(id);
+  return frame && compactState(frame);
+}
+
+export async function replayedState(session: Session, course: Course): Promise<PlayState> {
+  return compactState(frameCalled((await replay(session, course)).id)!);
+}
+
+/** The job's step once more, which leaves play mode's state alone. */
+export async function once(session: Session): Promise<Parameters<typeof makeReference>[1]> {
+  const { engine, executable } = await prepare(session);
+  const { job, sizes } = session;
+  const inputs = inputsAt(session, job.state);
+  const { results } = await executable.run(inputs, session);
+  return { job, sizes, engine: engine.name, inputs, generated: session.inputs.generated, results };
 }
 
 /** A result with more elements is swept by its mean. */
@@ -138,7 +183,8 @@ export async function sample(
   session: Session,
   changes: Pick<Job, "sizes" | "inputs">,
   name: string | undefined,
-): Promise<{ values: number[]; mean: boolean }> {
+  part: Part | undefined,
+): Promise<{ values: number[]; mean: boolean; generated: string[] }> {
   const changed = session.with({
     sizes: { ...session.sizes, ...changes.sizes },
     inputs: { ...session.job.inputs, ...changes.inputs },
@@ -146,17 +192,19 @@ export async function sample(
   const { executable } = await prepare(changed);
   const tensors = changed.inputs.all();
   const { results } = await executable.run(tensors, changed);
+  const { generated } = changed.inputs;
   if (name === undefined)
-    return { values: [(await executable.run(tensors, changed)).runMs], mean: false };
+    return { values: [(await executable.run(tensors, changed)).runMs], mean: false, generated };
   const index = session.analysis.results.findIndex((port) => port.name === name);
   if (index < 0) throw new InputError(`The model has no result ${name}. Choose another.`);
-  const values = Array.from(gridOf(results[index]).values);
+  const values = Array.from(gridOf(results[index], part).values);
   const swept = Object.keys(changes.sizes);
   const grows = session.analysis.results[index].shape.some((dim) =>
     swept.some((n) => mentions(dim, n)),
   );
-  if (values.length <= MAX_CURVES && !grows) return { values, mean: false };
-  return { values: [values.reduce((sum, value) => sum + value, 0) / values.length], mean: true };
+  if (values.length <= MAX_CURVES && !grows) return { values, mean: false, generated };
+  const mean = values.reduce((sum, value) => sum + value, 0) / values.length;
+  return { values: [mean], mean: true, generated };
 }
 
 /** The inputs with these keys, for plotting. */

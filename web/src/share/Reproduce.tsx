@@ -1,10 +1,10 @@
+import { formatSizes } from "@refinery/runner";
 import type { Reference } from "@refinery/workspace";
 import { type ReactNode, useState } from "react";
-import { occupy } from "../run/control.ts";
+import { occupy, type Task } from "../run/control.ts";
 import { labelOf } from "../store/document.ts";
 import { attempt, useStore } from "../store/store.ts";
 import { formatNumber } from "../ui/format.ts";
-import { runner } from "../worker/client.ts";
 import { engineLabel } from "../worker/engines.ts";
 import type { check } from "./worker.ts";
 
@@ -14,13 +14,9 @@ export function Reproduce({ reference }: { reference: Reference }): ReactNode {
   const source = useStore((state) => state.document.source);
   const [last, setLast] = useState<Awaited<ReturnType<typeof check>> & { keys: unknown[] }>();
   const outcome = last?.keys[0] === engine && last.keys[1] === source ? last : undefined;
-  const start = async () => {
-    const { engine, document } = useStore.getState();
-    setLast({
-      ...(await runner.call("share", "check", reference)),
-      keys: [engine, document.source],
-    });
-  };
+  const start = async ({ call, job }: Task) =>
+    setLast({ ...(await call("share", "check", reference)), keys: [job.engine, job.source] });
+  const sizes = formatSizes(reference.sizes);
   const agree = outcome?.verdicts.every(({ equal }) => equal);
   return (
     <section className="about-section" aria-label="Stored results">
@@ -29,13 +25,18 @@ export function Reproduce({ reference }: { reference: Reference }): ReactNode {
         <span className="muted spacer">
           Made by the {reference.engine} engine of Refinery {reference.release}.
         </span>
-        <button onClick={() => attempt(occupy(start))}>Check them here</button>
+        <button onClick={() => attempt(occupy("Checking", start))}>Check them here</button>
       </div>
       <p role="status" className={agree ? "good" : "error"}>
         {outcome &&
           `${engineLabel(engine)} ${agree ? "reproduces every result." : "does not reproduce them."}`}
         {outcome?.edited && " The module has been edited since they were stored."}
       </p>
+      {outcome && (
+        <p className="muted">
+          This ran the stored inputs{sizes && ` at ${sizes}`}, whatever the page shows now.
+        </p>
+      )}
       {outcome?.verdicts.map(({ name, equal, message, rtol, atol }) => (
         <p key={name}>
           <code>{labelOf(name)}</code>:{" "}

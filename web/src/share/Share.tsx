@@ -1,5 +1,7 @@
 import { hostedFragment } from "@refinery/workspace";
 import { type ReactNode, useState } from "react";
+import { reset } from "../run/control.ts";
+import { useRun } from "../run/state.ts";
 import { problemsOf } from "../store/problem.ts";
 import { attempt, useStore } from "../store/store.ts";
 import { savedName } from "../ui/download.ts";
@@ -93,14 +95,13 @@ function Embed({ fragment }: { fragment: string | undefined }): ReactNode {
 export default function Share(): ReactNode {
   const document = useStore((state) => state.document);
   const [hosted, setHosted] = useState("");
-  const { value, problems } = useAnswer(
-    async () => ({
-      document,
-      fragment: await analyst.call("share", "fragment", await pinnedDocument()),
-    }),
-    [document],
-  );
-  const made = value?.document === document ? value : undefined;
+  const course = useRun(({ output }) => (output && output.step > 1 ? output.course : undefined));
+  const { value, problems } = useAnswer(async () => {
+    const pinned = await pinnedDocument();
+    const fragment = await analyst.call("share", "fragment", pinned);
+    return { document, course, fragment, step: pinned.played?.step };
+  }, [document, course]);
+  const made = value?.document === document && value.course === course ? value : undefined;
   const fragment = hosted ? hostedFragment(hosted) : made?.fragment;
   function setAddress(text: string): string | void {
     try {
@@ -112,6 +113,14 @@ export default function Share(): ReactNode {
   }
   return (
     <div className="share">
+      {made?.step && (
+        <p className="muted">
+          What you share opens at step {made.step}, as on screen.{" "}
+          <button className="link" onClick={reset}>
+            Go back to step 1
+          </button>
+        </p>
+      )}
       <h2>As a link</h2>
       {fragment && (
         <div className="form">

@@ -1,9 +1,10 @@
 import { occupy } from "../run/control.ts";
+import { jobAt } from "../run/on-screen.ts";
 import type { Document } from "../store/document.ts";
 import { isCancelled, problemsOf } from "../store/problem.ts";
 import { attempt, notify, useStore, working } from "../store/store.ts";
 import { download, stem } from "../ui/download.ts";
-import { analyst, runner } from "../worker/client.ts";
+import { analyst } from "../worker/client.ts";
 import { pinnedDocument } from "./pinned.ts";
 
 export const fileName = ({ source }: Document, ending: string): string =>
@@ -19,11 +20,11 @@ export async function downloadDraft(document: Document): Promise<void> {
 /** Runs the model, so that the bundle holds results to check against. */
 export async function downloadBundle(): Promise<void> {
   const document = await pinnedDocument();
-  await occupy(async () => {
+  await occupy("Packing", async ({ call }) => {
     try {
       download(
         fileName(document, "refinery"),
-        await working("Running and packing", runner.call("share", "bundle", document)),
+        await working("Running and packing", call("share", "bundle", document)),
       );
     } catch (error) {
       const cause = isCancelled(error) ? "The run was stopped." : problemsOf(error)[0].message;
@@ -71,6 +72,6 @@ export async function downloadScripts(): Promise<void> {
   const document = await pinnedDocument();
   download(
     fileName(document, "scripts.zip"),
-    await working("Packing", analyst.call("share", "scripts")),
+    await working("Packing", analyst.callOn(jobAt(document.played), "share", "scripts")),
   );
 }

@@ -1,17 +1,21 @@
+import { sharedCourse } from "@refinery/runner";
 import { withoutUnusedConstants } from "@refinery/workspace";
-import { settled } from "../store/derive.ts";
+import { playedOnScreen } from "../run/on-screen.ts";
 import type { Document } from "../store/document.ts";
-import { flushEdits } from "../store/drafts.ts";
 import { useStore } from "../store/store.ts";
 
-/** The open document with its default sizes and inputs written out, since defaults may change. */
+/**
+ * The open document at the step on screen, with its default sizes and inputs written out, since
+ * defaults may change.
+ */
 export async function pinnedDocument(): Promise<Document> {
-  flushEdits();
-  await settled();
+  const played = await playedOnScreen();
   const { document, sizing } = useStore.getState();
+  const inputs = { ...document.inputs, ...sizing?.defaults.inputs };
   return withoutUnusedConstants({
     ...document,
     sizes: { ...document.sizes, ...sizing?.defaults.sizes },
-    inputs: { ...document.inputs, ...sizing?.defaults.inputs },
+    inputs,
+    played: played && sharedCourse(played, inputs),
   });
 }

@@ -1,10 +1,13 @@
 import {
   extentsOf,
+  inputsAt,
+  lastLeg,
   makeReference,
   moduleDigest,
   reproduce,
   storedPlan,
   type Verdict,
+  withoutState,
 } from "@refinery/runner";
 import { compareTensors, InputError, writeNpz } from "@refinery/tensor";
 import {
@@ -21,15 +24,17 @@ import { platformOf } from "../worker/engines.ts";
 import type { Session } from "../worker/session.ts";
 import { offlinePage } from "./offline.ts";
 
+/** Where a played step's state is too large for a link, the reader's page replays it. */
 export function fragment(_: Session, document: Document): string | undefined {
-  return documentFragment(document);
+  const played = document.played && withoutState(document.played);
+  return documentFragment(document) ?? (played && documentFragment({ ...document, played }));
 }
 
 /** Whether the stored run is still the run that these choices make. */
 function stillHolds(session: Session, document: Document): boolean {
   const { reference } = document;
   if (reference?.module !== moduleDigest(document)) return false;
-  const inputs = session.inputs.all();
+  const inputs = inputsAt(session, session.job.state);
   return (
     Object.entries(session.sizes).every(([name, size]) => reference.sizes[name] === size) &&
     inputs.length === reference.inputs.length &&
@@ -40,7 +45,8 @@ function stillHolds(session: Session, document: Document): boolean {
 }
 
 /** With the author's stored results while they hold, else with those of a run made now. */
-export async function bundle(session: Session, document: Document): Promise<Blob> {
+export async function bundle(plain: Session, document: Document): Promise<Blob> {
+  const session = plain.with({ state: document.played && lastLeg(document.played).state });
   session.check();
   checkPorts(session);
   if (stillHolds(session, document)) return draft(session, document);
@@ -72,9 +78,10 @@ export function scripts(session: Session): Blob {
       "Some sizes depend on the data, so JAX cannot run this module. Share a bundle instead.",
     );
   }
-  const inputs = session.inputs
-    .all()
-    .map((tensor, i) => ({ name: analysis.arguments[i].name, tensor }));
+  const inputs = inputsAt(session, session.job.state).map((tensor, i) => ({
+    name: analysis.arguments[i].name,
+    tensor,
+  }));
   return new Blob([writeScripts({ module, platform, inputs, results })]);
 }
 
@@ -96,5 +103,7 @@ export function inputsFile(session: Session): Uint8Array {
   const { analysis, sizes } = session;
   session.check();
   checkMemory(analysis, sizes, (at) => 2 * portBytes(analysis.arguments, at), USE_COMMAND);
-  return writeNpz(session.inputs.all().map((tensor, i) => [analysis.arguments[i].name, tensor]));
+  return writeNpz(
+    inputsAt(session, session.job.state).map((tensor, i) => [analysis.arguments[i].name, tensor]),
+  );
 }

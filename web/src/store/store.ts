@@ -120,11 +120,13 @@ export function enter(moment: Moment, notices?: readonly Notice[]): void {
   arrive(moment, opened === 0 ? { ...step, past: [] } : step, notices);
 }
 
-export function openDocument(
-  document: Document,
-  notices?: readonly Notice[],
-  example?: string,
-): void {
+/** A shared step belongs to the document as it came, and to none that is made from it. */
+function unplayed(document: Document): Document {
+  return document.played ? { ...document, played: undefined } : document;
+}
+
+export function openDocument(given: Document, notices?: readonly Notice[], example?: string): void {
+  const document = given.played === present().document.played ? unplayed(given) : given;
   enter({ document, opening: { document, example } }, notices);
   // What the author has to say comes first, and an empty Notes tab would hide a pasted module.
   const hasNotes = document.notes !== "" || document.reference !== undefined;
@@ -149,8 +151,9 @@ export function during<Value>(gesture: object, act: () => Value): Value {
 /** One step of the history, unless it changes nothing or is part of a gesture. */
 export function edit(change: (document: Document) => Partial<Document>): void {
   const from = present();
-  const to = { ...from, document: { ...from.document, ...change(from.document) } };
-  if (sameData(from.document, to.document)) return;
+  const document = { ...from.document, ...change(from.document) };
+  if (sameData(from.document, document)) return;
+  const to = { ...from, document: unplayed(document) };
   arrive(to, recorded(useStore.getState().history, from, to, gestureUnderWay));
 }
 

@@ -1,7 +1,7 @@
 import type { Progress } from "@refinery/engines";
 import { proxy, type Remote, wrap } from "comlink";
 import { ProblemError } from "../store/problem.ts";
-import { useStore } from "../store/store.ts";
+import { type State, useStore } from "../store/store.ts";
 import type { Features } from "./features.ts";
 import type { WorkerApi } from "./main.ts";
 import { diff } from "./patch.ts";
@@ -16,6 +16,11 @@ interface Thread {
   readonly remote: Remote<WorkerApi>;
   /** The worker's copy of the job, against which the next call is a patch. */
   job: Job | undefined;
+}
+
+export function jobOf({ document, engine, kernels }: State): Job {
+  const { source, entry, rename, sizes, inputs } = document;
+  return { source, entry, rename, sizes, inputs, engine, kernels };
 }
 
 /** How long a cancelled task has to stop by itself, which spares the worker's caches. */
@@ -50,14 +55,21 @@ export class WorkerClient {
   }
 
   /** Rejects with a `ProblemError`, or with what `isCancelled` recognises. */
-  async call<Feature extends keyof Features, Name extends keyof Features[Feature] & string>(
+  call<Feature extends keyof Features, Name extends keyof Features[Feature] & string>(
     feature: Feature,
     name: Name,
     ...args: Arguments<Features[Feature][Name]>
   ): Promise<Result<Features[Feature][Name]>> {
-    const { document, engine, kernels } = useStore.getState();
-    const { source, entry, rename, sizes, inputs } = document;
-    const job: Job = { source, entry, rename, sizes, inputs, engine, kernels };
+    return this.callOn(jobOf(useStore.getState()), feature, name, ...args);
+  }
+
+  /** The same, against other choices than the present ones. */
+  async callOn<Feature extends keyof Features, Name extends keyof Features[Feature] & string>(
+    job: Job,
+    feature: Feature,
+    name: Name,
+    ...args: Arguments<Features[Feature][Name]>
+  ): Promise<Result<Features[Feature][Name]>> {
     const ticket = Symbol();
     const cancelled = new Promise<never>((_, reject) => this.running.set(ticket, reject));
     try {

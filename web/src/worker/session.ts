@@ -1,6 +1,7 @@
 import type { Engine, Progress, TaskOptions } from "@refinery/engines";
 import { type Diagnostic, LineIndex, type Span } from "@refinery/ir";
 import { Cache, type Job as DocumentJob, Plan, Warm } from "@refinery/runner";
+import type { PlayState } from "@refinery/workspace";
 import type { KernelFile } from "../kernels/isolate.ts";
 import type { Problem, TextRange } from "../store/problem.ts";
 import { createEngine } from "./create-engine.ts";
@@ -10,6 +11,8 @@ import { type EngineChoice, isBridge } from "./engines.ts";
 export interface Job extends DocumentJob {
   readonly engine: EngineChoice;
   readonly kernels: readonly KernelFile[];
+  /** Set for a task that is about a later step of a played run: see `inputsAt`. */
+  readonly state?: PlayState | undefined;
 }
 
 const shared = new Warm();

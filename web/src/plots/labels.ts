@@ -1,0 +1,23 @@
+import type { Labels, PlotChoice } from "@refinery/workspace";
+import { own } from "../store/document.ts";
+
+type Part = PlotChoice["part"];
+
+/** Says which real number stands for a complex one. `part` is undefined for a real value. */
+export function partLabel(name: string, part: Part): string {
+  if (!part) return name;
+  if (part === "magnitude") return `|${name}|`;
+  return `${{ phase: "arg", real: "Re", imaginary: "Im" }[part]} ${name}`;
+}
+
+/** The author's unit for a result, or for the key of an input or a dimension. */
+export function unitOf(labels: Labels | undefined, key: string, part?: Part): string | undefined {
+  if (part === "phase") return "rad";
+  const [, kind, name = key] = /^(input|dimension)\.(.*)/s.exec(key) ?? [];
+  const table = kind ? labels?.[kind === "input" ? "arguments" : "dimensions"] : labels?.results;
+  return own(table ?? {}, name)?.unit?.trim() || undefined;
+}
+
+export function withUnit(label: string, unit: string | undefined): string {
+  return unit && !label.includes(`(${unit})`) ? `${label} (${unit})` : label;
+}

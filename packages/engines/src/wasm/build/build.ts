@@ -1,17 +1,14 @@
 // Turns a lowered module into a graph: calls are inlined, short loops unrolled, repeated ops shared.
 import {
   asBool,
-  asString,
   calleeOf,
   type Func,
   functionsByName,
-  LIMITS,
   type Module,
   type Op,
   type Region,
   staticTensor,
   type Value,
-  walk,
   yielded,
 } from "@refinery/ir";
 import { usedBy } from "../../interpreter/plan.ts";
@@ -19,13 +16,14 @@ import { translate } from "./rules.ts";
 import { soleOp } from "../ops/body.ts";
 import type { Rule } from "../ops/site.ts";
 import { Graph } from "../graph/graph.ts";
-import { Block, type Node } from "../graph/node.ts";
+import { Block, type Callee, type Node } from "../graph/node.ts";
+import { Calls } from "./calls.ts";
 import { counterOf } from "./counter.ts";
 
 /** Unrolling lets a short loop, such as threefry's rounds, fuse with what surrounds it. */
 const UNROLL = { trips: 8, ops: 1500 };
-/** A call that would inline to more ops than this is left to the interpreter. */
-const MAX_INLINED_OPS = LIMITS.ops / 4;
+/** Past this many nodes, no more loops are unrolled. */
+const MAX_UNROLLED_NODES = 40_000;
 
 type Scope = Map<Value, Node>;
 
@@ -45,13 +43,14 @@ class Builder {
   readonly graph = new Graph();
   readonly functions: ReadonlyMap<string, Func>;
   readonly #otherwise: Rule;
-  readonly #sizes = new Map<Region, number>();
+  readonly #calls: Calls;
+  readonly #callees = new Map<Func, Callee>();
   readonly #signatures = new Map<Op, string>();
-  #callDepth = 0;
 
   constructor(functions: ReadonlyMap<string, Func>, otherwise: Rule) {
     this.functions = functions;
     this.#otherwise = otherwise;
+    this.#calls = new Calls(functions);
   }
 
   region(region: Region, args: readonly Node[], scope: Scope): Node[] {
@@ -133,27 +132,22 @@ class Builder {
     return hides || op.results.length === 0 || asBool(op.attributes.has_side_effect) === true;
   }
 
-  /** Ops in a region once its calls are inlined; infinite if they recur or nest past the limit. */
-  #size(region: Region): number {
-    let size = this.#sizes.get(region);
-    if (size !== undefined) return size;
-    if (this.#callDepth >= LIMITS.callDepth) return Infinity;
-    this.#sizes.set(region, Infinity);
-    size = 0;
-    this.#callDepth++;
-    walk(region, (op) => {
-      const callee = this.functions.get(calleeOf(op) ?? "");
-      size! += callee ? this.#size(callee.body) : op.name === "stablehlo.while" ? UNROLL.ops : 1;
-    });
-    this.#callDepth--;
-    this.#sizes.set(region, size);
-    return size;
-  }
-
   #call(op: Op, operands: Node[], scope: Scope): Node[] {
-    const { body } = this.functions.get(asString(op.attributes.callee)!)!;
-    if (this.#size(body) > MAX_INLINED_OPS) return this.#host(op, scope);
-    return this.region(body, operands, new Map());
+    const { graph } = this;
+    const func = this.functions.get(calleeOf(op)!)!;
+    if (!this.#calls.isCompiled(func)) return this.#host(op, scope);
+    if (!this.#calls.isShared(func)) return this.region(func.body, operands, new Map());
+    let callee = this.#callees.get(func);
+    if (!callee) {
+      const body = new Block(graph.root, false);
+      const parameters = operands.map((operand) => graph.held(operand, body));
+      graph.within(body, () => this.region(func.body, parameters, new Map()));
+      this.#callees.set(func, (callee = { parameters, body }));
+    }
+    const outputs = callee.body.yields.map((result) => graph.held(result));
+    graph.block.steps.push({ kind: "call", inputs: operands, outputs, callee });
+    graph.block.effects ||= callee.body.effects;
+    return outputs;
   }
 
   #while(op: Op, operands: Node[], scope: Scope): readonly Node[] {
@@ -161,7 +155,8 @@ class Builder {
     const [condRegion, bodyRegion] = op.regions;
     const counter = counterOf(op, operands, scope);
     const trips = counter?.trips ?? Infinity;
-    if (trips <= UNROLL.trips && trips * this.#size(bodyRegion) <= UNROLL.ops) {
+    const unrolls = trips <= UNROLL.trips && graph.size < MAX_UNROLLED_NODES;
+    if (unrolls && trips * this.#calls.size(bodyRegion, UNROLL.ops) <= UNROLL.ops) {
       for (let trip = 0; trip < trips; trip++) operands = this.region(bodyRegion, operands, scope);
       return operands;
     }

@@ -1,9 +1,10 @@
 // The functions that run tasks in order. Each can return in the middle with a request for the
 // host, and goes on from there when it is called again.
+import { LIMITS } from "@refinery/ir";
 import { DTYPES } from "@refinery/tensor";
 import type { Code } from "../binary/code.ts";
 import { type WasmFunction, WasmModule } from "../binary/module.ts";
-import { exprType, type Host, type Linker, type Node, range, type Routine } from "../graph/node.ts";
+import { bytesOf, exprType, type Host, type Linker, type Node, range, type Routine } from "../graph/node.ts";
 import type { Buffer, Layout } from "../plan/memory.ts";
 import { type CaseTask, MAX_COPIED, type Task, type WhileTask } from "../plan/schedule.ts";
 import type { Statement } from "../graph/statement.ts";
@@ -81,6 +82,7 @@ class Emitter {
   readonly #layout: Layout;
   readonly #linker: Linker;
   readonly #surveys = new Map<Statement, Survey>();
+  readonly #callees = new Map<readonly Task[], number>();
 
   constructor(buffers: ReadonlyMap<Node, Buffer>, layout: Layout, relaxed: boolean) {
     this.module = new WasmModule([...HOST_IMPORTS, SHARE], relaxed);
@@ -108,11 +110,11 @@ class Emitter {
         this.#brief(this.#target(fn), task, false);
         continue;
       }
-      if (task.kind === "while" || task.kind === "case") {
+      if (task.kind === "while" || task.kind === "case" || task.kind === "call") {
         if (outermost && task.kind === "while") setWord(code, this.loopWord, this.loops.push(task));
         code.end();
         unlessPast(point + 1);
-        code.with("call", task.kind === "while" ? this.#while(task) : this.#case(task));
+        code.with("call", task.kind === "call" ? this.#callee(task.body) : task.kind === "while" ? this.#while(task) : this.#case(task));
         setWord(code.tee(request).open("if"), word, point).get(request).op("return").end();
         if (outermost) setWord(code, this.loopWord, 0);
       } else {
@@ -144,7 +146,7 @@ class Emitter {
   /** Whether a task always runs to its end without a request. */
   #isBrief(task: Task): boolean {
     if (task.kind === "case") return flatten([task]).every((inner) => this.#isBrief(inner));
-    if (task.kind !== "kernel") return task.kind === "rotate" || task.kind === "routine";
+    if (task.kind !== "kernel") return task.kind === "rotate" || task.kind === "routine" || task.kind === "copy";
     const { statement } = task;
     const divisible = statement.kind === "repeat" && !statement.loop.ordered;
     return !divisible || this.#survey(statement).work < MIN_SHARED_WORK;
@@ -180,6 +182,9 @@ class Emitter {
       code.with("call", fn.index);
     } else if (task.kind === "routine") {
       code.with("call", task.step.link(this.#linker, task.step.outputs, task.read).index);
+    } else if (task.kind === "copy") {
+      for (const node of [task.to, task.from]) this.#linker.address(code, node);
+      code.i32(bytesOf(task.to)).op("memory.copy");
     } else if (task.kind === "rotate") {
       const words = task.buffers.map(({ pointer }) => pointer!);
       words.forEach((_, i) => loadWord(code.i32(0), words[(i + 1) % words.length]));
@@ -220,12 +225,21 @@ class Emitter {
     return fn.index;
   }
 
-  /** Leaves on the stack whether the loop should pause after this trip. */
-  #burn(code: Code, { cond, body }: WhileTask): Code {
-    const tasks = [...cond, ...body];
+  /** A run that resumes passes through every call that it was in, so each may burn only a little. */
+  #callee(body: readonly Task[]): number {
+    if (this.#callees.has(body)) return this.#callees.get(body)!;
+    const { code, index } = this.module.function([], ["i32"]);
+    this.#burn(code, body, FUEL / (2 * LIMITS.callDepth)).open("if").i32(PAUSE).op("return").end();
+    code.with("call", this.sequence(body));
+    this.#callees.set(body, index);
+    return index;
+  }
+
+  /** Leaves on the stack whether it is time to pause. */
+  #burn(code: Code, tasks: readonly Task[], most = FUEL): Code {
     const parts = [...this.#surveysOf(tasks), ...routinesIn(tasks)];
     const work = parts.reduce((sum, each) => sum + each.work, 10);
-    code.with("global.get", this.fuel).i32(Math.min(work, FUEL)).op("i32.sub");
+    code.with("global.get", this.fuel).i32(Math.min(work, most)).op("i32.sub");
     return code.with("global.set", this.fuel).with("global.get", this.fuel).i32(0).op("i32.le_s");
   }
 
@@ -246,7 +260,7 @@ class Emitter {
     code.op("i32.eqz").open("if").i32(0).op("return").end();
     setWord(code, inBody, 1).end();
     setWord(run(task.body), inBody, 0);
-    this.#burn(code, task).op("i32.eqz").with("br_if", 0).end().i32(PAUSE);
+    this.#burn(code, [...task.cond, ...task.body]).op("i32.eqz").with("br_if", 0).end().i32(PAUSE);
     return fn.index;
   }
 
@@ -276,7 +290,7 @@ class Emitter {
     for (const inner of cond) this.#brief(target, inner, inline);
     this.#pushScalar(target, step.cond.yields[0]).op("i32.eqz").with("br_if", 1);
     for (const inner of body) this.#brief(target, inner, inline);
-    this.#burn(code, task).op("i32.eqz").with("br_if", 0).end();
+    this.#burn(code, [...cond, ...body]).op("i32.eqz").with("br_if", 0).end();
     code.i32(PAUSE).set(request).end();
     for (const node of step.state) {
       const buffer = this.#buffers.get(node)!;

@@ -34,7 +34,10 @@ export interface NodeType {
 export class Graph {
   readonly root = new Block(undefined, false);
   block = this.root;
-  #count = 0;
+  /** How many nodes it has. */
+  size = 0;
+  /** The instructions of long element functions that have been written out where they are used. */
+  inlined = 0;
   readonly #literals = new Map<string, Node>();
 
   /** A value that something other than a formula puts in memory. */
@@ -163,7 +166,7 @@ export class Graph {
     }
     cost = Math.min(cost, MAX_COST_PER_READ) * reads;
     return {
-      id: this.#count++,
+      id: this.size++,
       dtype,
       shape,
       size,

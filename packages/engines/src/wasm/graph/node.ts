@@ -116,13 +116,33 @@ export interface Case {
   readonly branches: readonly Block[];
 }
 
+/** A function that is compiled once. Its arrays have fixed places, since it never recurs. */
+export interface Callee {
+  readonly parameters: readonly Node[];
+  readonly body: Block;
+}
+
+export interface Call {
+  readonly kind: "call";
+  readonly inputs: readonly Node[];
+  readonly outputs: readonly Node[];
+  readonly callee: Callee;
+}
+
 export type Step =
   | { readonly kind: "node"; readonly node: Node }
   | Procedure
   | Routine
   | Host
   | While
-  | Case;
+  | Case
+  | Call;
+
+/** The blocks that a step runs. */
+export function blocksOf(step: Step): readonly Block[] {
+  if (step.kind === "while") return [step.cond, step.body];
+  return step.kind === "case" ? step.branches : step.kind === "call" ? [step.callee.body] : [];
+}
 
 export class Block {
   readonly parent: Block | undefined;

@@ -1,9 +1,9 @@
 import { asString, type Op, staticTensor } from "@refinery/ir";
-import { type DType, DTYPES } from "@refinery/tensor";
-import { type Expr, Pool } from "../expr/expr.ts";
+import { type DType, DTYPES, elementCount } from "@refinery/tensor";
+import { type Expr, Pool, type Shared, visit } from "../expr/expr.ts";
 import { visitUsual, weightOf } from "../expr/weight.ts";
 import type { Graph } from "../graph/graph.ts";
-import { type Element, exprType, type Node, partsOf } from "../graph/node.ts";
+import { type Element, exprType, type Node, partsOf, range } from "../graph/node.ts";
 import { complexFunction } from "./complex.ts";
 import { bitcast, conversion } from "./convert.ts";
 import { FLOAT, isComputed, nextAfter, roundTo } from "./float.ts";
@@ -94,20 +94,38 @@ export function elementFunction({
   }
 }
 
-const costs = new Map<string, number>();
+/**
+ * Functions of this `length` are written out until a module has so many instructions of them, and
+ * then called. Over many elements the call would cost more, so those have the larger budget.
+ */
+const INLINED = { length: 20, manyElements: 256, few: 15_000, many: 60_000 };
+
+const measures = new Map<string, { cost: number; length: number }>();
 
 /** Found by trying `f` once per `key`. */
-function costOf(key: string, f: ElementFunction, inputs: readonly Node[]): number {
-  let cost = costs.get(key);
-  if (cost !== undefined) return cost;
-  const pool = new Pool();
-  const args = inputs.map(({ dtype }, i) =>
-    partsOf(dtype, (part) => pool.intern("state", exprType(dtype), [], `${i} ${part}`)),
-  );
-  cost = 0;
-  visitUsual(f(...args), (expr) => (cost! += weightOf(expr)));
-  costs.set(key, cost);
-  return cost;
+function measure(key: string, f: ElementFunction, inputs: readonly Node[]) {
+  if (!measures.has(key)) {
+    const pool = new Pool();
+    const args = inputs.map(({ dtype }, i) =>
+      partsOf(dtype, (part) => pool.intern("state", exprType(dtype), [], `${i} ${part}`)),
+    );
+    const [result, found] = [f(...args), { cost: 0, length: 0 }];
+    visitUsual(result, (expr) => (found.cost += weightOf(expr)));
+    visit(result, () => found.length++);
+    measures.set(key, found);
+  }
+  return measures.get(key)!;
+}
+
+/** `f` as a call, for each part, of a function of the module. */
+function shared(key: string, f: ElementFunction): ElementFunction {
+  return (...operands) =>
+    operands[0].map(({ pool, type }, part, { length }) => {
+      const define: Shared["define"] = (args) =>
+        f(...range(args.length / length).map((i) => args.slice(i * length, (i + 1) * length)))[part];
+      const name = `${key} ${part}`;
+      return pool.intern("shared", type, operands.flat(), name, { name, define });
+    });
 }
 
 /** Scalar inputs, such as the bounds of `clamp`, are repeated. `name` stands for `f`. */
@@ -119,12 +137,19 @@ export function map(
   f: ElementFunction,
 ): Node {
   const { shape } = inputs.find((input) => input.shape.length > 0) ?? inputs[0];
+  const key = `${name} ${inputs[0].dtype} ${dtype}`;
+  const { cost, length } = measure(key, f, inputs);
+  if (length >= INLINED.length && inputs.every((input) => input.dtype === dtype)) {
+    const budget = elementCount(shape) < INLINED.manyElements ? INLINED.few : INLINED.many;
+    if (graph.inlined < budget) graph.inlined += length;
+    else f = shared(key, f);
+  }
   return graph.node(
     { dtype, shape },
     {
       inputs,
       elementwise: true,
-      cost: costOf(`${name} ${inputs[0].dtype} ${dtype}`, f, inputs),
+      cost,
       at: (index, r) =>
         f(...inputs.map((input) => r.read(input, input.shape.length > 0 ? index : []))),
     },

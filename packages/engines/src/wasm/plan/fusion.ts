@@ -4,6 +4,7 @@ import type { Index } from "../expr/affine.ts";
 import { innermost } from "../expr/expr.ts";
 import {
   type Block,
+  blocksOf,
   bytesOf,
   type Element,
   exprType,
@@ -112,6 +113,7 @@ export interface Fusion {
 export function fuse(root: Block): Fusion {
   const live = new Set<Step>();
   const kept = new Set<Node>();
+  const entered = new Set<Block>();
   const reads = new Map<Node, Read[]>();
   /** Wanted whole, by something other than a kernel. */
   const wanted = new Set<Node>();
@@ -138,6 +140,8 @@ export function fuse(root: Block): Fusion {
   }
 
   function enter(block: Block): void {
+    if (entered.has(block)) return;
+    entered.add(block);
     want(block.yields);
     const early = block.depth > 0 ? excerpts(block) : undefined;
     for (const step of block.steps.toReversed()) {
@@ -145,8 +149,7 @@ export function fuse(root: Block): Fusion {
         if (isUsed(step.node) && settle(step.node, early?.has(step.node) ?? false)) live.add(step);
         continue;
       }
-      const inner =
-        step.kind === "while" ? [step.body, step.cond] : step.kind === "case" ? step.branches : [];
+      const inner = blocksOf(step).toReversed();
       const effects = step.kind === "host" ? step.effects : inner.some((each) => each.effects);
       if (!effects && !step.outputs.some(isUsed)) continue;
       live.add(step);

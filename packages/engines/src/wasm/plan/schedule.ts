@@ -2,7 +2,10 @@
 import { visit } from "../expr/expr.ts";
 import {
   type Block,
+  blocksOf,
   bytesOf,
+  type Call,
+  type Callee,
   type Case,
   type Host,
   type Node,
@@ -37,6 +40,8 @@ export type Task =
   /** Each buffer takes the address that the next one had, and the last that of the first. */
   | { readonly kind: "rotate"; readonly buffers: readonly Buffer[] }
   | { readonly kind: "routine"; readonly step: Routine; readonly read: ReadonlySet<Node> }
+  | { readonly kind: "copy"; readonly to: Node; readonly from: Node }
+  | { readonly kind: "call"; readonly body: readonly Task[] }
   | Host
   | WhileTask
   | CaseTask;
@@ -90,6 +95,9 @@ class Scheduler {
   readonly #live: ReadonlySet<Step>;
   readonly #kept: ReadonlySet<Node>;
   readonly #written = new Map<Step, Written>();
+  readonly #captured = new Map<Block, readonly Node[]>();
+  readonly #called = new Map<Callee, readonly Task[]>();
+  readonly #made: Buffer[] = [];
   #time = 0;
 
   constructor(root: Block) {
@@ -97,8 +105,11 @@ class Scheduler {
   }
 
   use(node: Node): Buffer {
-    const buffer = this.buffers.get(node) ?? new Buffer(bytesOf(node), node.constant);
-    this.buffers.set(node, buffer);
+    let buffer = this.buffers.get(node);
+    if (!buffer) {
+      this.buffers.set(node, (buffer = new Buffer(bytesOf(node), node.constant)));
+      this.#made.push(buffer);
+    }
     buffer.use(this.#time);
     return buffer;
   }
@@ -128,6 +139,15 @@ class Scheduler {
     return steps.filter((step) => this.#live.has(step));
   }
 
+  /** The arrays from outside a block that it needs. */
+  #capturedBy(block: Block): readonly Node[] {
+    if (!this.#captured.has(block)) {
+      const used = new Set(this.#steps(block).flatMap((step) => [...this.#write(step).uses]));
+      this.#captured.set(block, [...used].filter((node) => node.block.depth < block.depth));
+    }
+    return this.#captured.get(block)!;
+  }
+
   #write(step: Step): Written {
     let written = this.#written.get(step);
     if (written) return written;
@@ -142,13 +162,8 @@ class Scheduler {
     } else if (step.kind === "routine") {
       written = { statements: [], uses: new Set([...step.inputs, ...step.updates]) };
     } else {
-      const inner =
-        step.kind === "while" ? [step.cond, step.body] : step.kind === "case" ? step.branches : [];
-      const used = inner.flatMap((block) =>
-        this.#steps(block).flatMap((each) => [...this.#write(each).uses]),
-      );
-      if (step.kind === "while") used.push(...(step.bounds ?? []));
-      const outer = used.filter(({ block }) => block.depth < inner[0].depth);
+      const outer = blocksOf(step).flatMap((block) => this.#capturedBy(block));
+      if (step.kind === "while" && step.bounds) outer.push(step.bounds[1]);
       written = { statements: [], uses: new Set([...step.inputs, ...outer]) };
     }
     this.#written.set(step, written);
@@ -182,7 +197,24 @@ class Scheduler {
         return [this.#while(step)];
       case "case":
         return [this.#case(step)];
+      case "call":
+        return this.#call(step);
     }
+  }
+
+  #call({ inputs, outputs, callee }: Call): Task[] {
+    const { parameters, body } = callee;
+    if (!this.#called.has(callee)) {
+      const before = this.#made.length;
+      for (const parameter of parameters) this.use(parameter);
+      this.#called.set(callee, this.block(body));
+      // Any later step may call it again.
+      for (const buffer of this.#made.splice(before)) buffer.use(Infinity);
+    }
+    const copies = (to: readonly Node[], from: readonly Node[]): Task[] =>
+      to.map((node, i) => ({ kind: "copy", to: node, from: from[i] }));
+    const call: Task = { kind: "call", body: this.#called.get(callee)! };
+    return [...copies(parameters, inputs), call, ...copies(outputs, body.yields)];
   }
 
   #while(step: While): Task {

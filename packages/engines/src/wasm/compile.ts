@@ -4,7 +4,7 @@ import type { CustomKernels } from "../custom/kernel.ts";
 import { PAGE_BYTES } from "./binary/module.ts";
 import { emit, type Emitted } from "./emit/control.ts";
 import { buildGraph } from "./build/build.ts";
-import { remainingRule } from "./build/rules.ts";
+import { translatorFor } from "./build/rules.ts";
 import type { Node } from "./graph/node.ts";
 import { type Buffer, Layout } from "./plan/memory.ts";
 import { schedule } from "./plan/schedule.ts";
@@ -34,7 +34,7 @@ interface Settings {
 /** Compiles a lowered module whose sizes are all known. */
 export async function compile(core: Module, settings: Settings): Promise<Compiled> {
   const { kernels, threaded, relaxed, limit } = settings;
-  const { root, inputs } = buildGraph(core, await remainingRule(core, kernels));
+  const { root, inputs } = buildGraph(core, await translatorFor(core, kernels));
   const { tasks, buffers } = schedule(root, inputs);
   const layout = new Layout([...new Set(buffers.values())]);
   if (layout.bytes > limit) {

@@ -9,7 +9,10 @@ function func(name: string, lines: string[]): string {
 /** `count` ops, which repeat `pattern`. In it, `%0` is the argument and `%last` the op before. */
 export function chain(count: number, pattern: readonly string[], name = "main"): string {
   const op = (i: number): string => `stablehlo.${pattern[i % pattern.length]} : ${TYPE}`;
-  return func(name, Array.from({ length: count }, (_, i) => op(i)));
+  return func(
+    name,
+    Array.from({ length: count }, (_, i) => op(i)),
+  );
 }
 
 export const ARITHMETIC = ["multiply %last, %0", "add %last, %0", "negate %last", "abs %last"];

@@ -1,24 +1,24 @@
 // Turns a lowered module into a graph: calls are inlined, short loops unrolled, repeated ops shared.
 import {
-  asBool,
   calleeOf,
+  countedLoop,
   type Func,
   functionsByName,
+  hasEffects,
+  hasTrait,
   type Module,
   type Op,
   type Region,
+  soleOp,
   staticTensor,
+  usedBy,
   type Value,
   yielded,
 } from "@refinery/ir";
-import { usedBy } from "../../interpreter/plan.ts";
-import { translate } from "./rules.ts";
-import { soleOp } from "../ops/body.ts";
-import type { Rule } from "../ops/site.ts";
 import { Graph } from "../graph/graph.ts";
 import { Block, type Callee, type Node } from "../graph/node.ts";
 import { Calls } from "./calls.ts";
-import { counterOf } from "./counter.ts";
+import type { Translate } from "./rules.ts";
 
 /** Unrolling lets a short loop, such as threefry's rounds, fuse with what surrounds it. */
 const UNROLL = { trips: 8, ops: 1500 };
@@ -29,9 +29,9 @@ type Scope = Map<Value, Node>;
 
 export function buildGraph(
   core: Module,
-  otherwise: Rule,
+  translate: Translate,
 ): { root: Block; inputs: readonly Node[] } {
-  const builder = new Builder(functionsByName(core), otherwise);
+  const builder = new Builder(functionsByName(core), translate);
   const { body } = builder.functions.get("main")!;
   const { graph } = builder;
   const inputs = body.arguments.map(({ type }) => graph.held(staticTensor(type)));
@@ -42,14 +42,14 @@ export function buildGraph(
 class Builder {
   readonly graph = new Graph();
   readonly functions: ReadonlyMap<string, Func>;
-  readonly #otherwise: Rule;
+  readonly #translate: Translate;
   readonly #calls: Calls;
   readonly #callees = new Map<Func, Callee>();
   readonly #signatures = new Map<Op, string>();
 
-  constructor(functions: ReadonlyMap<string, Func>, otherwise: Rule) {
+  constructor(functions: ReadonlyMap<string, Func>, translate: Translate) {
     this.functions = functions;
-    this.#otherwise = otherwise;
+    this.#translate = translate;
     this.#calls = new Calls(functions);
   }
 
@@ -81,8 +81,7 @@ class Builder {
       functions,
       outer: (value: Value) => scope.get(value),
     };
-    if (op.name === "stablehlo.constant")
-      return translate(site, this.#otherwise) ?? this.#host(op, scope);
+    if (op.name === "stablehlo.constant") return this.#translate(site) ?? this.#host(op, scope);
 
     const key = `${this.#signature(op)} ${usedBy(op)
       .map((value) => scope.get(value)!.id)
@@ -91,7 +90,7 @@ class Builder {
       const known = block.known.get(key);
       if (known) return known;
     }
-    const results = translate(site, this.#otherwise);
+    const results = this.#translate(site);
     if (!results) return this.#host(op, scope);
     const home = results.reduce((a, { block }) => (block.depth > a.depth ? block : a), graph.root);
     home.known.set(key, results);
@@ -102,7 +101,9 @@ class Builder {
   #signature(op: Op): string {
     let signature = this.#signatures.get(op);
     if (signature !== undefined) return signature;
-    const bodies = op.regions.map((region) => soleOp(region)?.name ?? `#${this.#signatures.size}`);
+    const bodies = op.regions
+      .map(soleOp)
+      .map((sole) => (sole && hasTrait(sole, "commutative") ? sole.name : this.#signatures.size));
     signature = JSON.stringify(
       [op.name, op.attributes, op.results.map(({ type }) => type), bodies],
       (_, value: unknown) => {
@@ -120,16 +121,10 @@ class Builder {
     const values = [...new Set(usedBy(op))];
     const inputs = values.map((value) => scope.get(value)!);
     const outputs = op.results.map(({ type }) => this.graph.held(staticTensor(type)));
-    const effects = this.#hasEffects(op);
+    const effects = hasEffects(op, this.functions);
     block.steps.push({ kind: "host", op, values, effects, inputs, outputs });
     block.effects ||= effects;
     return outputs;
-  }
-
-  /** What a call or a region hides is taken to have effects. */
-  #hasEffects(op: Op): boolean {
-    const hides = op.name === "func.call" || op.regions.some((region) => !soleOp(region));
-    return hides || op.results.length === 0 || asBool(op.attributes.has_side_effect) === true;
   }
 
   #call(op: Op, operands: Node[], scope: Scope): Node[] {
@@ -153,8 +148,12 @@ class Builder {
   #while(op: Op, operands: Node[], scope: Scope): readonly Node[] {
     const { graph } = this;
     const [condRegion, bodyRegion] = op.regions;
-    const counter = counterOf(op, operands, scope);
-    const trips = counter?.trips ?? Infinity;
+    const counted = countedLoop(op);
+    const counts = counted?.counts((value) => {
+      const constant = scope.get(value)?.constant;
+      return constant && Number(constant.data[0]);
+    });
+    const trips = typeof counts?.trips === "number" ? counts.trips : Infinity;
     const unrolls = trips <= UNROLL.trips && graph.size < MAX_UNROLLED_NODES;
     if (unrolls && trips * this.#calls.size(bodyRegion, UNROLL.ops) <= UNROLL.ops) {
       for (let trip = 0; trip < trips; trip++) operands = this.region(bodyRegion, operands, scope);
@@ -165,7 +164,7 @@ class Builder {
       yielded(bodyRegion)[i] !== bodyRegion.arguments[i];
     const args = operands.map((node, i) => (changes(node, i) ? graph.held(node, body) : node));
     graph.within(cond, () => this.region(condRegion, args, scope));
-    const limit = counter && scope.get(counter.limit);
+    const limit = counted && scope.get(counted.limit);
     graph.within(body, () => this.region(bodyRegion, args, scope).filter(changes));
     const results = operands.map((node, i) => (changes(node, i) ? graph.held(node) : node));
     const inputs = operands.filter(changes).map((node) => graph.copy(node));
@@ -176,7 +175,7 @@ class Builder {
       outputs: results.filter(changes),
       cond,
       body,
-      bounds: limit && limit.block.depth < body.depth ? [args[counter.position], limit] : undefined,
+      bounds: limit && limit.block.depth < body.depth ? [args[counted.counter], limit] : undefined,
     });
     return results;
   }

@@ -1,4 +1,14 @@
-import { customCallTarget, type Module, type Op, readLibraryCall, walk } from "@refinery/ir";
+import {
+  customCallTarget,
+  each,
+  type Module,
+  type Op,
+  opsWith,
+  readLibraryCall,
+  ruleFor,
+  type RuleTable,
+  walk,
+} from "@refinery/ir";
 import { zeros } from "@refinery/tensor";
 import type { CustomKernels } from "../../custom/kernel.ts";
 import type { Node } from "../graph/node.ts";
@@ -8,43 +18,63 @@ import { FFT } from "../ops/fft.ts";
 import { INDEXING } from "../ops/indexing.ts";
 import { MOVEMENT } from "../ops/movement.ts";
 import { REDUCTION } from "../ops/reduction.ts";
-import { MAX_INDEX, type Rule, type Site } from "../ops/site.ts";
+import { MAX_INDEX, type Results, type Site } from "../ops/site.ts";
 import { SORT } from "../ops/sort.ts";
 import { WINDOW } from "../ops/window.ts";
 
-const RULES = new Map(
-  [MOVEMENT, INDEXING, REDUCTION, WINDOW, CONTRACTION, SORT, FFT].flatMap((family) =>
-    Object.entries(family),
-  ),
-);
+/** `build.ts` has these. */
+type Control = "func.call" | "stablehlo.while" | "stablehlo.if" | "stablehlo.case";
+const LINEAR_ALGEBRA = ["stablehlo.cholesky", "stablehlo.triangular_solve"] as const;
+const CHECKS = [
+  "check.expect_eq",
+  "check.expect_almost_eq",
+  "check.expect_close",
+  "check.eq",
+] as const;
+const RARE = [
+  "chlo.ragged_dot",
+  "chlo.scan",
+  "stablehlo.rng",
+  "stablehlo.rng_bit_generator",
+  "stablehlo.select_and_scatter",
+] as const;
 
-function isLinearAlgebra(op: Op): boolean {
-  if (op.name === "stablehlo.cholesky" || op.name === "stablehlo.triangular_solve") return true;
-  return readLibraryCall(op) !== undefined;
-}
+/** What is refused here runs on the interpreter. */
+const RULES: Omit<RuleTable<Site, Results>, Control | (typeof LINEAR_ALGEBRA)[number]> = {
+  ...each([...opsWith("core", "elementwise"), "stablehlo.bitcast_convert"], () => elementwise),
+  ...MOVEMENT,
+  ...INDEXING,
+  ...REDUCTION,
+  ...WINDOW,
+  ...CONTRACTION,
+  ...SORT,
+  ...FFT,
+  ...each(RARE, () => ({ refused: "it is seldom used" })),
+  ...each([...CHECKS, "stablehlo.custom_call"], () => ({ refused: "it needs the host" })),
+};
 
-/** For the ops of no family. Linear algebra is large, so only a module that has some loads it. */
-export async function remainingRule(core: Module, kernels: CustomKernels): Promise<Rule> {
-  const ops = new Set<Op>();
+/** Gives an op's results as nodes, or undefined if it is one for the interpreter. */
+export type Translate = (site: Site) => readonly Node[] | undefined;
+
+/** Linear algebra is large, so only a module that has some loads it. */
+export async function translatorFor(core: Module, kernels: CustomKernels): Promise<Translate> {
+  const algebra = new Set<Op>();
   for (const { body } of core.functions) {
     walk(body, (op) => {
-      if (!kernels.has(customCallTarget(op) ?? "") && isLinearAlgebra(op)) ops.add(op);
+      if (kernels.has(customCallTarget(op) ?? "")) return;
+      if (LINEAR_ALGEBRA.some((name) => name === op.name) || readLibraryCall(op)) algebra.add(op);
     });
   }
-  if (ops.size === 0) return elementwise;
-  const { linearAlgebra } = await import("../linalg/index.ts");
-  return (site) => (ops.has(site.op) ? linearAlgebra : elementwise)(site);
-}
-
-/** The op's results as nodes, or undefined if it is one for the interpreter. */
-export function translate(site: Site, otherwise: Rule): readonly Node[] | undefined {
-  const { graph, op, operands, types } = site;
-  if ([...operands, ...types].some(({ shape }) => shape.some((size) => size > MAX_INDEX)))
-    return undefined;
-  const rule = RULES.get(op.name);
-  if (rule && types.every(({ shape }) => shape.includes(0))) {
-    return types.map(({ dtype, shape }) => graph.constant(zeros(dtype, shape)));
-  }
-  const results = (rule ?? otherwise)(site);
-  return results && "id" in results ? [results] : results;
+  const library = algebra.size > 0 ? await import("../linalg/index.ts") : undefined;
+  return (site) => {
+    const { graph, op, operands, types } = site;
+    const rule = algebra.has(op) ? library!.linearAlgebra : ruleFor<Site, Results>(RULES, op);
+    if (typeof rule !== "function") return undefined;
+    if ([...operands, ...types].some(({ shape }) => shape.some((size) => size > MAX_INDEX)))
+      return undefined;
+    if (types.every(({ shape }) => shape.includes(0)))
+      return types.map(({ dtype, shape }) => graph.constant(zeros(dtype, shape)));
+    const results = rule(site);
+    return results && "id" in results ? [results] : results;
+  };
 }

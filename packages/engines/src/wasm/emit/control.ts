@@ -4,7 +4,15 @@ import { LIMITS } from "@refinery/ir";
 import { DTYPES } from "@refinery/tensor";
 import type { Code } from "../binary/code.ts";
 import { type WasmFunction, WasmModule } from "../binary/module.ts";
-import { bytesOf, exprType, type Host, type Linker, type Node, range, type Routine } from "../graph/node.ts";
+import {
+  bytesOf,
+  exprType,
+  type Host,
+  type Linker,
+  type Node,
+  range,
+  type Routine,
+} from "../graph/node.ts";
 import type { Buffer, Layout } from "../plan/memory.ts";
 import { type CaseTask, MAX_COPIED, type Task, type WhileTask } from "../plan/schedule.ts";
 import type { Statement } from "../graph/statement.ts";
@@ -114,7 +122,14 @@ class Emitter {
         if (outermost && task.kind === "while") setWord(code, this.loopWord, this.loops.push(task));
         code.end();
         unlessPast(point + 1);
-        code.with("call", task.kind === "call" ? this.#callee(task.body) : task.kind === "while" ? this.#while(task) : this.#case(task));
+        code.with(
+          "call",
+          task.kind === "call"
+            ? this.#callee(task.body)
+            : task.kind === "while"
+              ? this.#while(task)
+              : this.#case(task),
+        );
         setWord(code.tee(request).open("if"), word, point).get(request).op("return").end();
         if (outermost) setWord(code, this.loopWord, 0);
       } else {
@@ -146,7 +161,8 @@ class Emitter {
   /** Whether a task always runs to its end without a request. */
   #isBrief(task: Task): boolean {
     if (task.kind === "case") return flatten([task]).every((inner) => this.#isBrief(inner));
-    if (task.kind !== "kernel") return task.kind === "rotate" || task.kind === "routine" || task.kind === "copy";
+    if (task.kind !== "kernel")
+      return task.kind === "rotate" || task.kind === "routine" || task.kind === "copy";
     const { statement } = task;
     const divisible = statement.kind === "repeat" && !statement.loop.ordered;
     return !divisible || this.#survey(statement).work < MIN_SHARED_WORK;
@@ -229,7 +245,11 @@ class Emitter {
   #callee(body: readonly Task[]): number {
     if (this.#callees.has(body)) return this.#callees.get(body)!;
     const { code, index } = this.module.function([], ["i32"]);
-    this.#burn(code, body, FUEL / (2 * LIMITS.callDepth)).open("if").i32(PAUSE).op("return").end();
+    this.#burn(code, body, FUEL / (2 * LIMITS.callDepth))
+      .open("if")
+      .i32(PAUSE)
+      .op("return")
+      .end();
     code.with("call", this.sequence(body));
     this.#callees.set(body, index);
     return index;
@@ -260,7 +280,11 @@ class Emitter {
     code.op("i32.eqz").open("if").i32(0).op("return").end();
     setWord(code, inBody, 1).end();
     setWord(run(task.body), inBody, 0);
-    this.#burn(code, [...task.cond, ...task.body]).op("i32.eqz").with("br_if", 0).end().i32(PAUSE);
+    this.#burn(code, [...task.cond, ...task.body])
+      .op("i32.eqz")
+      .with("br_if", 0)
+      .end()
+      .i32(PAUSE);
     return fn.index;
   }
 
@@ -290,7 +314,10 @@ class Emitter {
     for (const inner of cond) this.#brief(target, inner, inline);
     this.#pushScalar(target, step.cond.yields[0]).op("i32.eqz").with("br_if", 1);
     for (const inner of body) this.#brief(target, inner, inline);
-    this.#burn(code, [...cond, ...body]).op("i32.eqz").with("br_if", 0).end();
+    this.#burn(code, [...cond, ...body])
+      .op("i32.eqz")
+      .with("br_if", 0)
+      .end();
     code.i32(PAUSE).set(request).end();
     for (const node of step.state) {
       const buffer = this.#buffers.get(node)!;

@@ -20,10 +20,6 @@ export function otherAxes(rank: number, axes: readonly number[]): number[] {
   return range(rank).filter((axis) => !axes.includes(axis));
 }
 
-export function pick<Item>(items: readonly Item[], axes: readonly number[]): Item[] {
-  return axes.map((axis) => items[axis]);
-}
-
 /** The inverse of `pick`: `items[i]` goes to place `axes[i]`. */
 export function place<Item>(items: readonly Item[], axes: readonly number[]): Item[] {
   const placed = [...items];

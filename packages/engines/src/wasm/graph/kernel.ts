@@ -1,8 +1,9 @@
+import { pick } from "@refinery/ir";
 import { rowMajorStrides } from "@refinery/tensor";
 import { dot, type Index, scaled } from "../expr/affine.ts";
 import { Expr, Loop, Pool } from "../expr/expr.ts";
 import { stateOf } from "../expr/reduction.ts";
-import { otherAxes, pick, place, unrolledAxes } from "./axes.ts";
+import { otherAxes, place, unrolledAxes } from "./axes.ts";
 import {
   type Element,
   exprType,

@@ -1,14 +1,14 @@
 // The scalar regions of reduce, scatter and sort, as functions on elements.
 import {
   calleeOf,
+  capturedBy,
   denseTensor,
-  type Op,
+  literalOf,
   type Region,
   staticTensor,
   type Value,
   yielded,
 } from "@refinery/ir";
-import { capturedBy } from "../../interpreter/plan.ts";
 import type { Element, Node, Reader } from "../graph/node.ts";
 import { elementFunction } from "./elementwise.ts";
 import type { Site } from "./site.ts";
@@ -21,17 +21,6 @@ export interface Body {
   readonly inputs: readonly Node[];
   readonly cost: number;
   apply(args: readonly Element[], reader: Reader): Element[];
-}
-
-/** The op of a body that is just `op(a, b)`. */
-export function soleOp(region: Region): Op | undefined {
-  const [op] = region.ops;
-  const [a, b] = region.arguments;
-  if (region.ops.length !== 2 || region.arguments.length !== 2 || op.operands.length !== 2)
-    return undefined;
-  const plain =
-    op.operands[0] === a && op.operands[1] === b && Object.keys(op.attributes).length === 0;
-  return plain && yielded(region)[0] === op.results[0] ? op : undefined;
 }
 
 export function compileBody({ graph, functions, outer }: Site, body: Region): Body | undefined {
@@ -58,13 +47,12 @@ export function compileBody({ graph, functions, outer }: Site, body: Region): Bo
       if (budget-- <= 0 || !op.results.every(isScalar)) return undefined;
       const operands = op.operands.map((value) => slots.get(value)!);
       const callee = functions.get(calleeOf(op) ?? "");
-      const { value } = op.attributes;
+      const value = literalOf(op);
       const f = elementFunction(op);
       let results: number[] | undefined;
       if (callee) results = inline(callee.body, operands);
       else if (f) results = [add((all) => f(...operands.map((slot) => all[slot])))];
-      else if (op.name === "stablehlo.constant" && value?.kind === "dense")
-        results = [input(graph.constant(denseTensor(value)))];
+      else if (value) results = [input(graph.constant(denseTensor(value)))];
       else if (op.name === "stablehlo.reshape" || op.name === "stablehlo.broadcast_in_dim")
         results = operands;
       if (!results) return undefined;

@@ -1,4 +1,5 @@
 // The loops that reduce, reduce_window and contractions share.
+import { pick } from "@refinery/ir";
 import { type DType, DTYPES, elementCount, integerRange, realPart } from "@refinery/tensor";
 import { type Index, plus, scaled, unflatten } from "../expr/affine.ts";
 import type { Expr, Pool } from "../expr/expr.ts";
@@ -13,7 +14,7 @@ import {
   type Reader,
   type Shape,
 } from "../graph/node.ts";
-import { otherAxes, pick, place, unrolledAxes } from "../graph/axes.ts";
+import { otherAxes, place, unrolledAxes } from "../graph/axes.ts";
 import { arithmetic } from "./elementwise.ts";
 
 /** XLA adds this many terms in order, and more as a tree. */

@@ -1,17 +1,17 @@
 // dot_general and convolution: sums of products, fused when small and tiled when large.
-import { asFields } from "@refinery/ir";
+import { pick, slides } from "@refinery/ir";
 import { type DType, DTYPES, elementCount } from "@refinery/tensor";
 import { divMod, type Index, plus, scaled } from "../expr/affine.ts";
-import { otherAxes, pick, place } from "../graph/axes.ts";
+import { otherAxes, place } from "../graph/axes.ts";
 import type { Graph, NodeType } from "../graph/graph.ts";
 import type { Node } from "../graph/node.ts";
 import { combined, combinerOf, fromZero } from "./combine.ts";
 import { arithmetic, convert, map } from "./elementwise.ts";
 import { complexProduct } from "./complex.ts";
 import { broadcast } from "./movement.ts";
-import { intOf, intsOf, type Rules } from "./site.ts";
+import type { Rules } from "./site.ts";
 import { type Contraction, tiled } from "./tiled.ts";
-import { inWindow, padded, slides } from "./window.ts";
+import { inWindow, padded } from "./window.ts";
 
 /** The type that products are summed in, if it holds both operands' values or wraps as the result does. */
 function summedIn(result: DType, operands: readonly DType[]): DType | undefined {
@@ -53,12 +53,10 @@ function contract(graph: Graph, result: NodeType, given: Contraction): Node | un
   return convert(graph, total, result.dtype);
 }
 
-export const CONTRACTION: Rules = {
-  "stablehlo.dot_general"({ graph, op, operands: [lhs, rhs], types: [type] }) {
-    const fields = asFields(op.attributes.dot_dimension_numbers);
+export const CONTRACTION = {
+  "stablehlo.dot_general"({ graph, operands: [lhs, rhs], types: [type] }, { numbers }) {
     const [left, right] = (["lhs", "rhs"] as const).map((side, i) => {
-      const batching = intsOf(fields, `${side}_batching_dimensions`);
-      const contracting = intsOf(fields, `${side}_contracting_dimensions`);
+      const [batching, contracting] = [numbers[`${side}Batching`], numbers[`${side}Contracting`]];
       const free = otherAxes([lhs, rhs][i].shape.length, [...batching, ...contracting]);
       return { contracting, free, order: [...batching, ...free, ...contracting] };
     });
@@ -77,30 +75,22 @@ export const CONTRACTION: Rules = {
     });
   },
 
-  "stablehlo.convolution"({ graph, op: { attributes }, operands: [input, kernel], types: [type] }) {
-    const numbers = asFields(attributes.dimension_numbers);
-    const layout = (first: string, spatial: string, last: string): number[] => [
-      intOf(numbers, `${first}_dimension`),
-      ...intsOf(numbers, `${spatial}_spatial_dimensions`),
-      intOf(numbers, `${last}_dimension`),
-    ];
-    const inputAxes = layout("input_batch", "input", "input_feature");
-    const kernelAxes = layout("kernel_output_feature", "kernel", "kernel_input_feature");
-    const outputAxes = layout("output_batch", "output", "output_feature");
+  "stablehlo.convolution"({ graph, operands: [input, kernel], types: [type] }, attributes) {
+    const { numbers: n, windowReversal: reversal } = attributes;
+    const { featureGroupCount: featureGroups, batchGroupCount: batchGroups } = attributes;
+    const inputAxes = [n.inputBatch, ...n.inputSpatial, n.inputFeature];
+    const kernelAxes = [n.kernelOutputFeature, ...n.kernelSpatial, n.kernelInputFeature];
+    const outputAxes = [n.outputBatch, ...n.outputSpatial, n.outputFeature];
     const [outputs, ...extents] = pick(kernel.shape, kernelAxes);
-    const spatial = (name: string): number[] => [1, ...intsOf(attributes, name)];
-    const along = slides(
-      [1, ...extents.slice(0, -1), 1],
-      spatial("window_strides"),
-      spatial("lhs_dilation"),
-      spatial("rhs_dilation"),
-      [0, 0, ...intsOf(attributes, "padding")],
+    const along = slides({ ...attributes, windowDimensions: extents.slice(0, -1) });
+    const still = { size: 1, stride: 1, low: 0, high: 0, baseDilation: 1, windowDilation: 1 };
+    const lhs = padded(
+      graph,
+      input,
+      graph.zero(input.dtype),
+      place([still, ...along, still], inputAxes),
     );
-    const lhs = padded(graph, input, graph.zero(input.dtype), place(along, inputAxes));
     if (!lhs) return undefined;
-    const reversal = intsOf(attributes, "window_reversal");
-    const featureGroups = intOf(attributes, "feature_group_count", 1);
-    const batchGroups = intOf(attributes, "batch_group_count", 1);
     const groups = featureGroups * batchGroups;
 
     function lhsAt(index: Index, inner: Index): Index {
@@ -110,7 +100,7 @@ export const CONTRACTION: Rules = {
       return place(
         [
           batchGroups > 1 ? plus(group, batch, type.shape[outputAxes[0]]) : batch,
-          ...rest.map((window, i) => inWindow(along[i + 1], window, inner[i])),
+          ...rest.map((window, i) => inWindow(along[i], window, inner[i])),
           featureGroups > 1 ? plus(group, feature, extents.at(-1)) : feature,
         ],
         inputAxes,
@@ -134,4 +124,4 @@ export const CONTRACTION: Rules = {
       columns: groups === 1 ? [{ axis: featureAxis, rhsAxis: kernelAxes[0] }] : [],
     });
   },
-};
+} satisfies Rules;

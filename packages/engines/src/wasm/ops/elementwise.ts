@@ -1,4 +1,4 @@
-import { asString, type Op, staticTensor } from "@refinery/ir";
+import { attributesOf, type Direction, type Op, staticTensor } from "@refinery/ir";
 import { type DType, DTYPES, elementCount } from "@refinery/tensor";
 import { type Expr, Pool, type Shared, visit } from "../expr/expr.ts";
 import { visitUsual, weightOf } from "../expr/weight.ts";
@@ -31,7 +31,7 @@ export function totalOrderKey(x: Expr): Expr {
   return bits.xor(bits.binary("shr_s", x.type === "f32" ? 31 : 63).binary("shr_u", 1));
 }
 
-export function comparison(dtype: DType, direction: string, total: boolean): ElementFunction {
+export function comparison(dtype: DType, direction: Direction, total: boolean): ElementFunction {
   const { kind, bits } = DTYPES[dtype];
   function holds(x: Expr, y: Expr): Expr {
     if (direction[0] === "G") [x, y] = [y, x];
@@ -58,12 +58,8 @@ export function choose(test: Expr, onTrue: Element, onFalse: Element): Element {
 }
 
 /** Undefined for an op that is not elementwise, or not compiled for its types. */
-export function elementFunction({
-  name,
-  operands,
-  results,
-  attributes,
-}: Op): ElementFunction | undefined {
+export function elementFunction(op: Op): ElementFunction | undefined {
+  const { name, operands, results } = op;
   if (operands.length === 0 || results.length !== 1) return undefined;
   const [from, to] = [operands[0], results[0]].map(({ type }) => staticTensor(type).dtype);
   switch (name) {
@@ -72,17 +68,15 @@ export function elementFunction({
     case "stablehlo.bitcast_convert":
       return bitcast(from, to);
     case "stablehlo.clamp": {
-      const [maximum, minimum] = ["maximum", "minimum"].map((op) =>
-        arithmetic(`stablehlo.${op}`, from),
+      const [maximum, minimum] = ["maximum", "minimum"].map((end) =>
+        arithmetic(`stablehlo.${end}`, from),
       );
       return maximum && minimum && ((min, x, max) => minimum(maximum(x, min), max));
     }
-    case "stablehlo.compare":
-      return comparison(
-        from,
-        asString(attributes.comparison_direction)!,
-        asString(attributes.compare_type) === "TOTALORDER",
-      );
+    case "stablehlo.compare": {
+      const { direction, compareType } = attributesOf(op, name);
+      return comparison(from, direction, compareType === "TOTALORDER");
+    }
     case "stablehlo.complex":
       return ([re], [im]) => [re, im];
     case "stablehlo.convert":
@@ -122,7 +116,9 @@ function shared(key: string, f: ElementFunction): ElementFunction {
   return (...operands) =>
     operands[0].map(({ pool, type }, part, { length }) => {
       const define: Shared["define"] = (args) =>
-        f(...range(args.length / length).map((i) => args.slice(i * length, (i + 1) * length)))[part];
+        f(...range(args.length / length).map((i) => args.slice(i * length, (i + 1) * length)))[
+          part
+        ];
       const name = `${key} ${part}`;
       return pool.intern("shared", type, operands.flat(), name, { name, define });
     });

@@ -1,5 +1,4 @@
 // Stockham's FFT, one kernel per pass, and Bluestein's for lengths with a large prime factor.
-import { asString } from "@refinery/ir";
 import { type DType, fromValues, realPart } from "@refinery/tensor";
 import { below, clampIndex, type Index, linear, scaled } from "../expr/affine.ts";
 import type { Graph } from "../graph/graph.ts";
@@ -8,7 +7,7 @@ import { butterfly, rootOfUnity, smallestFactor } from "./butterfly.ts";
 import { choose, convert } from "./elementwise.ts";
 import { complexProduct } from "./complex.ts";
 import { pad, view } from "./movement.ts";
-import { intsOf, type Rules } from "./site.ts";
+import type { Rules } from "./site.ts";
 
 /** Longer butterflies spill more registers than a further pass costs. */
 const MAX_RADIX = 13;
@@ -178,10 +177,8 @@ function mirrored(graph: Graph, half: Node, n: number): Node {
   );
 }
 
-export const FFT: Rules = {
-  "stablehlo.fft"({ graph, op, operands: [input], types: [{ dtype, shape }] }) {
-    const type = asString(op.attributes.fft_type);
-    const lengths = intsOf(op.attributes, "fft_length");
+export const FFT = {
+  "stablehlo.fft"({ graph, operands: [input], types: [{ dtype, shape }] }, { type, lengths }) {
     if (input.size === 0 || lengths.some((length) => length > MAX_LENGTH)) return undefined;
     const last = shape.length - 1;
     const inverse = type === "IFFT" || type === "IRFFT";
@@ -200,4 +197,4 @@ export const FFT: Rules = {
     const whole = transform(graph, convert(graph, input, dtype)!, last, inverse);
     return outer(type === "RFFT" ? truncate(graph, whole, last, shape[last]) : whole);
   },
-};
+} satisfies Rules;

@@ -1,13 +1,13 @@
 // Ops whose positions are data.
-import { asFields, type Attributes } from "@refinery/ir";
+import { type IndexingNumbers, omit, pick } from "@refinery/ir";
 import { DTYPES } from "@refinery/tensor";
 import { clampIndex, type Index, plus } from "../expr/affine.ts";
 import type { Expr } from "../expr/expr.ts";
-import { otherAxes, pick, place } from "../graph/axes.ts";
+import { otherAxes, place } from "../graph/axes.ts";
 import type { Node, Reader, Shape } from "../graph/node.ts";
 import { compileBody } from "./body.ts";
 import { choose } from "./elementwise.ts";
-import { intOf, intsOf, type Rules } from "./site.ts";
+import type { Rules } from "./site.ts";
 
 /** A start index brought into the range from 0 to `max`, and whether it was there already. */
 function startAt(
@@ -41,81 +41,36 @@ function shifted(
   );
 }
 
-/** Gather's dimension numbers; scatter has the same under other names. */
-class Numbers {
-  /** The axes of gather's result, or of scatter's updates, that run within a window. */
-  readonly windowDims: readonly number[];
-  /** The operand's axes that they run along. */
-  readonly windowAxes: readonly number[];
-  readonly #operandBatchingDims: readonly number[];
-  readonly #indicesBatchingDims: readonly number[];
-  readonly #indexMap: readonly number[];
-  readonly #indexVectorDim: number;
-  readonly #operand: Node;
-  readonly #indices: Node;
+/** The operand's axes that a window runs along. */
+function windowAxesOf({ shape }: Node, numbers: IndexingNumbers): number[] {
+  return otherAxes(shape.length, [...numbers.collapsedDims, ...numbers.operandBatchingDims]);
+}
 
-  constructor(
-    fields: Attributes | undefined,
-    names: readonly string[],
-    operand: Node,
-    indices: Node,
-  ) {
-    const [windowDims, collapsed, batching, indicesBatching, indexMap] = names.map((name) =>
-      intsOf(fields, name),
-    );
-    this.windowDims = windowDims;
-    this.windowAxes = otherAxes(operand.shape.length, [...collapsed, ...batching]);
-    this.#operandBatchingDims = batching;
-    this.#indicesBatchingDims = indicesBatching;
-    this.#indexMap = indexMap;
-    this.#indexVectorDim = intOf(fields, "index_vector_dim");
-    this.#operand = operand;
-    this.#indices = indices;
-  }
-
-  /** Where an element of the result or updates is in the operand, and whether its window fits. */
-  locate(r: Reader, index: Index, sizes: Shape): { position: Index; fits: Expr } {
+/** Where an element of gather's result or scatter's updates is in the operand, and whether its window fits. */
+function locator(numbers: IndexingNumbers, operand: Node, indices: Node, sizes: Shape) {
+  const { windowDims, operandBatchingDims, indicesBatchingDims, indexVectorDim } = numbers;
+  const windowAxes = windowAxesOf(operand, numbers);
+  return (r: Reader, index: Index): { position: Index; fits: Expr } => {
     const { pool } = r;
-    const batch = pick(index, otherAxes(index.length, this.windowDims));
-    const explicit = this.#indexVectorDim < this.#indices.shape.length;
+    const batch = omit(index, windowDims);
     const entry = (k: number): Index =>
-      explicit ? batch.toSpliced(this.#indexVectorDim, 0, pool.index(k)) : batch;
+      indexVectorDim < indices.shape.length
+        ? batch.toSpliced(indexVectorDim, 0, pool.index(k))
+        : batch;
     const position = sizes.map(() => pool.index(0));
-    this.windowAxes.forEach((axis, i) => (position[axis] = index[this.windowDims[i]]));
-    this.#operandBatchingDims.forEach(
-      (axis, i) => (position[axis] = entry(0)[this.#indicesBatchingDims[i]]),
-    );
+    windowAxes.forEach((axis, i) => (position[axis] = index[windowDims[i]]));
+    operandBatchingDims.forEach((axis, i) => (position[axis] = entry(0)[indicesBatchingDims[i]]));
     let fits = pool.constant("bool", 1);
-    this.#indexMap.forEach((axis, k) => {
-      const { start, inside } = startAt(
-        r,
-        this.#indices,
-        entry(k),
-        this.#operand.shape[axis] - sizes[axis],
-      );
+    numbers.indexMap.forEach((axis, k) => {
+      const { start, inside } = startAt(r, indices, entry(k), operand.shape[axis] - sizes[axis]);
       position[axis] = plus(start, position[axis]);
       fits = fits.and(inside);
     });
     return { position, fits };
-  }
+  };
 }
 
-const GATHER = [
-  "offset_dims",
-  "collapsed_slice_dims",
-  "operand_batching_dims",
-  "start_indices_batching_dims",
-  "start_index_map",
-];
-const SCATTER = [
-  "update_window_dims",
-  "inserted_window_dims",
-  "input_batching_dims",
-  "scatter_indices_batching_dims",
-  "scatter_dims_to_operand_dims",
-];
-
-export const INDEXING: Rules = {
+export const INDEXING = {
   "stablehlo.dynamic_slice": ({ graph, operands, types: [type] }) => {
     const [input, ...starts] = operands;
     return graph.node(type, {
@@ -142,40 +97,30 @@ export const INDEXING: Rules = {
     );
   },
 
-  "stablehlo.gather"({ graph, op, operands: [operand, indices], types: [type] }) {
-    const sizes = intsOf(op.attributes, "slice_sizes");
+  "stablehlo.gather"({ graph, operands: [operand, indices], types: [type] }, attributes) {
+    const sizes = attributes.sliceSizes;
     if (operand.size === 0 || sizes.includes(0)) return undefined;
-    const numbers = new Numbers(
-      asFields(op.attributes.dimension_numbers),
-      GATHER,
-      operand,
-      indices,
-    );
+    const locate = locator(attributes.numbers, operand, indices, sizes);
     return graph.node(type, {
       inputs: [operand, indices],
       cost: indices.constant && indices.size <= sizes.length ? 0 : 3,
-      at: (index, r) => r.read(operand, numbers.locate(r, index, sizes).position),
+      at: (index, r) => r.read(operand, locate(r, index).position),
     });
   },
 
-  "stablehlo.scatter"(site) {
+  "stablehlo.scatter"(site, { numbers }) {
     const { graph, op, operands, types } = site;
     const targets = operands.slice(0, types.length);
     const [indices, ...updates] = operands.slice(types.length);
     if (updates[0].size === 0) return targets;
     const body = compileBody(site, op.regions[0]);
     if (!body) return undefined;
-    const numbers = new Numbers(
-      asFields(op.attributes.scatter_dimension_numbers),
-      SCATTER,
-      targets[0],
-      indices,
-    );
-    const { windowDims, windowAxes } = numbers;
+    const [{ windowDims }, windowAxes] = [numbers, windowAxesOf(targets[0], numbers)];
     const { shape } = updates[0];
     const sizes = targets[0].shape.map(
       (_, axis) => shape[windowDims[windowAxes.indexOf(axis)]] ?? 1,
     );
+    const locate = locator(numbers, targets[0], indices, sizes);
     const batchDims = otherAxes(shape.length, windowDims);
     const order = [...batchDims, ...windowDims];
     return graph.procedure(
@@ -185,7 +130,7 @@ export const INDEXING: Rules = {
         // Two windows may overlap, but the elements of one are apart.
         k.nest(pick(shape, order), batchDims.length, (turned) => {
           const index = place(turned, order);
-          const { position, fits } = numbers.locate(k, index, sizes);
+          const { position, fits } = locate(k, index);
           const old = outputs.map((output) => k.current(output, position));
           const combined = body.apply(
             [...old, ...updates.map((update) => k.read(update, index))],
@@ -199,4 +144,4 @@ export const INDEXING: Rules = {
       targets,
     );
   },
-};
+} satisfies Rules;

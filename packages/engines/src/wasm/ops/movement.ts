@@ -1,5 +1,5 @@
 // Ops that only say where an element comes from.
-import { denseTensor } from "@refinery/ir";
+import { denseTensor, literalOf } from "@refinery/ir";
 import { type DType, elementCount, rowMajorStrides } from "@refinery/tensor";
 import { below, clampIndex, divMod, dot, type Index, scaled, unflatten } from "../expr/affine.ts";
 import type { Expr, Pool } from "../expr/expr.ts";
@@ -8,7 +8,7 @@ import type { Graph } from "../graph/graph.ts";
 import type { Element, Node, Shape } from "../graph/node.ts";
 import { conversion } from "./convert.ts";
 import { choose } from "./elementwise.ts";
-import { intOf, intsOf, MAX_INDEX, type Rules } from "./site.ts";
+import { MAX_INDEX, type Rules } from "./site.ts";
 
 /** With more operands than this, a concatenation copies each into place and does not fuse. */
 const MAX_FUSED_OPERANDS = 8;
@@ -137,10 +137,10 @@ function concatenate(graph: Graph, inputs: readonly Node[], shape: Shape, axis: 
   });
 }
 
-export const MOVEMENT: Rules = {
+export const MOVEMENT = {
   "stablehlo.constant"({ graph, op, types: [{ shape }] }) {
-    const { value } = op.attributes;
-    if (value?.kind !== "dense") return undefined;
+    const value = literalOf(op);
+    if (!value) return undefined;
     if (!value.splat || shape.length === 0) return graph.constant(denseTensor(value));
     return broadcast(
       graph,
@@ -150,11 +150,13 @@ export const MOVEMENT: Rules = {
     );
   },
 
-  "stablehlo.iota": ({ graph, op, types: [{ dtype, shape }] }) =>
-    iota(graph, dtype, shape, intOf(op.attributes, "iota_dimension")),
+  "stablehlo.iota": ({ graph, types: [{ dtype, shape }] }, { dimension }) =>
+    iota(graph, dtype, shape, dimension),
 
-  "stablehlo.broadcast_in_dim": ({ graph, op, operands: [input], types: [{ shape }] }) =>
-    broadcast(graph, input, shape, intsOf(op.attributes, "broadcast_dimensions")),
+  "stablehlo.broadcast_in_dim": (
+    { graph, operands: [input], types: [{ shape }] },
+    { dimensions },
+  ) => broadcast(graph, input, shape, dimensions),
 
   "stablehlo.reshape"({ graph, operands: [input], types: [{ shape }] }) {
     if (shape.join() === input.shape.join()) return input;
@@ -165,44 +167,33 @@ export const MOVEMENT: Rules = {
     );
   },
 
-  "stablehlo.transpose"({ graph, op, operands: [input], types: [{ shape }] }) {
-    const permutation = intsOf(op.attributes, "permutation");
-    return view(graph, input, shape, (index) => place(index, permutation));
-  },
+  "stablehlo.transpose": ({ graph, operands: [input], types: [{ shape }] }, { permutation }) =>
+    view(graph, input, shape, (index) => place(index, permutation)),
 
-  "stablehlo.reverse"({ graph, op, operands: [input] }) {
-    const dimensions = intsOf(op.attributes, "dimensions");
-    return view(graph, input, input.shape, (index) =>
+  "stablehlo.reverse": ({ graph, operands: [input] }, { dimensions }) =>
+    view(graph, input, input.shape, (index) =>
       index.map((i, axis) =>
         dimensions.includes(axis) ? scaled(i, -1, input.shape[axis] - 1) : i,
       ),
-    );
-  },
+    ),
 
-  "stablehlo.slice"({ graph, op, operands: [input], types: [{ shape }] }) {
-    const [start, strides] = ["start_indices", "strides"].map((name) =>
-      intsOf(op.attributes, name),
-    );
-    return view(graph, input, shape, (index) =>
-      index.map((i, axis) => scaled(i, strides[axis], start[axis])),
-    );
-  },
+  "stablehlo.slice": ({ graph, operands: [input], types: [{ shape }] }, { starts, strides }) =>
+    view(graph, input, shape, (index) =>
+      index.map((i, axis) => scaled(i, strides[axis], starts[axis])),
+    ),
 
-  "stablehlo.pad"({ graph, op, operands: [input, padding], types: [{ shape }] }) {
-    const [low, interior] = ["edge_padding_low", "interior_padding"].map((name) =>
-      intsOf(op.attributes, name),
-    );
+  "stablehlo.pad"({ graph, operands: [input, padding], types: [{ shape }] }, { low, interior }) {
     const reach = (axis: number): number =>
       Math.abs(low[axis]) + shape[axis] + input.shape[axis] * (interior[axis] + 1);
     if (shape.some((_, axis) => reach(axis) > MAX_INDEX)) return undefined;
     return pad(graph, input, padding, shape, low, interior);
   },
 
-  "stablehlo.concatenate": ({ graph, op, operands, types: [{ shape }] }) =>
+  "stablehlo.concatenate": ({ graph, operands, types: [{ shape }] }, { dimension }) =>
     concatenate(
       graph,
       operands.filter(({ size }) => size > 0),
       shape,
-      intOf(op.attributes, "dimension"),
+      dimension,
     ),
-};
+} satisfies Rules;

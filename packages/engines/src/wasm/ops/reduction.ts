@@ -1,11 +1,12 @@
+import { pick, soleOp } from "@refinery/ir";
 import { DTYPES, elementCount } from "@refinery/tensor";
 import type { Index } from "../expr/affine.ts";
-import { otherAxes, pick, place } from "../graph/axes.ts";
+import { otherAxes, place } from "../graph/axes.ts";
 import type { Node, Shape } from "../graph/node.ts";
-import { compileBody, soleOp } from "./body.ts";
+import { compileBody } from "./body.ts";
 import { combined, combinerOf, foldOver, join, SHORT_SUM } from "./combine.ts";
 import { convert, map } from "./elementwise.ts";
-import { intsOf, MAX_INDEX, type Rules, type Site } from "./site.ts";
+import { MAX_INDEX, type Rules, type Site } from "./site.ts";
 
 /** Reduces, for each element of the results, the inputs at `locate(index, inner)`. */
 export function reduceOver(
@@ -60,11 +61,11 @@ export function reduceOver(
   );
 }
 
-export const REDUCTION: Rules = {
-  "stablehlo.reduce"(site) {
+export const REDUCTION = {
+  "stablehlo.reduce"(site, attributes) {
     const inputs = site.operands.slice(0, site.types.length);
     const { shape } = inputs[0];
-    const dimensions = intsOf(site.op.attributes, "dimensions").toSorted((a, b) => a - b);
+    const dimensions = attributes.dimensions.toSorted((a, b) => a - b);
     const order = [...otherAxes(shape.length, dimensions), ...dimensions];
     return reduceOver(site, inputs, pick(shape, dimensions), (index, inner) =>
       place([...index, ...inner], order),
@@ -87,4 +88,4 @@ export const REDUCTION: Rules = {
       })
     );
   },
-};
+} satisfies Rules;

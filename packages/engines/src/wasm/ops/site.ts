@@ -1,4 +1,4 @@
-import { asInt, asInts, type Attributes, type Func, type Op, type Value } from "@refinery/ir";
+import type { Func, Op, RuleTable, Value } from "@refinery/ir";
 import type { Graph, NodeType } from "../graph/graph.ts";
 import type { Node } from "../graph/node.ts";
 
@@ -13,17 +13,10 @@ export interface Site {
   readonly outer: (value: Value) => Node | undefined;
 }
 
-/** Gives the op's results, or undefined to leave it to the interpreter. */
-export type Rule = (site: Site) => Node | readonly Node[] | undefined;
-export type Rules = Readonly<Record<string, Rule>>;
+/** The op's results, or undefined to leave it to the interpreter. */
+export type Results = Node | readonly Node[] | undefined;
+export type Rule = (site: Site) => Results;
+export type Rules = Partial<RuleTable<Site, Results>>;
 
 /** Indices are i32. */
 export const MAX_INDEX = 2 ** 31 - 1;
-
-export function intOf(attributes: Attributes | undefined, name: string, absent = 0): number {
-  return asInt(attributes?.[name]) ?? absent;
-}
-
-export function intsOf(attributes: Attributes | undefined, name: string): readonly number[] {
-  return asInts(attributes?.[name]) ?? [];
-}

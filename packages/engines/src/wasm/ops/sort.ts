@@ -1,16 +1,16 @@
 // A stable merge sort without branches. Each pass is a kernel that merges pairs of runs side by
 // side, in lanes and across threads.
-import { asBool } from "@refinery/ir";
+import { pick } from "@refinery/ir";
 import { clampIndex, type Index, plus, scaled } from "../expr/affine.ts";
 import type { Expr } from "../expr/expr.ts";
-import { otherAxes, pick, place } from "../graph/axes.ts";
+import { otherAxes, place } from "../graph/axes.ts";
 import type { Graph } from "../graph/graph.ts";
 import type { Element, Node, Reader } from "../graph/node.ts";
 import type { Kernel } from "../graph/kernel.ts";
 import { compileBody } from "./body.ts";
 import { choose, comparison } from "./elementwise.ts";
 import { iota } from "./movement.ts";
-import { intOf, type Rules } from "./site.ts";
+import type { Rules } from "./site.ts";
 
 interface Order {
   readonly inputs: readonly Node[];
@@ -91,13 +91,13 @@ function sort(
   return inputs;
 }
 
-export const SORT: Rules = {
-  "stablehlo.sort"(site) {
+export const SORT = {
+  "stablehlo.sort"(site, { dimension }) {
     const { graph, op, operands } = site;
     const body = compileBody(site, op.regions[0]);
     if (!body) return undefined;
     const { shape } = operands[0];
-    const axis = (intOf(op.attributes, "dimension", -1) + shape.length) % shape.length;
+    const axis = (dimension + shape.length) % shape.length;
     return sort(graph, operands, axis, shape[axis], {
       inputs: body.inputs,
       before: (a, b, reader) =>
@@ -108,17 +108,13 @@ export const SORT: Rules = {
     });
   },
 
-  "chlo.top_k"({ graph, op, operands: [input] }) {
+  "chlo.top_k"({ graph, operands: [input] }, { k, largest }) {
     const axis = input.shape.length - 1;
-    const compare = comparison(
-      input.dtype,
-      asBool(op.attributes.largest) === false ? "LT" : "GT",
-      true,
-    );
+    const compare = comparison(input.dtype, largest ? "GT" : "LT", true);
     const inputs = [input, iota(graph, "i32", input.shape, axis)!];
-    return sort(graph, inputs, axis, intOf(op.attributes, "k"), {
+    return sort(graph, inputs, axis, k, {
       inputs: [],
       before: ([a], [b]) => compare(a, b)[0],
     });
   },
-};
+} satisfies Rules;

@@ -1,9 +1,10 @@
 // A contraction as a BLAS would run it: the right operand packed into narrow panels that stay in
 // cache, and a tile of sums held in registers.
+import { pick } from "@refinery/ir";
 import { elementCount } from "@refinery/tensor";
 import { clampIndex, divMod, type Index, plus, scaled } from "../expr/affine.ts";
 import type { Expr } from "../expr/expr.ts";
-import { otherAxes, pick, place } from "../graph/axes.ts";
+import { otherAxes, place } from "../graph/axes.ts";
 import { type Graph, type NodeType, stored } from "../graph/graph.ts";
 import { type Node, range, type Shape } from "../graph/node.ts";
 import type { Kernel } from "../graph/kernel.ts";

@@ -1,43 +1,15 @@
+import { cumulativeAxis, pick, type Slide, slides, soleOp } from "@refinery/ir";
 import { DTYPES } from "@refinery/tensor";
 import { type Index, linear, scaled } from "../expr/affine.ts";
 import type { Expr } from "../expr/expr.ts";
 import { abs, narrowTo, twoSum, widen } from "../expr/math.ts";
-import { otherAxes, pick, place } from "../graph/axes.ts";
+import { otherAxes, place } from "../graph/axes.ts";
 import { type Graph, stored } from "../graph/graph.ts";
-import type { Node, Shape } from "../graph/node.ts";
-import { soleOp } from "./body.ts";
+import type { Node } from "../graph/node.ts";
 import { type Combiner, combinerOf, join, SHORT_SUM } from "./combine.ts";
 import { pad } from "./movement.ts";
 import { reduceOver } from "./reduction.ts";
-import { intsOf, MAX_INDEX, type Rules } from "./site.ts";
-
-/** How a window slides along one axis. */
-export interface Slide {
-  readonly size: number;
-  readonly stride: number;
-  readonly low: number;
-  readonly high: number;
-  readonly baseDilation: number;
-  readonly windowDilation: number;
-}
-
-/** Lists that are empty take their defaults. `padding` is flat: low, high, low, high, …. */
-export function slides(
-  sizes: Shape,
-  strides: Shape,
-  base: Shape,
-  window: Shape,
-  padding: Shape,
-): Slide[] {
-  return sizes.map((size, axis) => ({
-    size,
-    stride: strides[axis] ?? 1,
-    low: padding[2 * axis] ?? 0,
-    high: padding[2 * axis + 1] ?? 0,
-    baseDilation: base[axis] ?? 1,
-    windowDilation: window[axis] ?? 1,
-  }));
-}
+import { MAX_INDEX, type Rules } from "./site.ts";
 
 /** The input with its padding in memory, so that no window has to test its bounds. */
 export function padded(
@@ -70,16 +42,6 @@ export function inWindow({ stride, windowDilation }: Slide, window: Expr, offset
     [window, stride],
     [offset, windowDilation],
   ]);
-}
-
-/** The axis along which every window reaches one end, as in JAX's `cumsum`, if that is all. */
-function cumulativeAxis(shape: Shape, along: readonly Slide[]): number | undefined {
-  const axis = along.findIndex(({ size }) => size > 1);
-  const fits = along.every(({ size, stride, low, high, baseDilation, windowDilation }, a) => {
-    if (stride !== 1 || baseDilation !== 1 || windowDilation !== 1) return false;
-    return size === (a === axis ? shape[a] : 1) && low + high === size - 1 && low * high === 0;
-  });
-  return fits && axis >= 0 ? axis : undefined;
 }
 
 /** Each window extends the one before by an element, which takes n steps rather than n². */
@@ -127,25 +89,17 @@ function isIdentity({ constant, dtype }: Node, { identity }: Combiner): boolean 
   return parts.every((part) => part === Number(identity));
 }
 
-export const WINDOW: Rules = {
-  "stablehlo.reduce_window"(site) {
+export const WINDOW = {
+  "stablehlo.reduce_window"(site, attributes) {
     const { graph, op, operands, types } = site;
-    const ints = (name: string): Shape => intsOf(op.attributes, name);
-    const sizes = ints("window_dimensions");
-    const along = slides(
-      sizes,
-      ints("window_strides"),
-      ints("base_dilations"),
-      ints("window_dilations"),
-      ints("padding"),
-    );
+    const [along, sizes] = [slides(attributes), attributes.windowDimensions];
     const initValues = operands.slice(types.length);
-    const axis = cumulativeAxis(operands[0].shape, along);
-    if (axis !== undefined && sizes[axis] > SHORT_SUM) {
+    const run = cumulativeAxis(operands[0].shape, along);
+    if (run && sizes[run.axis] > SHORT_SUM) {
       const combiner = combinerOf(soleOp(op.regions[0])?.name ?? "", types[0].dtype);
       // The interpreter takes n steps for any body whose initial value allows it.
       if (!combiner || !isIdentity(initValues[0], combiner)) return undefined;
-      return cumulate(graph, operands[0], initValues[0], axis, along[axis].high > 0, combiner);
+      return cumulate(graph, operands[0], initValues[0], run.axis, run.isReverse, combiner);
     }
     const inputs = initValues.map((init, i) => padded(graph, operands[i], init, along));
     if (!inputs.every((input) => input !== undefined)) return undefined;
@@ -153,4 +107,4 @@ export const WINDOW: Rules = {
       along.map((slide, a) => inWindow(slide, index[a], inner[a])),
     );
   },
-};
+} satisfies Rules;

@@ -143,7 +143,10 @@ class Scheduler {
   #capturedBy(block: Block): readonly Node[] {
     if (!this.#captured.has(block)) {
       const used = new Set(this.#steps(block).flatMap((step) => [...this.#write(step).uses]));
-      this.#captured.set(block, [...used].filter((node) => node.block.depth < block.depth));
+      this.#captured.set(
+        block,
+        [...used].filter((node) => node.block.depth < block.depth),
+      );
     }
     return this.#captured.get(block)!;
   }

@@ -36,16 +36,11 @@ interface Draft {
  */
 export function Field({ label, value, onCommit, patient, ...rest }: Props): ReactNode {
   const [draft, setDraft] = useState<Draft>();
-  const [shown, setShown] = useState(value);
   const waiting = useRef<string>(undefined);
   const gesture = useRef({});
-  if (value !== shown) {
-    setShown(value);
-    // A value from elsewhere, such as an undo or a dropped file, outdates what was typed.
-    if (draft?.fault || (draft?.left && draft.left !== useStore.getState().document)) {
-      setDraft(undefined);
-    }
-  }
+  // A change from elsewhere, such as an undo or a dropped file, outdates what was typed.
+  const isOutdated = useStore(({ document }) => draft?.left && draft.left !== document);
+  if (isOutdated) setDraft(undefined);
 
   function commit(final: boolean) {
     const text = waiting.current;

@@ -93,6 +93,8 @@ function connect(address: BridgeAddress): void {
   const { engine } = useStore.getState();
   if (isBridge(engine) && engine.address.url !== address.url) {
     useStore.setState({ engine: { name: "wasm" } });
+    const message = `${engine.label} was a device of another bridge, so the engine is now Browser.`;
+    notify({ severity: "warning", message });
   }
   useBridge.setState({ address, status: undefined, fault: undefined, runtimes: {} });
   const mine = import("@refinery/runtime-bridge/client").then((client) =>

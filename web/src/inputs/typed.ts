@@ -1,4 +1,4 @@
-import { type Analysis, type Port, sizesFromInputs } from "@refinery/ir";
+import { type Port, sizesFromInputs } from "@refinery/ir";
 import { arrayOf, isStandIn } from "@refinery/runner";
 import { type Document, type InputChoice, own } from "../store/document.ts";
 import type { State } from "../store/store.ts";
@@ -23,10 +23,7 @@ export function typedValues(
   const kept = Object.entries(document.inputs).filter(([, other]) => !isStandIn(other));
   const inputs = { ...Object.fromEntries(kept), [port.name]: choice };
   const arrays = summary.arguments.map(({ name }) => arrayOf(own(inputs, name)));
-  const { sizes, diagnostics } = sizesFromInputs(
-    summary as Pick<Analysis, "arguments"> as Analysis,
-    arrays,
-  );
+  const { sizes, diagnostics } = sizesFromInputs(summary, arrays);
   // With the sizes held as they are, the error is on the list just typed.
   const settled = diagnostics.length === 0 ? sizes : sizing?.sizes;
   return { inputs, sizes: { ...document.sizes, ...settled } };

@@ -48,6 +48,7 @@ function libraryCall(name: string, dtype, calls) {
     const means = ([, meaning]) => Object.entries(meaning).every(([k, is]) => options[k] === is);
     return `${key} = ${printAttribute(field.find(means)![0])}`;
   });
+  if (routine === "hessenberg") config.push("low = 1 : i32", `high = ${operands[0].rows} : i32`);
   const layouts = (of, arrays) =>
     arrays.map(({ shape: { length } }, i) => {
       const layout = length > 0 ? `[${roleLayout(of[i], length, options).join()}]` : "";
@@ -74,7 +75,7 @@ function byRole(routine, roles, tensors, element: number) {
  * Calls made in one turn go into one module, and those of one shape into one batch. It fails if a
  * routine that is not among `handedOver` goes to the interpreter with matrices that are not empty.
  */
-export function compiled(dtype, handedOver: string[] = [], engine = createWasmEngine()): Run {
+export function compiled(dtype, engine = createWasmEngine()): Run {
   let waiting = new Map();
   async function flush(batches) {
     const ops = batches.map((calls, i) => libraryCall(`c${i}`, dtype, calls));
@@ -88,11 +89,7 @@ export function compiled(dtype, handedOver: string[] = [], engine = createWasmEn
       }`);
     throwOnErrors(diagnostics);
     const executable = await engine.compile(module);
-    const excused = ops.filter(
-      (op) =>
-        handedOver.includes(op.calls[0].routine) ||
-        op.inputs.some(({ shape }) => shape.includes(0)),
-    );
+    const excused = ops.filter((op) => op.inputs.some(({ shape }) => shape.includes(0)));
     if (executable.notes.length > excused.length) throw new Error(executable.notes[0].message);
     const tensors = [...(await executable.run(inputs)).results];
     executable.dispose();

@@ -13,9 +13,10 @@ import { realPart } from "@refinery/tensor";
 import type { Node } from "../graph/node.ts";
 import { broadcast } from "../ops/movement.ts";
 import type { Rule } from "../ops/site.ts";
-import { INLINE } from "./inline.ts";
-import { LARGE } from "./large.ts";
-import { adjoint, derived, type Problem, type Results, sides } from "./problem.ts";
+import { FACTORISATIONS } from "./rules/factorisations.ts";
+import { INLINE } from "./rules/inline.ts";
+import { adjoint, derived, type Problem, type Results, sides } from "./rules/problem.ts";
+import { SPECTRA } from "./rules/spectra.ts";
 
 interface Spelling {
   readonly routine: Routine;
@@ -53,7 +54,8 @@ function solve(routine: Routine, problem: Problem): Results | undefined {
     })!;
     return { b: adjoint(graph, b!) };
   }
-  const results = INLINE[routine]?.(problem) ?? LARGE[routine]?.(problem);
+  const results =
+    INLINE[routine]?.(problem) ?? (FACTORISATIONS[routine] ?? SPECTRA[routine])?.(problem);
   const pivots = results?.pivots_from_zero;
   if (!pivots) return results;
   const [length] = sides(operands[0]);

@@ -2,7 +2,7 @@
 import { forEach, when } from "../trace/control.ts";
 import { finish, procedure, returning } from "../trace/function.ts";
 import { foldLanes, inLanes, sumLanes } from "../trace/lanes.ts";
-import { type At, type Entry, entry, Matrix, type Stored } from "../trace/memory.ts";
+import { type At, type Entry, entry, type Field, Matrix, type Stored } from "../trace/memory.ts";
 import { real, type Value, variable } from "../trace/value.ts";
 
 /** Half the gap between 1 and the next number. */
@@ -32,6 +32,12 @@ export const copy = procedure((to: Matrix, from: Matrix): void => {
   if (!from.transposed && from.type === to.type) return assign(target, (i, j) => from.get(i, j));
   forEach(0, from.cols, (j) => forEach(0, from.rows, (i) => to.set(i, j, from.get(i, j))));
 });
+
+export function scratchCopy(from: Matrix, field: Field = from): Matrix {
+  const to = Matrix.scratch(field, from.rows, from.cols);
+  copy(to, from);
+  return to;
+}
 
 export const scale = procedure((a: Matrix, factor: Entry): void =>
   assign(a, (i, j) => a.get(i, j).mul(factor)),

@@ -10,9 +10,14 @@ import { copy, fill, norm, safeRange, scale, setIdentity, swapRows, unitScale } 
 import { addProduct, addUpperProduct, groupWidth, inColumnGroups, workOf } from "./product.ts";
 
 /** This many reflectors are gathered into one, to be applied by matrix products. */
-export const PANEL = 16;
+const PANEL = 16;
 /** Gathering them pays from this many columns and rows on. */
 const GATHERED = { cols: 24, rows: 48 };
+
+/** The entries of scratch memory that it takes to reflect such a matrix. */
+export function scratchForReflecting(rows: number, cols: number): number {
+  return rows < GATHERED.rows || cols < GATHERED.cols ? 0 : PANEL * (rows + 2 * cols + PANEL);
+}
 
 /** Turns the column x into (beta, v[1:]), where H^H x = (beta, 0, ...) is real, and sets tau[0]. */
 export const makeReflector = procedure((x: Matrix, tau: Matrix): void => {

@@ -124,6 +124,9 @@ const updateBasis = procedure(
   },
 );
 
+/** The entries of scratch memory that a merge takes, with the lists beside it. An f64 may take two. */
+export const scratchForMerging = (n: number): number => 4 * (n + 1) ** 2 + 32 * n;
+
 /** The values and bases become those of the whole, in no order. */
 export const merge = procedure((halves: Halves): void => {
   const { n, split, values, weights, bases, strength, weightRow } = halves;

@@ -3,7 +3,7 @@
 import { forEach, when, whileTrue } from "../trace/control.ts";
 import { finish, returning } from "../trace/function.ts";
 import type { Matrix } from "../trace/memory.ts";
-import { int, real, type Value, variable } from "../trace/value.ts";
+import { int, real, type Value, type Variable, variable } from "../trace/value.ts";
 import { type Bands, givens, hypot, rotate, type Rotation, ROUNDOFF } from "./rotation.ts";
 
 const SWEEPS_PER_VALUE = 30;
@@ -32,39 +32,55 @@ export function shifted(far: Value, near: Value, next: Value, link: Value): Valu
   return far.sub(near).add(link.div(ratio.add(ratio.sign().mul(hypot(ratio, ratio.like(1))))));
 }
 
-/** One step, from `far` to the end `near` that converges. e[i + link] joins d[i] and d[i + step]. */
+/** What passes from row to row as a sweep chases its bulge. */
+export class QlSweep {
+  /** At the end, the entry beside the converging row. */
+  readonly g: Variable;
+  /** At the end, what that row's diagonal entry loses. */
+  readonly moved: Variable;
+  readonly #c: Variable;
+  readonly #s: Variable;
+
+  constructor(start: Value) {
+    this.g = variable(start);
+    [this.#c, this.#s, this.moved] = [1, 1, 0].map((first) => variable(start.like(first)));
+  }
+
+  /** Rotates the row ahead with the one behind. Gives that one's diagonal entry, and its far link. */
+  step(ahead: Value, joint: Value, behind: Value) {
+    const b = this.#c.mul(joint);
+    const { c, s, r: link } = givens(this.g, this.#s.mul(joint));
+    const diagonal = behind.sub(this.moved);
+    const lift = ahead.sub(diagonal).mul(s);
+    const r = lift.add(c.mul(b.mul(2)));
+    this.#c.set(c);
+    this.#s.set(s);
+    this.moved.set(s.mul(r));
+    this.g.set(c.mul(r).sub(b));
+    return { link, diagonal: diagonal.add(this.moved), rotation: { c, s: s.neg() } };
+  }
+}
+
+/** From `far` to the end `near` that converges. e[i + link] joins d[i] and d[i + step]. */
 function sweep({ d, e }: Bands, z: Matrix | undefined, [near, far, step, link]: Value[]): void {
-  const g = variable(
-    shifted(d.get(far), d.get(near), d.get(near.add(step)), e.get(near.add(link))),
-  );
-  const [c, s, moved] = [1, 1, 0].map((first) => variable(real(first)));
+  const start = shifted(d.get(far), d.get(near), d.get(near.add(step)), e.get(near.add(link)));
+  const chase = new QlSweep(start);
   forEach(0, far.sub(near).mul(step), (done) => {
-    const from = far.sub(done.mul(step));
-    const i = from.sub(step);
-    const joint = e.get(i.add(link));
-    const b = c.mul(joint);
-    const rotation = givens(g, s.mul(joint));
-    c.set(rotation.c);
-    s.set(rotation.s);
-    when(done.gt(0), () => e.set(from.add(link), rotation.r));
-    const diagonal = d.get(from).sub(moved);
-    const r = d
-      .get(i)
-      .sub(diagonal)
-      .mul(s)
-      .add(c.mul(b.mul(2)));
-    moved.set(s.mul(r));
-    d.set(from, diagonal.add(moved));
-    g.set(c.mul(r).sub(b));
-    rotate(z, i, from, { c: rotation.c, s: rotation.s.neg() });
+    const behind = far.sub(done.mul(step));
+    const ahead = behind.sub(step);
+    const made = chase.step(d.get(ahead), e.get(ahead.add(link)), d.get(behind));
+    when(done.gt(0), () => e.set(behind.add(link), made.link));
+    d.set(behind, made.diagonal);
+    rotate(z, ahead, behind, made.rotation);
   });
-  d.set(near, d.get(near).sub(moved));
-  e.set(near.add(link), g);
+  d.set(near, d.get(near).sub(chase.moved));
+  e.set(near.add(link), chase.g);
 }
 
 /** Whether an entry between two on the diagonal is too small to change the eigenvalues. */
-export function negligible(link: Value, a: Value, b: Value, floor: Value): Value {
-  return link.abs().le(a.abs().sqrt().mul(b.abs().sqrt()).mul(ROUNDOFF).add(floor));
+function negligible(link: Value, a: Value, b: Value, floor: Value): Value {
+  const mean = a.abs().sqrt().mul(b.abs().sqrt());
+  return link.abs().le(mean.mul(ROUNDOFF).add(floor));
 }
 
 /** Leaves the eigenvalues in `d`, unsorted, and rotates `z`. Returns whether it failed to converge. */

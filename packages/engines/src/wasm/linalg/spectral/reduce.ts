@@ -2,11 +2,11 @@
 // and not memory sets their pace, so LAPACK's blocked forms would gain nothing.
 import { range } from "../../graph/node.ts";
 import { copy, fill, scale } from "../dense/basic.ts";
-import { eliminateColumn, makeReflector } from "../dense/householder.ts";
+import { eliminateColumn, makeReflector, reflect } from "../dense/householder.ts";
 import { addColumn, groupWidth, inColumnGroups, workOf } from "../dense/product.ts";
 import { sum } from "../scalar.ts";
 import { forEach, inGroups, when } from "../trace/control.ts";
-import { procedure } from "../trace/function.ts";
+import { finish, procedure } from "../trace/function.ts";
 import { inLanes, sumLanes } from "../trace/lanes.ts";
 import { type Entry, entry, Matrix } from "../trace/memory.ts";
 import type { Value } from "../trace/value.ts";
@@ -87,31 +87,44 @@ export interface Reflectors {
   readonly tau: Matrix;
 }
 
+/** c becomes c H. */
+const reflectRight = procedure((c: Matrix, v: Matrix, tau: Entry): void => {
+  when(tau.isZero(), () => finish());
+  const [product, beta] = [Matrix.scratch(c, c.rows), v.get(0)];
+  v.set(0, 0, entry(1));
+  fill(product, entry(0));
+  addColumn(product, 1, c, v);
+  scale(product, tau);
+  subtractOuter(c, workOf(c.rows, c.cols), [[product, v]], false);
+  v.set(0, 0, beta);
+});
+
+/** Q^H a Q, which is upper Hessenberg. Q's reflectors stay below it. */
+export const reduceToHessenberg = procedure((a: Matrix, tau: Matrix): void =>
+  forEach(0, tau.rows, (i) => {
+    const next = i.add(1);
+    const v = a.column(i, next);
+    makeReflector(v, tau.block(i, 0));
+    reflectRight(a.block(0, next), v, tau.get(i));
+    reflect(v, tau.get(i).conj(), a.block(next, next));
+  }),
+);
+
 /**
  * For rows >= cols: a = Q B P^H with B upper bidiagonal. `a` is `left.v`, where Q's reflectors
  * stay. P's leave the first row and column alone, so `right` has one of each fewer.
  */
 export const reduceToBidiagonal = procedure(
-  ({ v: a, tau }: Reflectors, right: Reflectors, { d, e }: Bands): void => {
-    const products = Matrix.scratch(a, a.rows);
+  ({ v: a, tau }: Reflectors, right: Reflectors, { d, e }: Bands): void =>
     forEach(0, a.cols, (i, exit) => {
       eliminateColumn(a, tau, i);
       d.set(i, a.get(i, i).re);
       const next = i.add(1);
       when(next.eq(a.cols), exit);
-      const [v, rest, product] = [
-        right.v.column(i, i),
-        a.block(next, next),
-        products.block(next, 0),
-      ];
+      const v = right.v.column(i, i);
       copy(v, a.block(i, next, 1).adjoint());
       makeReflector(v, right.tau.block(i, 0));
       e.set(i, v.get(0).re);
-      v.set(0, 0, entry(1));
-      fill(product, entry(0));
-      addColumn(product, 1, rest, v);
-      scale(product, right.tau.get(i));
-      subtractOuter(rest, workOf(rest.rows, rest.cols), [[product, v]], false);
-    });
-  },
+      reflectRight(a.block(next, next), v, right.tau.get(i));
+    }),
 );

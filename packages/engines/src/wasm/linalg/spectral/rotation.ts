@@ -2,11 +2,12 @@ import { unitScale } from "../dense/basic.ts";
 import { forEach, when, whileTrue } from "../trace/control.ts";
 import { procedure } from "../trace/function.ts";
 import { inLanes } from "../trace/lanes.ts";
-import type { List, Matrix } from "../trace/memory.ts";
-import { real, type Value, variable } from "../trace/value.ts";
+import type { Entry, List, Matrix } from "../trace/memory.ts";
+import { type Value, variable } from "../trace/value.ts";
 
 /** Half the gap between 1 and the next f64, in which the bands are held. */
 export const ROUNDOFF = 2 ** -53;
+const TINY = 2 ** -480;
 
 export interface Rotation {
   readonly c: Value;
@@ -30,26 +31,29 @@ export function hypot(a: Value, b: Value): Value {
   return x.mul(x).add(y.mul(y)).sqrt().div(factor);
 }
 
+export function magnitude({ re, im }: Entry): Value {
+  return im ? hypot(re, im) : re.abs();
+}
+
 /** What takes (f, g) to (r, 0), with c >= 0 as in LAPACK. Neither may be so large as 2^500. */
 export function givens(f: Value, g: Value): Rotation & { readonly r: Value } {
-  const [c, s, r] = [variable(real(1)), variable(real(0)), variable(f)];
-  const scaledBy = (factor: number) => (): void => {
-    const [x, y] = factor === 1 ? [f, g] : [f.mul(factor), g.mul(factor)];
-    const length = x.mul(x).add(y.mul(y)).sqrt().mul(x.add(0).sign());
-    c.set(x.div(length));
-    s.set(y.div(length));
-    r.set(factor === 1 ? length : length.div(factor));
-  };
-  when(g.ne(0), () =>
-    when(
-      f
-        .abs()
-        .add(g.abs())
-        .lt(2 ** -480),
-      scaledBy(2 ** 600),
-      scaledBy(1),
-    ),
-  );
+  const [c, s, r] = [f.like(1), f.like(0), f].map(variable);
+  const sign = f.add(0).sign();
+  function turn(x: Value, y: Value): Value {
+    const length = x.mul(x).add(y.mul(y)).sqrt();
+    c.set(x.abs().div(length));
+    s.set(y.mul(sign).div(length));
+    return length.mul(sign);
+  }
+  // The squares of these would lose digits.
+  const tiny = f.abs().add(g.abs()).lt(TINY);
+  function scaled(): void {
+    const factor = tiny.select(f.like(2 ** 600), 1);
+    const isZero = f.eq(0).and(g.eq(0));
+    const length = turn(isZero.select(f.like(1), f.mul(factor)), g.mul(factor));
+    r.set(isZero.select(f, length.div(factor)));
+  }
+  when(tiny.any(), scaled, () => r.set(turn(f, g)));
   return { c: c.fixed(), s: s.fixed(), r: r.fixed() };
 }
 

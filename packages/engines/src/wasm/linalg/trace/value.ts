@@ -146,6 +146,11 @@ export class Value implements Real<Value> {
     return computed(this.type, [this], (code) => code.op(op));
   }
 
+  /** Whether this truth value holds in any lane. */
+  any(): Value {
+    return isVector(this.type) ? computed("i32", [this], (code) => code.op("v128.any_true")) : this;
+  }
+
   /** Of this truth value. `onTrue` gives the type. */
   select(onTrue: Value, onFalse: Operand): Value {
     const [a, b] = onTrue.spread(this.type).#paired(onFalse);
@@ -220,6 +225,12 @@ export function int(operand: Operand): Value {
 
 export function real(operand: Operand): Value {
   return typeof operand === "number" ? new Value("f64", undefined, operand) : operand.fixed();
+}
+
+/** Two f64 as one vector. */
+export function pairOf(first: Value, second: Value): Value {
+  const lanes = [first.spread("f64x2"), second];
+  return computed("f64x2", lanes, (code) => code.with("f64x2.replace_lane", 1));
 }
 
 /** The result of what `write` does to the operands on the stack. */

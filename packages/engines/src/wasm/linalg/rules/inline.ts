@@ -1,15 +1,15 @@
 // Small matrices, as kernels of straight code into which their operands fuse.
 import { isComplex } from "@refinery/tensor";
-import type { Index } from "../expr/affine.ts";
-import type { Expr } from "../expr/expr.ts";
-import { withSignOf } from "../expr/math.ts";
-import type { Graph, NodeType } from "../graph/graph.ts";
-import type { Kernel } from "../graph/kernel.ts";
-import { type Node, range } from "../graph/node.ts";
+import type { Index } from "../../expr/affine.ts";
+import type { Expr } from "../../expr/expr.ts";
+import { withSignOf } from "../../expr/math.ts";
+import type { Graph, NodeType } from "../../graph/graph.ts";
+import type { Kernel } from "../../graph/kernel.ts";
+import { type Node, range } from "../../graph/node.ts";
 import { elementOf, type Problem, readScalar, sides, type Solvers } from "./problem.ts";
-import { Scalar } from "./scalar.ts";
-import { applyReflectors, qr } from "./small/householder.ts";
-import { cholesky, lu, permutation, type Rows, substitute } from "./small/solve.ts";
+import { Scalar } from "../scalar.ts";
+import { applyReflectors, qr } from "../small/householder.ts";
+import { cholesky, lu, permutation, type Rows, substitute } from "../small/solve.ts";
 
 const MAX_ORDER = 8;
 /** Multiplications in all of a module's straight code. Beyond them, compiling would take too long. */

@@ -1,12 +1,12 @@
 // An op of linear algebra as the rules see it, whichever library spells it.
 import type { Role, Routine, RoutineOptions } from "@refinery/ir";
 import { type DType, isComplex } from "@refinery/tensor";
-import type { Index } from "../expr/affine.ts";
-import type { Expr } from "../expr/expr.ts";
-import type { Graph } from "../graph/graph.ts";
-import type { Element, Node, Reader, Shape } from "../graph/node.ts";
-import { view } from "../ops/movement.ts";
-import { Scalar } from "./scalar.ts";
+import type { Index } from "../../expr/affine.ts";
+import type { Expr } from "../../expr/expr.ts";
+import type { Graph } from "../../graph/graph.ts";
+import type { Element, Node, Reader, Shape } from "../../graph/node.ts";
+import { view } from "../../ops/movement.ts";
+import { Scalar } from "../scalar.ts";
 
 export interface Problem {
   readonly graph: Graph;

@@ -1,43 +1,24 @@
-// Matrices of any size, by calls to the traced functions.
-import { isComplex, realPart } from "@refinery/tensor";
-import { scaled } from "../expr/affine.ts";
-import type { Graph } from "../graph/graph.ts";
-import type { Node } from "../graph/node.ts";
+// Factorisations and solves of any size, by calls to the traced functions.
 import { Call } from "./call.ts";
-import { solveTridiagonal } from "./dense/band.ts";
-import { fill } from "./dense/basic.ts";
-import { applyReflectors, factorPivotedQr, factorQr, formQ, PANEL } from "./dense/householder.ts";
-import { factorCholesky, factorLu, pivotsToPermutation, solveTriangular } from "./dense/solve.ts";
-import { adjoint, derived, sides, type Solvers } from "./problem.ts";
-import { Scalar } from "./scalar.ts";
-import { MAX_ITERATED } from "./spectral/common.ts";
-import { eigh } from "./spectral/eigh.ts";
-import { planSvd, svd } from "./spectral/svd.ts";
-import { when } from "./trace/control.ts";
-import { real } from "./trace/value.ts";
+import { solveTridiagonal } from "../dense/band.ts";
+import { fill } from "../dense/basic.ts";
+import {
+  applyReflectors,
+  factorPivotedQr,
+  factorQr,
+  formQ,
+  scratchForReflecting,
+} from "../dense/householder.ts";
+import { factorCholesky, factorLu, pivotsToPermutation, solveTriangular } from "../dense/solve.ts";
+import { sides, type Solvers } from "./problem.ts";
+import { Scalar } from "../scalar.ts";
+import { when } from "../trace/control.ts";
+import { real } from "../trace/value.ts";
 
 /** From this many right-hand sides on, lanes run across them, and not along each. */
 const MANY_SIDES = 4;
 
-/** The scratch entries for applying reflectors to a matrix. */
-const forReflecting = (rows: number, cols: number): number =>
-  Math.min(PANEL, rows, cols) * (rows + 2 * cols + PANEL);
-
-/** Those for solving bands with `bases` matrices of vectors. An f64 may take two entries. */
-const forBands = (n: number, bases: number): number => (bases + 4) * (n + 1) ** 2 + 32 * n;
-
-/** One triangle as the lower one, by half a turn if need be, with zeros above a real diagonal. */
-export function lowerTriangle(graph: Graph, a: Node, lower: boolean): Node {
-  const [n] = sides(a);
-  return derived(graph, [a], (index, read) => {
-    const [row, col] = index.slice(-2);
-    const turned = index.toSpliced(-2, 2, scaled(row, -1, n - 1), scaled(col, -1, n - 1));
-    const { re, im } = read(a, lower ? index : turned);
-    return new Scalar(row.lt(col).select(0, re), im && col.lt(row).select(im, 0));
-  });
-}
-
-export const LARGE: Solvers = {
+export const FACTORISATIONS: Solvers = {
   cholesky(problem) {
     const [n] = sides(problem.operands[0]);
     const call = new Call(problem);
@@ -107,7 +88,7 @@ export const LARGE: Solvers = {
     const call = new Call(problem);
     const a = call.update(problem.operands[0]);
     const tau = call.output(a.dtype, Math.min(m, n));
-    const needs = { work: m * n * Math.min(m, n), scratch: forReflecting(m, n) };
+    const needs = { work: m * n * Math.min(m, n), scratch: scratchForReflecting(m, n) };
     call.run(needs, (at) => factorQr(at(a), at(tau)));
     return { a: call.result(a), tau: call.result(tau) };
   },
@@ -127,7 +108,9 @@ export const LARGE: Solvers = {
     const [m, n] = sides(problem.operands[0]);
     const call = new Call(problem);
     const [a, tau] = [call.update(problem.operands[0]), call.input(problem.operands[1])];
-    call.run({ work: m * n * n, scratch: forReflecting(m, n) }, (at) => formQ(at(a), at(tau)));
+    call.run({ work: m * n * n, scratch: scratchForReflecting(m, n) }, (at) =>
+      formQ(at(a), at(tau)),
+    );
     return { a: call.result(a) };
   },
 
@@ -136,41 +119,9 @@ export const LARGE: Solvers = {
     const call = new Call(problem);
     const [a, tau] = problem.operands.slice(0, 2).map((operand) => call.input(operand));
     const b = call.update(problem.operands[2]);
-    const needs = { work: 2 * m * n * tau.core[0], scratch: forReflecting(m, n) };
+    const needs = { work: 2 * m * n * tau.core[0], scratch: scratchForReflecting(m, n) };
     const isAdjoint = problem.options.transpose !== "NO_TRANSPOSE";
     call.run(needs, (at) => applyReflectors(at(a), at(tau), at(b), isAdjoint));
     return { b: call.result(b) };
-  },
-
-  eigh(problem) {
-    const { graph, operands, options } = problem;
-    const [n] = sides(operands[0]);
-    const call = new Call(problem);
-    const a = call.update(lowerTriangle(graph, operands[0], options.lower));
-    const values = call.output(realPart(a.dtype), n);
-    const vectors = options.vectors ? call.output(a.dtype, n, n) : undefined;
-    const scratch = vectors ? forBands(n, 1) + forReflecting(n, n) : 32 * n;
-    const info = call.run({ work: 3 * n ** 3 + 100 * n * n, scratch }, (at) =>
-      eigh(at(a), at(values), at.ifRead(vectors), !options.lower, n <= MAX_ITERATED),
-    );
-    return { values: call.result(values), vectors: vectors && call.result(vectors), info };
-  },
-
-  svd(problem) {
-    const { graph, operands, options } = problem;
-    const plan = planSvd(...sides(operands[0]), isComplex(operands[0].dtype));
-    const call = new Call(problem);
-    const a = call.update(plan.wide ? adjoint(graph, operands[0]) : operands[0]);
-    const [m, n] = a.core;
-    const values = call.output(realPart(a.dtype), n);
-    const long = options.vectors ? call.output(a.dtype, m, options.full ? m : n) : undefined;
-    const short = long && call.output(a.dtype, n, n);
-    const scratch =
-      2 * n * n + m + forReflecting(m, long?.core[1] ?? n) + (long ? forBands(n, 2) : 32 * n);
-    const info = call.run({ work: 3 * m * n * n + 200 * n * n, scratch }, (at) =>
-      svd(at(a), { values: at(values), u: at.ifRead(long), v: at.ifRead(short) }, plan),
-    );
-    const [u, v] = (plan.wide ? [short, long] : [long, short]).map((s) => s && call.result(s));
-    return { values: call.result(values), u, v, vt: v && adjoint(graph, v), info };
   },
 };

@@ -1,13 +1,20 @@
 // Puts traced functions into the graph: lays out their arrays, and runs them over a batch.
-import { type DType, DTYPES, elementCount, isComplex, realPart } from "@refinery/tensor";
-import type { Graph, NodeType } from "../graph/graph.ts";
-import { bytesOf, type Linker, type Node, type Shape } from "../graph/node.ts";
-import { PACKED } from "./dense/product.ts";
+import { type DType, elementCount, isComplex, realPart } from "@refinery/tensor";
+import type { Graph, NodeType } from "../../graph/graph.ts";
+import {
+  bytesOf,
+  type Linker,
+  type Node,
+  range,
+  type Routine,
+  type Shape,
+} from "../../graph/node.ts";
+import { PACKED } from "../dense/product.ts";
 import { type Problem, transpose } from "./problem.ts";
-import { forEach } from "./trace/control.ts";
-import { entryPoint, sharedLoop, useScratch } from "./trace/function.ts";
-import { Matrix, type Stored } from "./trace/memory.ts";
-import { emitted, int, real, type Value } from "./trace/value.ts";
+import { forEach } from "../trace/control.ts";
+import { entryPoint, sharedLoop, useScratch } from "../trace/function.ts";
+import { Matrix, type Stored } from "../trace/memory.ts";
+import { emitted, int, real, type Value } from "../trace/value.ts";
 
 /** Threads divide a batch of matrices with less work than this each, and otherwise each matrix. */
 const MAX_BATCHED_WORK = 4_000_000;
@@ -34,7 +41,7 @@ export interface Arrays {
 export interface Needs {
   /** Multiplications per element of the batch, roughly. */
   readonly work: number;
-  /** Entries of scratch memory, beyond what a product packs. */
+  /** Entries of scratch memory, of the first array's type, beyond what a product packs. */
   readonly scratch?: number;
 }
 
@@ -80,6 +87,12 @@ function matrixAt(slot: Slot, address: Value): Matrix {
   return Matrix.at(field, address, cols, rows).transpose();
 }
 
+/** Of one of an array's equal parts. */
+function addressOf(linker: Linker, node: Node, part: Value, parts: number): Value {
+  const start = emitted("i32", [], (code) => linker.address(code, node));
+  return start.add(part.mul(bytesOf(node) / parts));
+}
+
 /** Declare the arrays, `run`, and then take each `result`. */
 export class Call {
   readonly #graph: Graph;
@@ -113,43 +126,49 @@ export class Call {
     return unpack(this.#graph, slot, this.#results.get(slot)!);
   }
 
-  /** `body` is traced for one element of the batch. What it returns becomes the node given back. */
-  run({ work, scratch = 0 }: Needs, body: (arrays: Arrays) => Value | void): Node {
+  /** `body` is traced for one element of the batch. What it returns is the `info` given back. */
+  run(needs: Needs, body: (arrays: Arrays) => Value | void): Node {
+    return this.runTogether(1, needs, ([arrays]) => [body(arrays) ?? int(0)]);
+  }
+
+  /** The same for several elements at once. At the batch's end, the last is repeated. */
+  runTogether(size: number, needs: Needs, body: (group: Arrays[]) => Value[]): Node {
     const info = this.output("i32");
     const written = [...this.#updates.keys(), ...this.#outputs];
     const count = elementCount(this.#batch);
-    const worthwhile = Math.min(count, SHARES, Math.ceil((count * work) / MIN_WORK_PER_SHARE));
-    const shares = work > MAX_BATCHED_WORK ? 1 : worthwhile;
-    const bytes = this.#scratchBytes(scratch);
-    const types = written.map((slot) => storedType(this.#batch, slot));
+    const work = count * needs.work;
+    const worthwhile = Math.min(count, SHARES, Math.ceil(work / MIN_WORK_PER_SHARE));
+    const shares = needs.work > MAX_BATCHED_WORK ? 1 : worthwhile;
+    const length = size * Math.ceil(count / shares / size);
+    const bytes = this.#scratchBytes(needs.scratch ?? 0);
 
-    const link = (linker: Linker, outputs: readonly Node[], read: ReadonlySet<Node>) => {
+    const link: Routine["link"] = (linker, outputs, read) => {
       const nodes = new Map([...this.#inputs, ...written.map((s, i) => [s, outputs[i]] as const)]);
-      const addressOf = (node: Node, parts: number, part: Value): Value =>
-        emitted("i32", [], (code) => linker.address(code, node)).add(
-          part.mul(bytesOf(node) / parts),
-        );
-      const length = Math.ceil(count / shares);
-      const runShare = (share: Value): void =>
-        forEach(share.mul(length), share.add(1).mul(length).min(count), (element) => {
-          useScratch(addressOf(outputs.at(-1)!, shares, share), bytes);
-          const matrix = (slot: Slot): Matrix =>
-            matrixAt(slot, addressOf(nodes.get(slot)!, count, element));
-          const ifRead: Arrays["ifRead"] = (slot) =>
-            slot && read.has(nodes.get(slot)!) ? matrix(slot) : undefined;
-          const status = body(Object.assign(matrix, { ifRead }));
-          matrix(info)
-            .list()
-            .set(0, status ?? 0);
-        });
+      function arraysOf(element: Value): Arrays {
+        const matrix = (slot: Slot): Matrix =>
+          matrixAt(slot, addressOf(linker, nodes.get(slot)!, element, count));
+        const ifRead = (slot?: Slot) =>
+          slot && read.has(nodes.get(slot)!) ? matrix(slot) : undefined;
+        return Object.assign(matrix, { ifRead });
+      }
+      function runShare(share: Value): void {
+        const runGroup = (first: Value): void => {
+          useScratch(addressOf(linker, outputs.at(-1)!, share, shares), bytes);
+          const group = range(size).map((i) => arraysOf(first.add(i).min(count - 1)));
+          body(group).forEach((status, i) => group[i](info).list().set(0, status));
+        };
+        const start = share.mul(length);
+        forEach(start, start.add(length).min(count), runGroup, size);
+      }
       return entryPoint(linker, () =>
-        shares > 1 ? sharedLoop(runShare)(int(shares), real(count * work)) : runShare(int(0)),
+        shares > 1 ? sharedLoop(runShare)(int(shares), real(work)) : runShare(int(0)),
       );
     };
+    const types = written.map((slot) => storedType(this.#batch, slot));
     const outputs = this.#graph.routine([...types, { dtype: "f64", shape: [shares, bytes / 8] }], {
       inputs: [...this.#inputs.values()],
       updates: [...this.#updates.values()],
-      work: count * work,
+      work,
       link,
     });
     written.forEach((slot, i) => this.#results.set(slot, outputs[i]));
@@ -166,9 +185,8 @@ export class Call {
     const slots = [...this.#inputs.keys(), ...this.#updates.keys(), ...this.#outputs];
     const longest = Math.max(...slots.flatMap(({ core }) => core));
     const packed = Math.min(longest + 8, PACKED.rows) * Math.min(longest, PACKED.depth);
-    const { storage, lanes } = DTYPES[slots[0].dtype];
-    return (
-      8 * Math.ceil(((entries + packed) * lanes * storage.BYTES_PER_ELEMENT + SLACK_BYTES) / 8)
-    );
+    const sizes = slots.map(({ dtype }) => bytesOf({ dtype, size: 1 }));
+    const bytes = entries * sizes[0] + packed * Math.max(...sizes);
+    return 8 * Math.ceil(bytes / 8) + SLACK_BYTES;
   }
 }

@@ -1,11 +1,10 @@
 import {
-  asFields,
-  asInt,
-  asInts,
-  type Attributes,
+  type AttributesOf,
+  type CoreOp,
   customCallTarget,
   type Dim,
   fail,
+  type RuleTable,
 } from "@refinery/ir";
 import { sameDims, type SizedOp, type SizedRegion, type SizedValue } from "@refinery/ir/sized";
 import { type DType, realPart } from "@refinery/tensor";
@@ -35,8 +34,11 @@ export interface Site {
   readonly definitionOf: (value: SizedValue) => SizedOp | undefined;
 }
 
-export type Rule = (s: Site) => readonly Held[];
-export type Rules = Readonly<Record<string, Rule>>;
+export type Rule<Name extends CoreOp> = (
+  s: Site,
+  attributes: AttributesOf<Name, Dim>,
+) => readonly Held[];
+export type Rules = RuleTable<Site, readonly Held[], Dim>;
 
 /** 16-bit floats are held as f32, and rounded after each op. */
 export function carrierOf(dtype: DType): DType {
@@ -78,8 +80,3 @@ export function regroup(
 export function eachPart(s: Site, move: (x: Shaped, part: number) => Wire): Held[] {
   return [held(whole(s.g, s.operands[0]).map(move), s.op.results[0].dims)];
 }
-
-export const intsOf = (attributes: Attributes, name: string) => asInts(attributes[name]) ?? [];
-export const intOf = (attributes: Attributes, name: string, usual = 0) =>
-  asInt(attributes[name]) ?? usual;
-export const fieldsOf = (op: SizedOp, name: string) => asFields(op.attributes[name]) ?? {};

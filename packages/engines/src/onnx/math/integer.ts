@@ -87,20 +87,3 @@ export function fromFloat(g: Arithmetic, x: Wire, dtype: DType): Wire {
   const safe = g.where(g.or(isOver, g.isNaN(x)), 0, g.max(x, Number(least)));
   return g.where(isOver, greatest, g.cast(safe, dtype));
 }
-
-const ROTATIONS = [13, 15, 26, 6, 17, 29, 16, 24];
-
-/** Threefry-2x32 with 20 rounds. */
-export function threefry(g: Arithmetic, [key0, key1, first, second]: readonly Wire[]): Wire[] {
-  const keys = [key0, key1, g.xor(g.xor(key0, key1), 0x1bd11bda)];
-  let [x0, x1] = [g.add(first, key0), g.add(second, key1)];
-  for (let round = 1; round <= 20; round++) {
-    const by = ROTATIONS[(round - 1) % 8];
-    x0 = g.add(x0, x1);
-    x1 = g.xor(g.or(g.shift(x1, "LEFT", by), g.shift(x1, "RIGHT", 32 - by)), x0);
-    const k = round / 4;
-    if (Number.isInteger(k))
-      [x0, x1] = [g.add(x0, keys[k % 3]), g.add(x1, g.add(keys[(k + 1) % 3], k))];
-  }
-  return [x0, x1];
-}

@@ -1,14 +1,15 @@
-import { returned, type SizedOp, type SizedRegion, SIZES_OP } from "@refinery/ir/sized";
+import { hasTrait, soleOp, yielded } from "@refinery/ir";
+import { type SizedOp, type SizedRegion, SIZES_OP } from "@refinery/ir/sized";
 import { DTYPES } from "@refinery/tensor";
 import type { Wire } from "../graph.ts";
 import { type Held, held, refuse, type Site } from "../site.ts";
-import { isElementwise } from "./elementwise.ts";
 
 // The scalar regions of reductions, scatters and sorts.
 
 const INERT = new Set([
   SIZES_OP,
   "stablehlo.constant",
+  "stablehlo.bitcast_convert",
   "stablehlo.reshape",
   "stablehlo.broadcast_in_dim",
 ]);
@@ -16,7 +17,7 @@ const INERT = new Set([
 /** Runs a scalar region on whole tensors. Its wires are the parts of its arguments, in order. */
 export function vectorized(s: Site, region: SizedRegion): (wires: readonly Wire[]) => Wire[] {
   const isScalar = (op: SizedOp) =>
-    (isElementwise(op) || INERT.has(op.name)) &&
+    (hasTrait(op, "elementwise") || INERT.has(op.name)) &&
     [...op.operands, ...op.results].every(({ dims }) => dims.length === 0);
   const odd = region.ops.slice(0, -1).find((op) => !isScalar(op));
   if (odd) refuse(odd, ` inside ${s.op.name}, where only ops on scalars can be`);
@@ -35,17 +36,7 @@ export function vectorized(s: Site, region: SizedRegion): (wires: readonly Wire[
 
 /** `add` for a region that only adds its two arguments, and so on. `second` for one that returns the second. */
 export function combinerOf(region: SizedRegion): string | undefined {
-  const { arguments: args, ops } = region;
-  const [result] = returned(region);
-  if (args.length !== 2) return undefined;
-  if (result === args[1]) return "second";
-  const [op] = ops;
-  const isPlain =
-    ops.length === 2 &&
-    op.results[0] === result &&
-    op.operands.length === 2 &&
-    args.every((arg) => op.operands.includes(arg));
-  return isPlain
-    ? /^stablehlo\.(add|multiply|maximum|minimum|and|or)$/.exec(op.name)?.[1]
-    : undefined;
+  if (region.arguments.length === 2 && yielded(region)[0] === region.arguments[1]) return "second";
+  const op = soleOp(region);
+  return op && hasTrait(op, "commutative") ? op.name.replace("stablehlo.", "") : undefined;
 }

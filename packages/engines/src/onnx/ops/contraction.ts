@@ -1,10 +1,10 @@
-import type { Dim } from "@refinery/ir";
+import { type Dim, slides } from "@refinery/ir";
 import { axes, floordiv, isFixed, omit, pick, product } from "@refinery/ir/sized";
 import type { Builder, Shaped } from "../builder.ts";
 import type { Wire } from "../graph.ts";
-import { fieldsOf, held, intOf, intsOf, type Rule, type Rules, type Site, whole } from "../site.ts";
+import { held, type Rule, type Site, whole } from "../site.ts";
 import { convert } from "./elementwise.ts";
-import { orOnes, padWindows, unfold } from "./window.ts";
+import { padWindows, unfold } from "./window.ts";
 
 /** Both operands in the result's element type. */
 function factors({ g, op, operands }: Site): Shaped[][] {
@@ -47,13 +47,12 @@ function grouped(g: Builder, x: Shaped, groups: readonly (readonly number[])[]):
   ).wire;
 }
 
-const dot: Rule = (s) => {
+const dot: Rule<"stablehlo.dot_general"> = (s, { numbers }) => {
   const { g, op } = s;
-  const fields = fieldsOf(op, "dot_dimension_numbers");
-  const [left, right] = ["lhs", "rhs"].map((side, i) => {
-    const [batch, sum] = ["batching", "contracting"].map((kind) =>
-      intsOf(fields, `${side}_${kind}_dimensions`),
-    );
+  const [left, right] = [
+    [numbers.lhsBatching, numbers.lhsContracting],
+    [numbers.rhsBatching, numbers.rhsContracting],
+  ].map(([batch, sum], i) => {
     const { dims } = s.operands[i];
     const free = omit(axes(dims.length), [...batch, ...sum]);
     const leading = batch.length > 0 ? [batch] : [];
@@ -75,36 +74,30 @@ const dot: Rule = (s) => {
   ];
 };
 
-const convolution: Rule = (s) => {
+/** How the window treats the batch and the features. */
+const STILL = { size: 1, stride: 1, low: 0, high: 0, baseDilation: 1, windowDilation: 1 };
+
+const convolution: Rule<"stablehlo.convolution"> = (s, attributes) => {
   const { g, op } = s;
-  const fields = fieldsOf(op, "dimension_numbers");
-  const order = (first: string, second: string, side: string) => [
-    intOf(fields, `${first}_dimension`),
-    intOf(fields, `${second}_dimension`),
-    ...intsOf(fields, `${side}_spatial_dimensions`),
-  ];
-  const places = order("output_batch", "output_feature", "output");
+  const { numbers, padding, batchGroupCount: batchGroups } = attributes;
+  const { windowStrides: strides, baseDilations: spread, windowDilations: dilations } = attributes;
+  const places = [numbers.outputBatch, numbers.outputFeature, ...numbers.outputSpatial];
   const shape = pick(op.results[0].dims, places);
   const [batch, features, ...counts] = shape;
   const spatial = axes(counts.length).map((axis) => axis + 2);
-  const [strides, spread, dilations] = ["window_strides", "lhs_dilation", "rhs_dilation"].map(
-    (name) => orOnes(intsOf(op.attributes, name), counts.length),
-  );
-  const [featureGroups, batchGroups] = ["feature", "batch"].map((name) =>
-    intOf(op.attributes, `${name}_group_count`, 1),
-  );
-  const groups = featureGroups * batchGroups;
+  const groups = attributes.featureGroupCount * batchGroups;
   const [lhs, rhs] = factors(s);
-  const reversed = spatial.filter((_, i) => intsOf(op.attributes, "window_reversal")[i]);
+  const reversed = spatial.filter((_, i) => attributes.windowReversal[i]);
   const kernels = rhs.map((x) => {
-    const { wire, dims } = g.transpose(
-      x,
-      order("kernel_output_feature", "kernel_input_feature", "kernel"),
-    );
+    const { wire, dims } = g.transpose(x, [
+      numbers.kernelOutputFeature,
+      numbers.kernelInputFeature,
+      ...numbers.kernelSpatial,
+    ]);
     return { wire: g.reverse(wire, reversed), dims };
   });
   const [, depth, ...sizes] = kernels[0].dims;
-  const { padding } = op.sizes;
+  const along = [STILL, STILL, ...slides({ ...attributes, windowDimensions: sizes })];
   const isNative = kernels[0].wire.dtype === "f32" && counts.length >= 1 && counts.length <= 3;
   const padsItself =
     isNative &&
@@ -112,7 +105,7 @@ const convolution: Rule = (s) => {
     padding.every((width) => width >= 0) &&
     spread.every((by) => by === 1);
   const images = lhs.map((given) => {
-    let x = g.transpose(given, order("input_batch", "input_feature", "input"));
+    let x = g.transpose(given, [numbers.inputBatch, numbers.inputFeature, ...numbers.inputSpatial]);
     if (batchGroups > 1) {
       // Groups of the batch become groups of features.
       const extents = x.dims.slice(2);
@@ -123,9 +116,7 @@ const convolution: Rule = (s) => {
       ]);
       x = g.reshape(split, [batch, product([groups, depth]), ...extents]);
     }
-    return padsItself
-      ? x
-      : padWindows(g, x, g.scalar(x.wire.dtype, 0), [0, 0, 0, 0, ...padding], [1, 1, ...spread]);
+    return padsItself ? x : padWindows(g, x, g.scalar(x.wire.dtype, 0), along);
   });
 
   const native = (image: Wire, kernel: Wire): Wire => {
@@ -137,13 +128,7 @@ const convolution: Rule = (s) => {
   // ONNX Runtime convolves only f32, so other types multiply the kernel by a matrix of the windows.
   const byMatrix = (wire: Wire, kernel: Wire): Wire => {
     const { dims } = images[0];
-    const windows = {
-      sizes: [1, 1, ...sizes],
-      strides: [1, 1, ...strides],
-      dilations: [1, 1, ...dilations],
-      counts: [batch, dims[1], ...counts],
-    };
-    const all = g.transpose(unfold(g, { wire, dims }, windows), [
+    const all = g.transpose(unfold(g, { wire, dims }, along, [batch, dims[1], ...counts]), [
       0,
       1,
       2,
@@ -170,7 +155,7 @@ const convolution: Rule = (s) => {
   ];
 };
 
-export const CONTRACTIONS: Rules = {
+export const CONTRACTIONS = {
   "stablehlo.dot_general": dot,
   "stablehlo.convolution": convolution,
 };

@@ -1,20 +1,21 @@
-import { axes, omit, returned, type SizedValue } from "@refinery/ir/sized";
+import { countedLoop, yielded } from "@refinery/ir";
+import { axes, omit, type SizedValue } from "@refinery/ir/sized";
 import { DTYPES } from "@refinery/tensor";
 import type { Wire } from "../graph.ts";
-import { type Held, held, regroup, type Rule, type Rules, wiresOf } from "../site.ts";
-import { countingOf } from "./counting.ts";
+import { type Held, held, regroup, type Rule, wiresOf } from "../site.ts";
 
 const shapesOf = (values: readonly SizedValue[]) =>
   values.flatMap(({ type }) => axes(DTYPES[type.dtype].lanes).map(() => type.shape));
 
-const loop: Rule = (s) => {
+const loop: Rule<"stablehlo.while"> = (s) => {
   const { g, op, operands, run } = s;
   const [cond, body] = op.regions;
-  const counting = countingOf(s);
-  const stacks = [...(counting?.stacks ?? [])];
+  const counted = countedLoop(op);
+  const trips = counted?.counts(s.definitionOf).trips;
+  const stacks = counted && trips !== undefined ? [...counted.stacks(s.definitionOf)] : [];
   // What the body passes on unchanged, it reads from outside.
   const carried = axes(operands.length).filter(
-    (i) => returned(body)[i] !== body.arguments[i] && !counting?.stacks.has(i),
+    (i) => yielded(body)[i] !== body.arguments[i] && !stacks.some(([at]) => at === i),
   );
   const initial = carried.map((i) => operands[i]);
   const withState = (wires: readonly Wire[]): Held[] => {
@@ -23,16 +24,16 @@ const loop: Rule = (s) => {
   };
   const goesOn = (state: readonly Held[]) => run(cond, state)[0].parts[0];
   const wanted = [
-    ...carried.map((i) => returned(body)[i]),
+    ...carried.map((i) => yielded(body)[i]),
     ...stacks.map(([, { update }]) => update),
   ];
   if (wanted.length === 0) return operands;
   const made = g.loop(
-    counting ? { count: g.size(counting.count) } : { goesOn: goesOn(operands) },
+    trips === undefined ? { goesOn: goesOn(operands) } : { count: g.size(trips) },
     wiresOf(g, initial),
     (now, _, always) => {
       const wires = wiresOf(g, run(body, withState(now), wanted));
-      return [counting ? always : goesOn(withState(wires)), ...wires];
+      return [trips === undefined ? goesOn(withState(wires)) : always, ...wires];
     },
     shapesOf(wanted),
   );
@@ -56,7 +57,7 @@ const loop: Rule = (s) => {
 };
 
 /** Halves the branches at each If, since readers limit how deep messages nest. */
-const branch: Rule = ({
+const branch: Rule<"stablehlo.if" | "stablehlo.case"> = ({
   g,
   op,
   operands: [
@@ -92,7 +93,7 @@ const branch: Rule = ({
   );
 };
 
-export const CONTROL: Rules = {
+export const CONTROL = {
   "stablehlo.while": loop,
   "stablehlo.case": branch,
   "stablehlo.if": branch,

@@ -1,4 +1,4 @@
-import { asString, type Dim } from "@refinery/ir";
+import { type AttributesOf, type CoreOp, type Dim, each, opsWith } from "@refinery/ir";
 import { axes, sameDims, type SizedOp } from "@refinery/ir/sized";
 import { type DType, DTYPES, isComplex, isFloat, realPart } from "@refinery/tensor";
 import type { Builder } from "../builder.ts";
@@ -8,13 +8,16 @@ import { COMPLEX } from "../math/complex.ts";
 import * as real from "../math/elementary.ts";
 import * as integer from "../math/integer.ts";
 import * as special from "../math/special.ts";
-import { carrierOf, type Held, held, intOf, refuse, type Site, whole } from "../site.ts";
+import { carrierOf, type Held, held, refuse, type Rules, type Site, whole } from "../site.ts";
 
 type Table = Readonly<Record<string, (g: Builder, x: Wire, y: Wire, op: SizedOp) => Wire>>;
 
+/** The parts of each operand. */
+type Parts = readonly (readonly Wire[])[];
+
 const node = (op: string) => (g: Builder, x: Wire) => g.apply(op, x);
 
-const COMMON: Table = {
+const COMMON = {
   add: (g, x, y) => (x.dtype === "i1" ? g.or(x, y) : g.add(x, y)),
   multiply: (g, x, y) => (x.dtype === "i1" ? g.and(x, y) : g.mul(x, y)),
   subtract: (g, x, y) => g.sub(x, y),
@@ -22,9 +25,9 @@ const COMMON: Table = {
   minimum: (g, x, y) => g.min(x, y),
   negate: (g, x) => g.neg(x),
   abs: node("Abs"),
-};
+} satisfies Table;
 
-const INTEGER: Table = {
+const INTEGER = {
   ...COMMON,
   and: (g, x, y) => g.and(x, y),
   or: (g, x, y) => g.or(x, y),
@@ -40,9 +43,9 @@ const INTEGER: Table = {
   shift_left: (g, x, y) => integer.shift(g, x, "LEFT", y),
   shift_right_logical: (g, x, y) => integer.shift(g, x, "RIGHT", y),
   shift_right_arithmetic: integer.shiftArithmetic,
-};
+} satisfies Table;
 
-const FLOAT: Table = {
+const FLOAT = {
   ...COMMON,
   divide: (g, x, y) => g.div(x, y),
   remainder: (g, x, y) => g.node("Mod", [x, y], { fmod: 1 }),
@@ -83,17 +86,7 @@ const FLOAT: Table = {
   zeta: special.zeta,
   bessel_i1e: special.besselI1e,
   next_after: (g, x, y, op) => nextAfter(g, x, y, op.results[0].type.dtype),
-  reduce_precision: (g, x, _, { attributes, results }) =>
-    reducePrecision(
-      g,
-      x,
-      results[0].type.dtype,
-      intOf(attributes, "exponent_bits"),
-      intOf(attributes, "mantissa_bits"),
-    ),
-};
-
-const shortName = ({ name }: SizedOp) => name.replace(/^(stablehlo|chlo)\./, "");
+} satisfies Table;
 
 export function convert(g: Builder, parts: readonly Wire[], dtype: DType): Wire[] {
   const [x] = parts;
@@ -109,10 +102,13 @@ function totallyLess(g: Builder, x: Wire, y: Wire): Wire {
   return g.or(g.or(g.lt(x, y), byZero), g.and(g.isNaN(y), g.not(g.isNaN(x))));
 }
 
-function compare(g: Builder, op: SizedOp, left: readonly Wire[], right: readonly Wire[]): Wire {
-  const direction = asString(op.attributes.comparison_direction);
+function compare(
+  g: Builder,
+  [left, right]: Parts,
+  { direction, compareType }: AttributesOf<"stablehlo.compare">,
+): Wire {
   const [x, y] = direction === "GT" || direction === "GE" ? [right, left] : [left, right];
-  const isTotal = asString(op.attributes.compare_type) === "TOTALORDER" && isFloat(x[0].dtype);
+  const isTotal = compareType === "TOTALORDER" && isFloat(x[0].dtype);
   if (direction === "EQ" || direction === "NE") {
     const parts = x.map((part, i) =>
       isTotal ? g.eq(totallyLess(g, part, y[i]), totallyLess(g, y[i], part)) : g.eq(part, y[i]),
@@ -174,57 +170,46 @@ function bitcast({ g, op, operands: [operand] }: Site): Held {
   );
 }
 
-const STRUCTURAL = new Set([
-  "convert",
-  "bitcast_convert",
-  "compare",
-  "select",
-  "clamp",
-  "complex",
-  "real",
-  "imag",
-]);
-
-export function isElementwise(op: SizedOp): boolean {
-  const name = shortName(op);
-  return (
-    name !== op.name &&
-    (STRUCTURAL.has(name) || Object.hasOwn(FLOAT, name) || Object.hasOwn(INTEGER, name))
-  );
+function arithmetic({ g, op }: Site, [x, y]: Parts): readonly Wire[] {
+  const [name, { dtype }] = [op.name.split(".")[1], op.operands[0].type];
+  if (isComplex(dtype)) return COMPLEX[name]?.(g, x, y) ?? refuse(op, " of complex numbers");
+  const table: Table = isFloat(dtype) ? FLOAT : INTEGER;
+  return [table[name]?.(g, x[0], y?.[0], op) ?? refuse(op, ` of ${dtype}`)];
 }
 
-function partsOf({ g, op, operands }: Site): readonly Wire[] {
-  const name = shortName(op);
-  const [x, y, z] = operands.map(({ parts }) => parts);
-  const { dtype } = op.operands[0].type;
-  if (name === "convert") return convert(g, x, op.results[0].type.dtype);
-  if (name === "compare") return [compare(g, op, x, y)];
-  if (name === "select") return y.map((part, i) => g.select(x[0], part, z[i]));
-  if (name === "real") return [x[0]];
-  if (name === "imag") return [x[1] ?? g.like(g.scalar(x[0].dtype, 0), x[0])];
-  if (name === "complex")
-    return sameDims(operands[0].own, operands[1].own)
-      ? [x[0], y[0]]
-      : [g.like(x[0], y[0]), g.like(y[0], x[0])];
-  if (isComplex(dtype))
-    return Object.hasOwn(COMPLEX, name)
-      ? COMPLEX[name](g, x, y)
-      : refuse(op, " of complex numbers");
-  if (name === "clamp") return [g.clamp(y[0], x[0], z[0])];
-  const table = isFloat(dtype) ? FLOAT : INTEGER;
-  return Object.hasOwn(table, name)
-    ? [table[name](g, x[0], y?.[0], op)]
-    : refuse(op, ` of ${dtype}`);
+/** `compute` uses only nodes that broadcast, so it also runs a region's scalar op on whole tensors. */
+function pointwise<A>(compute: (s: Site, parts: Parts, attributes: A) => readonly Wire[]) {
+  return (s: Site, attributes: A): Held[] => {
+    const { dims } = s.op.results[0];
+    const shapes = s.operands.flatMap(({ own }) => (own.length > 0 ? [own] : []));
+    const own: Dim[] =
+      shapes.length === 0
+        ? []
+        : dims.map((dim, axis) => (shapes.every((shape) => shape[axis] === 1) ? 1 : dim));
+    const given = s.operands.map(({ parts }) => parts);
+    return [{ parts: compute(s, given, attributes), dims, own }];
+  };
 }
 
-/** Uses only nodes that broadcast, so it also runs a region's scalar op on whole tensors. */
-export function elementwise(s: Site): Held {
-  if (s.op.name === "stablehlo.bitcast_convert") return bitcast(s);
-  const { dims } = s.op.results[0];
-  const shapes = s.operands.flatMap(({ own }) => (own.length > 0 ? [own] : []));
-  const own: Dim[] =
-    shapes.length === 0
-      ? []
-      : dims.map((dim, axis) => (shapes.every((shape) => shape[axis] === 1) ? 1 : dim));
-  return { parts: partsOf(s), dims, own };
-}
+type Tabled = Extract<CoreOp, `${string}.${keyof typeof FLOAT | keyof typeof INTEGER}`>;
+
+export const ELEMENTWISE = {
+  ...each(opsWith("core", "elementwise") as Tabled[], () => pointwise<unknown>(arithmetic)),
+  "stablehlo.bitcast_convert": (s) => [bitcast(s)],
+  "stablehlo.convert": pointwise(({ g, op }, [x]) => convert(g, x, op.results[0].type.dtype)),
+  "stablehlo.compare": pointwise(({ g }, parts, attributes) => [compare(g, parts, attributes)]),
+  "stablehlo.select": pointwise(({ g }, [[x], y, z]) =>
+    y.map((part, i) => g.select(x, part, z[i])),
+  ),
+  "stablehlo.clamp": pointwise(({ g, op }, [[low], [x, imag], [high]]) =>
+    imag ? refuse(op, " of complex numbers") : [g.clamp(x, low, high)],
+  ),
+  "stablehlo.real": pointwise((_, [[x]]) => [x]),
+  "stablehlo.imag": pointwise(({ g }, [[x, y]]) => [y ?? g.like(g.scalar(x.dtype, 0), x)]),
+  "stablehlo.complex": pointwise(({ g, operands }, [[x], [y]]) =>
+    sameDims(operands[0].own, operands[1].own) ? [x, y] : [g.like(x, y), g.like(y, x)],
+  ),
+  "stablehlo.reduce_precision": pointwise(({ g, op }, [[x]], { exponentBits, mantissaBits }) => [
+    reducePrecision(g, x, op.results[0].type.dtype, exponentBits, mantissaBits),
+  ]),
+} satisfies Partial<Rules>;

@@ -1,10 +1,10 @@
-import { asString, type Dim } from "@refinery/ir";
+import type { Dim } from "@refinery/ir";
 import { axes, isFixed, omit, product } from "@refinery/ir/sized";
 import { type DType, fromValues } from "@refinery/tensor";
 import type { Builder, Shaped } from "../builder.ts";
 import type { Wire } from "../graph.ts";
 import { type Complex, multiply } from "../math/complex.ts";
-import { held, refuse, type Rule, type Rules, whole } from "../site.ts";
+import { held, refuse, type Rule, whole } from "../site.ts";
 import { bilinear, matMul } from "./contraction.ts";
 import { pad } from "./movement.ts";
 
@@ -111,9 +111,7 @@ function mirrored(g: Builder, [real, imag]: readonly Shaped[], n: number): Shape
   return wires.map((wire) => ({ wire, dims: real.dims.with(-1, n) }));
 }
 
-const fft: Rule = ({ g, op, operands: [operand] }) => {
-  const kind = asString(op.attributes.fft_type);
-  const lengths = op.sizes.fft_length;
+const fft: Rule<"stablehlo.fft"> = ({ g, op, operands: [operand] }, { type: kind, lengths }) => {
   const { dims } = op.results[0];
   const [last, ...others] = axes(dims.length).slice(-lengths.length).reverse();
   if (!isFixed(lengths) || !isFixed(operand.dims.slice(-lengths.length)))
@@ -147,4 +145,4 @@ const fft: Rule = ({ g, op, operands: [operand] }) => {
   ];
 };
 
-export const FOURIER: Rules = { "stablehlo.fft": fft };
+export const FOURIER = { "stablehlo.fft": fft };

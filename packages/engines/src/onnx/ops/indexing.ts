@@ -1,51 +1,31 @@
-import type { Attributes, Dim } from "@refinery/ir";
+import type { Dim, IndexingNumbers } from "@refinery/ir";
 import { axes, omit, pick, product, type SizedRegion, subtract } from "@refinery/ir/sized";
 import { isFloat } from "@refinery/tensor";
 import type { Builder, Shaped } from "../builder.ts";
 import type { Wire } from "../graph.ts";
-import {
-  eachPart,
-  fieldsOf,
-  type Held,
-  intOf,
-  intsOf,
-  regroup,
-  type Rule,
-  type Rules,
-  type Site,
-  whole,
-} from "../site.ts";
+import { eachPart, type Held, regroup, type Rule, type Site, whole } from "../site.ts";
 import { combinerOf, vectorized } from "./combiner.ts";
 import { clampStart, dynamicSlice, toIndex } from "./movement.ts";
 
-/** Gather's dimension numbers, or scatter's under their own names. */
-function readNumbers(
-  g: Builder,
-  indices: Held,
-  fields: Attributes,
-  names: readonly string[],
-  rank: number,
-) {
-  const [window, dropped, operandBatch, indexBatch, map] = names.map((name) =>
-    intsOf(fields, name),
-  );
-  const vectorAxis = intOf(fields, "index_vector_dim");
+function readNumbers(g: Builder, indices: Held, numbers: IndexingNumbers, rank: number) {
+  const { indexMap: map, operandBatchingDims: operandBatch, indexVectorDim: vectorAxis } = numbers;
   const batchAxes = omit(axes(indices.dims.length), [vectorAxis]);
   const [{ wire }] = whole(g, indices);
   return {
-    window,
+    window: numbers.windowDims,
     map,
     operandBatch,
     batch: pick(indices.dims, batchAxes),
     /** The operand's axes that the window runs along. */
-    kept: omit(axes(rank), [...dropped, ...operandBatch]),
+    kept: omit(axes(rank), [...numbers.collapsedDims, ...operandBatch]),
     /** The start on an axis of `map`, with the shape of the batch. */
     start: (axis: number) =>
       vectorAxis < indices.dims.length
         ? g.gather(wire, g.size(map.indexOf(axis)), vectorAxis)
         : wire,
     /** The axis of the batch that goes with one of `operandBatch`. */
-    partner: (axis: number) => batchAxes.indexOf(indexBatch[operandBatch.indexOf(axis)]),
+    partner: (axis: number) =>
+      batchAxes.indexOf(numbers.indicesBatchingDims[operandBatch.indexOf(axis)]),
   };
 }
 
@@ -63,28 +43,15 @@ function flatIndex(
 }
 
 /** Axes that no index moves along stay whole rows, so only the others cost an index per element. */
-const gather: Rule = (s) => {
-  const {
-    g,
-    op,
-    operands: [operand, indices],
-  } = s;
-  const names = [
-    "offset_dims",
-    "collapsed_slice_dims",
-    "operand_batching_dims",
-    "start_indices_batching_dims",
-    "start_index_map",
-  ];
-  const { dims } = operand;
+const gather: Rule<"stablehlo.gather"> = (s, { numbers, sliceSizes: sizes }) => {
+  const { g, op, operands } = s;
+  const [{ dims }, indices] = operands;
   const { window, map, operandBatch, batch, kept, start, partner } = readNumbers(
     g,
     indices,
-    fieldsOf(op, "dimension_numbers"),
-    names,
+    numbers,
     dims.length,
   );
-  const sizes = op.sizes.slice_sizes;
   const result = op.results[0].dims;
   if (batch.length === 0) {
     const starts = dims.map((_, axis) => (map.includes(axis) ? start(axis) : g.size(0)));
@@ -187,7 +154,7 @@ export function scatterFlat(
 }
 
 /** As in XLA, a window that is partly out of bounds is dropped whole. */
-const scatter: Rule = (s) => {
+const scatter: Rule<"stablehlo.scatter"> = (s, { numbers }) => {
   const { g, op, operands } = s;
   const count = op.results.length;
   const [inputs, indices, updates] = [
@@ -195,19 +162,11 @@ const scatter: Rule = (s) => {
     operands[count],
     operands.slice(count + 1),
   ];
-  const names = [
-    "update_window_dims",
-    "inserted_window_dims",
-    "input_batching_dims",
-    "scatter_indices_batching_dims",
-    "scatter_dims_to_operand_dims",
-  ];
   const [{ dims }, { dims: shape }] = [inputs[0], updates[0]];
   const { window, map, operandBatch, batch, kept, start, partner } = readNumbers(
     g,
     indices,
-    fieldsOf(op, "scatter_dimension_numbers"),
-    names,
+    numbers,
     dims.length,
   );
   const batchPlaces = omit(axes(shape.length), window);
@@ -247,4 +206,4 @@ const scatter: Rule = (s) => {
   );
 };
 
-export const INDEXING: Rules = { "stablehlo.gather": gather, "stablehlo.scatter": scatter };
+export const INDEXING = { "stablehlo.gather": gather, "stablehlo.scatter": scatter };

@@ -1,4 +1,4 @@
-import { type DenseAttribute, denseTensor, type Dim, fail } from "@refinery/ir";
+import { denseTensor, type Dim, fail } from "@refinery/ir";
 import {
   add,
   axes,
@@ -15,28 +15,17 @@ import {
 import { contiguous, DTYPES, fromStorage } from "@refinery/tensor";
 import type { Builder, Shaped } from "../builder.ts";
 import type { Wire } from "../graph.ts";
-import {
-  carrierOf,
-  eachPart,
-  type Held,
-  held,
-  intOf,
-  intsOf,
-  type Rule,
-  type Rules,
-  whole,
-} from "../site.ts";
+import { carrierOf, eachPart, type Held, held, type Rule, type Rules, whole } from "../site.ts";
 import { convert } from "./elementwise.ts";
 
-const constant: Rule = ({ g, op }) => {
+const constant: Rule<"stablehlo.constant"> = ({ g, op }, { value }) => {
   const [{ type, dims }] = op.results;
-  if (op.attributes.value?.kind !== "dense")
+  if (value.kind !== "dense")
     fail(
       "elided-constant",
       "This constant has no data. Supply it with --weights, or drop the file on the page.",
       op.span,
     );
-  const value = op.attributes.value as DenseAttribute;
   const shape = value.splat ? [] : value.type.shape;
   const { data } = contiguous(denseTensor({ ...value, type: { ...value.type, shape } }));
   const { lanes } = DTYPES[type.dtype];
@@ -142,7 +131,7 @@ export function dynamicSlice(
   };
 }
 
-const dynamicUpdateSlice: Rule = (s) => {
+const dynamicUpdateSlice: Rule<"stablehlo.dynamic_update_slice"> = (s) => {
   const {
     g,
     operands: [operand, update, ...starts],
@@ -162,16 +151,10 @@ const dynamicUpdateSlice: Rule = (s) => {
   return eachPart(s, ({ wire }, part) => replace(wire, whole(g, update)[part].wire, 0));
 };
 
-export const MOVEMENT: Rules = {
+export const MOVEMENT = {
   "stablehlo.constant": constant,
-  [SIZES_OP]({
-    g,
-    op: {
-      sizes,
-      results: [{ type, dims }],
-    },
-  }) {
-    const { value } = sizes;
+  [SIZES_OP]({ g, op }, { value }) {
+    const [{ type, dims }] = op.results;
     if (isFixed(value)) return [held([g.values(type.dtype, dims as number[], value)], dims)];
     const wire =
       dims.length === 0
@@ -179,30 +162,17 @@ export const MOVEMENT: Rules = {
         : g.reshape({ wire: g.sizes(value), dims: [value.length] }, dims).wire;
     return [held([g.cast(wire, type.dtype)], dims)];
   },
-  "stablehlo.iota"({
-    g,
-    op: {
-      attributes,
-      results: [{ type, dims }],
-    },
-  }) {
-    const axis = intOf(attributes, "iota_dimension");
-    const range = g.iota(dims[axis], axis, dims.length);
+  "stablehlo.iota"({ g, op }, { dimension }) {
+    const [{ type, dims }] = op.results;
+    const range = g.iota(dims[dimension], dimension, dims.length);
     return [{ parts: convert(g, [range.wire], type.dtype), dims, own: range.dims }];
   },
-  "stablehlo.broadcast_in_dim": ({ g, op, operands: [x] }) => [
-    broadcast(g, x, intsOf(op.attributes, "broadcast_dimensions"), op.results[0].dims),
+  "stablehlo.broadcast_in_dim": ({ g, op, operands: [x] }, { dimensions }) => [
+    broadcast(g, x, dimensions, op.results[0].dims),
   ],
-  "stablehlo.transpose"({ g, op, operands: [x] }) {
-    const order = intsOf(op.attributes, "permutation");
-    return [
-      broadcast(
-        g,
-        x,
-        order.map((_, axis) => order.indexOf(axis)),
-        op.results[0].dims,
-      ),
-    ];
+  "stablehlo.transpose"({ g, op, operands: [x] }, { permutation }) {
+    const places = permutation.map((_, axis) => permutation.indexOf(axis));
+    return [broadcast(g, x, places, op.results[0].dims)];
   },
   "stablehlo.reshape"(s) {
     const { dims } = s.op.results[0];
@@ -210,37 +180,19 @@ export const MOVEMENT: Rules = {
       ? [{ ...s.operands[0], dims }]
       : eachPart(s, (x) => s.g.reshape(x, dims).wire);
   },
-  "stablehlo.reverse": (s) =>
-    eachPart(s, ({ wire }) => s.g.reverse(wire, intsOf(s.op.attributes, "dimensions"))),
-  "stablehlo.slice"(s) {
-    const { start_indices, limit_indices, strides } = s.op.sizes;
-    return eachPart(s, (x) => s.g.slice(x, start_indices, limit_indices, strides).wire);
+  "stablehlo.reverse": (s, { dimensions }) =>
+    eachPart(s, ({ wire }) => s.g.reverse(wire, dimensions)),
+  "stablehlo.slice": (s, { starts, limits, strides }) =>
+    eachPart(s, (x) => s.g.slice(x, starts, limits, strides).wire),
+  "stablehlo.concatenate"(s, { dimension }) {
+    const pieces = (part: number) => s.operands.map((x) => whole(s.g, x)[part].wire);
+    return eachPart(s, (_, part) => s.g.concat(pieces(part), dimension));
   },
-  "stablehlo.concatenate": (s) =>
-    eachPart(s, (_, part) =>
-      s.g.concat(
-        s.operands.map((x) => whole(s.g, x)[part].wire),
-        intOf(s.op.attributes, "dimension"),
-      ),
-    ),
-  "stablehlo.pad"(s) {
-    const { edge_padding_low, edge_padding_high, interior_padding } = s.op.sizes;
-    return eachPart(
-      s,
-      (x, part) =>
-        pad(
-          s.g,
-          x,
-          s.operands[1].parts[part],
-          edge_padding_low,
-          edge_padding_high,
-          interior_padding,
-        ).wire,
-    );
-  },
-  "stablehlo.dynamic_slice"(s) {
+  "stablehlo.pad": (s, { low, high, interior }) =>
+    eachPart(s, (x, part) => pad(s.g, x, s.operands[1].parts[part], low, high, interior).wire),
+  "stablehlo.dynamic_slice"(s, { sliceSizes }) {
     const starts = s.operands.slice(1).map(({ parts }) => parts[0]);
-    return eachPart(s, (x) => dynamicSlice(s.g, x, starts, s.op.sizes.slice_sizes).wire);
+    return eachPart(s, (x) => dynamicSlice(s.g, x, starts, sliceSizes).wire);
   },
   "stablehlo.dynamic_update_slice": dynamicUpdateSlice,
-};
+} satisfies Partial<Rules>;

@@ -3,16 +3,7 @@ import { add, axes, omit, pick, product } from "@refinery/ir/sized";
 import { isFloat } from "@refinery/tensor";
 import type { Builder, Shaped } from "../builder.ts";
 import type { Wire } from "../graph.ts";
-import {
-  type Held,
-  held,
-  intsOf,
-  regroup,
-  type Rules,
-  type Site,
-  whole,
-  wiresOf,
-} from "../site.ts";
+import { type Held, held, regroup, type Rules, type Site, whole, wiresOf } from "../site.ts";
 import { matMul } from "./contraction.ts";
 import { combinerOf, vectorized } from "./combiner.ts";
 
@@ -38,6 +29,7 @@ function native(
   along: readonly number[],
 ): Wire | undefined {
   const { wire, dims } = x;
+  if (combiner === "xor") return undefined;
   if (wire.dtype === "i1")
     return /add|or|maximum/.test(combiner)
       ? any(g, wire, along)
@@ -118,13 +110,13 @@ export function reduce(
   return regroup(tree(g, combine, rows, add(count, 1)), inputs, rest);
 }
 
-export const REDUCTIONS: Rules = {
-  "stablehlo.reduce"(s) {
+export const REDUCTIONS = {
+  "stablehlo.reduce"(s, { dimensions }) {
     const count = s.op.results.length;
-    const along = intsOf(s.op.attributes, "dimensions").toSorted((a, b) => a - b);
+    const along = dimensions.toSorted((a, b) => a - b);
     return reduce(s, s.operands.slice(0, count), s.operands.slice(count), along);
   },
   "stablehlo.map": (s) => [
     held(vectorized(s, s.op.regions[0])(wiresOf(s.g, s.operands)), s.op.results[0].dims),
   ],
-};
+} satisfies Partial<Rules>;

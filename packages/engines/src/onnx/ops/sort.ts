@@ -2,7 +2,7 @@ import { axes } from "@refinery/ir/sized";
 import { DTYPES, isFloat } from "@refinery/tensor";
 import type { Builder } from "../builder.ts";
 import type { Wire } from "../graph.ts";
-import { held, intOf, refuse, regroup, type Rule, type Rules, whole, wiresOf } from "../site.ts";
+import { held, refuse, regroup, type Rule, whole, wiresOf } from "../site.ts";
 import { vectorized } from "./combiner.ts";
 
 const MAX_ROUNDS = 31;
@@ -20,10 +20,10 @@ const take = (g: Builder, x: Wire, order: Wire, axis: number) =>
   g.node("GatherElements", [x, order], { axis });
 
 /** Sorts positions, with the op's own comparator. Ties keep their order. */
-const sort: Rule = (s) => {
+const sort: Rule<"stablehlo.sort"> = (s, { dimension }) => {
   const { g, op, operands } = s;
   const [{ dims }] = operands;
-  const axis = (intOf(op.attributes, "dimension", -1) + dims.length) % dims.length;
+  const axis = (dimension + dims.length) % dims.length;
   const length = g.size(dims[axis]);
   const columns = operands.map((operand) => wiresOf(g, [operand]));
   const precedes = vectorized(s, op.regions[0]);
@@ -58,11 +58,11 @@ const sort: Rule = (s) => {
 };
 
 /** TopK keeps the order of ties, so a first pass settles what its comparison cannot: NaN, and the zeros. */
-const topK: Rule = ({ g, op, operands: [operand] }) => {
+const topK: Rule<"chlo.top_k"> = ({ g, op, operands: [operand] }, attributes) => {
   if (operand.parts.length > 1) refuse(op, " of complex numbers");
   const [{ wire: x, dims }] = whole(g, operand);
   const largest = (keys: Wire, k: Wire) => g.nodes("TopK", [keys, k], [keys.dtype, "i64"])[1];
-  const k = g.sizes(op.sizes.k);
+  const k = g.sizes([attributes.k]);
   let order: Wire;
   if (isFloat(x.dtype)) {
     const ties = g.where(
@@ -84,4 +84,4 @@ const topK: Rule = ({ g, op, operands: [operand] }) => {
   );
 };
 
-export const SORTING: Rules = { "stablehlo.sort": sort, "chlo.top_k": topK };
+export const SORTING = { "stablehlo.sort": sort, "chlo.top_k": topK };

@@ -1,4 +1,5 @@
 import { readFileSync } from "node:fs";
+import { openCases } from "../../packages/engines/test/onnx/webgpu.ts";
 import {
   arraysIn,
   button,
@@ -56,6 +57,25 @@ test("the MLP runs on WebGPU, from our own origin and only on demand", async ({ 
   expect(requests.filter((url) => url.startsWith("http") && !url.startsWith(site))).toEqual([]);
 });
 
+test("WebGPU gets ordinary products, and nothing that it could get wrong", async ({ page }) => {
+  const call = await openCases(page);
+  const products = await call("products", "specialProducts");
+  const blocked = await call("products", "blockedProducts");
+  const others = await call(
+    "others",
+    "specialValues",
+    "f32",
+    "log|exponential|power|sine|cosine|maximum|divide",
+  );
+  const all = [...products, ...blocked, ...others];
+  expect(all.filter(({ fault, isRefused }) => fault || isRefused)).toEqual([]);
+  expect(products.filter(({ usedGpu }) => usedGpu).map(({ name }) => name)).toEqual([
+    "dot of 3 and 2",
+    "convolution of 3 and 2",
+  ]);
+  expect([...blocked, ...others].map(({ usedGpu }) => usedGpu)).toEqual(Array(11).fill(true));
+});
+
 test("an f64 model stays in f64, unless the user chooses f32 and is shown the error", async ({
   page,
   bridge,
@@ -65,7 +85,7 @@ test("an f64 model stays in f64, unless the user chooses f32 and is shown the er
   await expect(button(page, /ONNX Runtime on wasm/)).toBeVisible();
   expect(await largestError(page, expected)).toBeLessThan(1e-12);
   await chooseEngine(page, "Browser, ONNX Runtime in f32");
-  await expect(button(page, /in f32 on WebGPU/)).toBeVisible();
+  await expect(button(page, /in f32 on wasm/)).toBeVisible();
   const error = await largestError(page, expected);
   expect(error).toBeGreaterThan(1e-10);
   expect(error).toBeLessThan(1e-3);

@@ -72,7 +72,7 @@ export class RandomProgram {
     return value;
   }
 
-  private element(dtype: DType): number | bigint {
+  protected element(dtype: DType): number | bigint {
     if (isFloat(dtype) || isComplex(dtype)) return this.int(-8, 8) / 2;
     const [min, max] = integerRange(dtype);
     const near = (x: number) => (BigInt(x) < min ? min : BigInt(x) > max ? max : BigInt(x));

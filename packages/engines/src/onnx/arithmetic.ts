@@ -39,7 +39,8 @@ export class Arithmetic extends Graph {
   readonly and = (a: Operand, b: Operand) => this.logic("And", a, b);
   readonly or = (a: Operand, b: Operand) => this.logic("Or", a, b);
   readonly xor = (a: Operand, b: Operand) => this.logic("Xor", a, b);
-  readonly not = (x: Wire) => this.logic("Not", x);
+  /** ONNX Runtime would fuse Not into a Where and swap its sides, which undoes `select`. */
+  readonly not = (x: Wire) => (x.dtype === "i1" ? this.xor(x, 1) : this.logic("Not", x));
 
   /** ONNX Runtime gives 0 for a -0 in `onTrue`. Where that matters, use `select`. */
   readonly where = (condition: Wire, onTrue: Operand, onFalse: Operand): Wire => {
@@ -71,6 +72,9 @@ export class Arithmetic extends Graph {
   /** Of unsigned integers, by less than their width. */
   readonly shift = (x: Wire, direction: "LEFT" | "RIGHT", by: Operand): Wire =>
     this.node("BitShift", this.wires([x, by]), { direction });
+
+  /** A total that starts from 0, and so is never -0. ONNX Runtime would drop an Add of 0. */
+  readonly fromZero = (sum: Wire) => (isFloat(sum.dtype) ? this.apply("Sum", sum, 0) : sum);
 
   /** A NaN counts as positive: no ONNX op of this opset reads its sign. */
   readonly signBit = (x: Wire) => this.or(this.lt(x, 0), this.lt(this.div(1, x), 0));

@@ -159,6 +159,12 @@ export class Builder extends Arithmetic {
     return this.node("Gather", [x, indices], { axis });
   }
 
+  /** ONNX has no assertion, so where this is false an index fails, in a node whose name says why. */
+  insist(holds: Wire, what: string): void {
+    const index = this.cast(this.not(holds), "i64");
+    this.nodes("Gather", [this.ints([0]), index], ["i64"], {}, `The model needs ${what}`);
+  }
+
   /** Applies `step` once for each doubling that it takes to reach `size` from 1. */
   doubling(
     size: Dim,

@@ -1,4 +1,5 @@
 import {
+  type Analysis,
   analyze,
   type Diagnostic,
   DiagnosticError,
@@ -26,7 +27,7 @@ import type { Engine, Executable } from "../engine.ts";
 import { checkInputs, hostExecutable } from "../host.ts";
 import { type Translated, translateModel } from "./export.ts";
 import { type Backend, openSession, type Runtime, type Session } from "./session.ts";
-import { carrierOf } from "./site.ts";
+import { placement } from "./webgpu.ts";
 
 export type { Backend };
 
@@ -41,6 +42,8 @@ export interface OnnxOptions {
 
 interface Prepared {
   readonly core: Module;
+  readonly analysis: Analysis;
+  /** For the wasm backend. */
   readonly translated: Translated;
   readonly resultTypes: readonly DType[];
 }
@@ -48,9 +51,8 @@ interface Prepared {
 function prepare(core: Module): Prepared {
   const analysis = analyze(core);
   throwOnErrors(analysis.diagnostics);
-  // onnxruntime-web takes no bf16 tensors, so 16-bit floats cross as the f32 that holds them.
-  const translated = translateModel(analysis, carrierOf);
-  return { core, translated, resultTypes: analysis.results.map(({ dtype }) => dtype) };
+  const translated = translateModel(analysis, "wasm");
+  return { core, analysis, translated, resultTypes: analysis.results.map(({ dtype }) => dtype) };
 }
 
 function hasF64({ functions }: Module): boolean {
@@ -85,7 +87,7 @@ function errorNote(rough: readonly Tensor[], exact: readonly Tensor[]): Diagnost
   return { code: "f32-error", severity: "warning", message };
 }
 
-/** Runs the ONNX export on onnxruntime-web: on WebGPU where the browser and the types allow it. */
+/** Runs the ONNX export on onnxruntime-web, with its f32 products on WebGPU where there is one. */
 export function createOnnxEngine({ load, hasWebGpu, useF32 = false }: OnnxOptions): Engine {
   const cache = new WeakMap<Module, Prepared>();
 
@@ -102,9 +104,13 @@ export function createOnnxEngine({ load, hasWebGpu, useF32 = false }: OnnxOption
   async function openBest(model: Prepared): Promise<{ session: Session; why?: string }> {
     let why = "there is no WebGPU here";
     if (await hasWebGpu?.()) {
-      why = "WebGPU has no f64";
+      why = hasF64(model.core)
+        ? "WebGPU has no f64"
+        : "it has no matrix product or convolution for WebGPU";
+      const translated = translateModel(model.analysis, "webgpu");
       try {
-        if (!hasF64(model.core)) return { session: await openOn("webgpu", model) };
+        if (placement(translated.graph).usesGpu)
+          return { session: await openOn("webgpu", { ...model, translated }) };
       } catch (fault) {
         if (!(fault instanceof InputError)) throw fault;
         why = "WebGPU could not start this model";
@@ -135,7 +141,9 @@ export function createOnnxEngine({ load, hasWebGpu, useF32 = false }: OnnxOption
         isRough ? prepare(withPrecision(exact.core, "f32")) : exact,
       );
       const backend = why ? "wasm" : "WebGPU";
-      const message = `onnxruntime-web runs this on ${backend}${why ? `, since ${why}` : ""}.`;
+      const message = why
+        ? `onnxruntime-web runs this on wasm, since ${why}.`
+        : "onnxruntime-web runs the f32 matrix products and convolutions on WebGPU, and the rest on wasm.";
       const notes: Diagnostic[] = [{ code: "onnx-backend", severity: "note", message }];
 
       async function runRough(inputs: readonly Tensor[]): Promise<Tensor[]> {

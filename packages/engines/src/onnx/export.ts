@@ -7,9 +7,9 @@ import {
   type SizedModule,
   type SizeSource,
 } from "@refinery/ir/sized";
-import { type DType, InputError, isComplex, realPart, toBytes } from "@refinery/tensor";
+import { InputError, isComplex, realPart, toBytes } from "@refinery/tensor";
 import { Builder } from "./builder.ts";
-import type { Wire } from "./graph.ts";
+import type { Target, Wire } from "./graph.ts";
 import { encodeModel, type GraphProto, type Initializer, type ValueInfo } from "./protobuf.ts";
 import { carrierOf, held, whole } from "./site.ts";
 import { checkType, translate } from "./translate.ts";
@@ -36,18 +36,14 @@ const MAX_DATA = 2 ** 31 - 1;
 /** JAX knows cpu, cuda, rocm and tpu. */
 const PLATFORMS = [0, 1, 2, 3];
 
-/** The element type that an argument or result has in the file. */
-type PortType = (dtype: DType) => DType;
-
-function portInfo({ dtype, shape }: Port, name: string, portType: PortType): ValueInfo {
+function portInfo({ dtype, shape }: Port, name: string, target: Target): ValueInfo {
+  // onnxruntime-web takes no bf16 tensors, so 16-bit floats cross as the f32 that holds them.
+  const portType = target === "file" ? realPart : carrierOf;
   const sizes = shape.map((dim) => (typeof dim === "number" ? dim : formatDim(dim)));
   return { name, dtype: portType(dtype), shape: isComplex(dtype) ? [...sizes, 2] : sizes };
 }
 
-/**
- * Reads the dimensions from the inputs. ONNX has no assertion, so sizes that do not suit the model
- * fail an index, in a node whose name says why.
- */
+/** Reads the dimensions from the inputs, and insists that they suit the model. */
 function readDimensions(g: Builder, sized: SizedModule, inputs: readonly Wire[]): void {
   const args = sized.functions[0].body.arguments.map(({ dims }, i) => ({
     shape: dims,
@@ -64,28 +60,20 @@ function readDimensions(g: Builder, sized: SizedModule, inputs: readonly Wire[])
     const multiple = rest === 0 ? read(source) : g.sub(read(source), g.size(rest));
     g.dimensions.set(name, factor === 1 ? multiple : g.div(multiple, factor));
   }
-  const insist = (holds: Wire, what: string) =>
-    g.nodes(
-      "Gather",
-      [g.ints([0]), g.cast(g.not(holds), "i64")],
-      ["i64"],
-      {},
-      `The model needs ${what}`,
-    );
   for (const { left, relation, right } of sized.requirements) {
     const [a, b] = [g.size(left), g.size(right)];
     const holds =
       relation === ">=" ? g.le(b, a) : relation === "==" ? g.eq(a, b) : g.not(g.eq(a, b));
-    insist(holds, `${formatDim(left)} ${relation} ${formatDim(right)}`);
+    g.insist(holds, `${formatDim(left)} ${relation} ${formatDim(right)}`);
   }
   for (const source of others)
-    insist(
+    g.insist(
       g.eq(read(source), g.size(source.dim)),
       `${source.kind} ${source.index} of ${inputs[source.argument].name} to be ${formatDim(source.dim)}`,
     );
 }
 
-function translateFor(analysis: Analysis, platform: number, portType: PortType): Translated {
+function translateFor(analysis: Analysis, platform: number, target: Target): Translated {
   const sized = readSized(analysis, platform);
   const entry = inlineCalls(sized, MAX_OPS);
   const names = new Set<string>();
@@ -93,10 +81,10 @@ function translateFor(analysis: Analysis, platform: number, portType: PortType):
     let { name } = port;
     while (names.has(name)) name += "_out";
     names.add(name);
-    return portInfo(port, name, portType);
+    return portInfo(port, name, target);
   };
   const [inputs, outputs] = [analysis.arguments.map(describe), analysis.results.map(describe)];
-  const g = new Builder(names);
+  const g = new Builder(target, names);
   const wires = inputs.map(({ name, dtype }) => ({ name, dtype, depth: 0 }));
   readDimensions(g, sized, wires);
   const args = entry.arguments.map((value, i) => {
@@ -126,13 +114,13 @@ function translateFor(analysis: Analysis, platform: number, portType: PortType):
 }
 
 /** Of an export for several platforms, the first branch that ONNX can express; the CPU's if it is known. */
-export function translateModel(analysis: Analysis, portType: PortType = realPart): Translated {
+export function translateModel(analysis: Analysis, target: Target): Translated {
   const cpu = Math.max(analysis.options.hints?.platforms?.indexOf("cpu") ?? 0, 0);
   const hasPlatforms = analysis.entry && isPlatformIndex(analysis.entry.func, 0);
   let refusal: unknown;
   for (const platform of hasPlatforms ? new Set([cpu, ...PLATFORMS]) : [cpu]) {
     try {
-      return translateFor(analysis, platform, portType);
+      return translateFor(analysis, platform, target);
     } catch (fault) {
       if (!(fault instanceof DiagnosticError)) throw fault;
       refusal ??= fault;
@@ -167,5 +155,5 @@ export function encode({ graph, initializers }: Translated, dataName: string): O
 
 /** An ONNX model whose placeholders are named dynamic axes. Throws a `DiagnosticError` for what ONNX cannot express. */
 export function exportOnnx(analysis: Analysis, dataName: string): OnnxExport {
-  return encode(translateModel(analysis), dataName);
+  return encode(translateModel(analysis, "file"), dataName);
 }

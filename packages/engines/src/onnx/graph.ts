@@ -29,6 +29,9 @@ export interface Wire {
 /** A number takes the element type of the wires beside it. */
 export type Operand = Wire | number | bigint;
 
+/** A file keeps to opset 18. The others are onnxruntime-web's backends, which read newer ones. */
+export type Target = "file" | "wasm" | "webgpu";
+
 type Attributes = Readonly<Record<string, AttributeValue>>;
 type Declared = Omit<ValueInfo, "name">;
 
@@ -60,6 +63,7 @@ const PREDICATES = new Set(["Equal", "Less", "LessOrEqual", "IsNaN", "IsInf"]);
 
 /** Builds an ONNX graph. Equal nodes are made once, and each as far outside loops as it can be. */
 export class Graph {
+  readonly target: Target;
   readonly initializers: Initializer[] = [];
   private readonly scopes: Scope[] = [{ nodes: [], made: new Map(), isBranch: true }];
   private readonly constants = new Map<string, Wire>();
@@ -67,7 +71,8 @@ export class Graph {
   private count = 0;
 
   /** `reserved` holds the names of the model's inputs and outputs. */
-  constructor(reserved: Iterable<string>) {
+  constructor(target: Target, reserved: Iterable<string>) {
+    this.target = target;
     this.reserved = new Set(reserved);
   }
 

@@ -3,8 +3,9 @@ import { type DType, type Tensor, toBytes } from "@refinery/tensor";
 
 // The messages of onnx.proto that an export needs, by their field numbers there.
 
-export const OPSET = 18;
-const IR_VERSION = 8;
+/** An opset, and the version of the format that goes with it. */
+const USUAL = { opset: 18, format: 8 };
+const WITH_BIT_CAST = { opset: 26, format: 13 };
 
 /** TensorProto.DataType. */
 export const DATA_TYPES: Readonly<Partial<Record<DType, number>>> = {
@@ -61,6 +62,14 @@ export function isGraph(value: AttributeValue): value is GraphProto {
   return typeof value === "object" && "nodes" in value;
 }
 
+export const nameOf = ({ name, outputs }: NodeProto): string => name ?? outputs[0];
+
+const hasBitCast = ({ nodes }: GraphProto): boolean =>
+  nodes.some(
+    ({ op, attributes }) =>
+      op === "BitCast" || Object.values(attributes).filter(isGraph).some(hasBitCast),
+  );
+
 class Writer extends BinaryWriter {
   integer(field: number, value: number): void {
     this.tag(field, WireType.Varint).int64(value);
@@ -109,10 +118,11 @@ function writeAttribute(w: Writer, name: string, value: AttributeValue): void {
   }
 }
 
-function writeNode(w: Writer, { op, inputs, outputs, attributes, name }: NodeProto): void {
+function writeNode(w: Writer, node: NodeProto): void {
+  const { op, inputs, outputs, attributes } = node;
   for (const input of inputs) w.text(1, input);
   for (const output of outputs) w.text(2, output);
-  if (name) w.text(3, name);
+  w.text(3, nameOf(node));
   w.text(4, op);
   for (const [key, value] of Object.entries(attributes))
     w.message(5, () => writeAttribute(w, key, value));
@@ -142,12 +152,13 @@ function writeGraph(w: Writer, graph: GraphProto, initializers: readonly Initial
 
 export function encodeModel(graph: GraphProto, initializers: readonly Initializer[]): Uint8Array {
   const w = new Writer();
-  w.integer(1, IR_VERSION);
+  const { opset, format } = hasBitCast(graph) ? WITH_BIT_CAST : USUAL;
+  w.integer(1, format);
   w.text(2, "Refinery");
   w.message(7, () => writeGraph(w, graph, initializers));
   w.message(8, () => {
     w.text(1, "");
-    w.integer(2, OPSET);
+    w.integer(2, opset);
   });
   return w.finish();
 }

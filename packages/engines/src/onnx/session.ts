@@ -10,6 +10,7 @@ import {
 import type * as Ort from "onnxruntime-web";
 import { encode, type Translated } from "./export.ts";
 import { carrierOf } from "./site.ts";
+import { placement } from "./webgpu.ts";
 
 export type Backend = "webgpu" | "wasm";
 export type Runtime = Pick<typeof Ort, "InferenceSession" | "Tensor">;
@@ -43,6 +44,14 @@ function explained(fault: unknown): never {
   throw new InputError(`onnxruntime-web ${cause}. Use the wasm engine, or XLA through the bridge.`);
 }
 
+function onWebGpu({ graph }: Translated): Ort.InferenceSession.SessionOptions {
+  return {
+    executionProviders: [{ name: "webgpu", forceCpuNodeNames: placement(graph).onCpu }],
+    // The nodes that an optimisation makes have new names, and so would go to WebGPU.
+    graphOptimizationLevel: "disabled",
+  };
+}
+
 /** A translated model, loaded into onnxruntime-web. `resultTypes` are those of the module. */
 export async function openSession(
   ort: Runtime,
@@ -52,7 +61,7 @@ export async function openSession(
 ): Promise<Session> {
   const { model, data } = encode(translated, DATA_NAME);
   const session = await ort.InferenceSession.create(model, {
-    executionProviders: [backend],
+    ...(backend === "webgpu" ? onWebGpu(translated) : { executionProviders: [backend] }),
     externalData: data ? [{ path: DATA_NAME, data }] : [],
     logSeverityLevel: 4,
   }).catch(explained);

@@ -13,8 +13,9 @@ import { axes, type SizedOp, type SizedRegion, type SizedValue } from "@refinery
 import { DTYPES, realPart } from "@refinery/tensor";
 import type { Builder } from "./builder.ts";
 import type { Wire } from "./graph.ts";
-import { CONTRACTIONS } from "./ops/contraction.ts";
+import { dot } from "./ops/contraction.ts";
 import { CONTROL } from "./ops/control.ts";
+import { convolution } from "./ops/convolution.ts";
 import { ELEMENTWISE } from "./ops/elementwise.ts";
 import { FOURIER } from "./ops/fourier.ts";
 import { INDEXING } from "./ops/indexing.ts";
@@ -49,9 +50,10 @@ const RULES: Rules = {
   ...REDUCTIONS,
   ...WINDOWS,
   ...SORTING,
-  ...CONTRACTIONS,
   ...FOURIER,
   ...CONTROL,
+  "stablehlo.dot_general": dot,
+  "stablehlo.convolution": convolution,
   "stablehlo.custom_call": customCall,
   ...each(["stablehlo.cholesky", "stablehlo.triangular_solve"], () => ({
     refused: "it has no op for this linear algebra",

@@ -53,6 +53,27 @@ describe.skipIf(!PYTHON)("in ONNX Runtime's own package", () => {
     expect(ports.schrodinger[0][1].at(-1)).toBe(2);
   });
 
+  test("a file that would have to read a NaN's sign stops, but JAX's sort need not", () => {
+    const topK = `func.func @main(%x: tensor<3xf64>) -> tensor<2xi32> {
+      %0:2 = chlo.top_k(%x, k = 2) : tensor<3xf64> -> (tensor<2xf64>, tensor<2xi32>)
+      return %0#1 : tensor<2xi32>
+    }`;
+    const script = `import onnx, onnxruntime
+session = onnxruntime.InferenceSession(given)
+def run(x):
+    try: return session.run(None, {session.get_inputs()[0].name: np.array(x)})[0].tolist()
+    except Exception as fault: return str(fault)
+answer([onnx.load(given).opset_import[0].version, run([-0.0, -np.inf, 0.0]), run([1, np.nan, 2])])`;
+    expect(python(script, write("top", topK).path)).toEqual([
+      18,
+      [2, 0],
+      expect.stringContaining("to hold no NaN"),
+    ]);
+    // Of its two sorts, only the one that top_k made reads signs: of its two operands.
+    const jets = Buffer.from(write("jets", textOf("leading_jets")).model).toString();
+    expect(jets.match(/no NaN/g)).toHaveLength(2);
+  });
+
   test("large weights go to external data", () => {
     const weights = Float64Array.from({ length: 200_000 }, (_, i) => i);
     const type = `tensor<${weights.length}xf64>`;

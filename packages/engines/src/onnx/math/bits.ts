@@ -1,9 +1,10 @@
 import { type DType, DTYPES } from "@refinery/tensor";
 import type { Builder } from "../builder.ts";
 import type { Wire } from "../graph.ts";
+import { DATA_TYPES } from "../protobuf.ts";
 import { carrierOf } from "../site.ts";
 
-// The bits of floats, by arithmetic: the opset has no op that reinterprets them.
+// The bits of floats. A file gets them by arithmetic, since its opset has no BitCast.
 
 const MANTISSAS: Partial<Record<DType, number>> = { f16: 10, bf16: 7, f32: 23, f64: 52 };
 
@@ -26,7 +27,11 @@ function scale(g: Builder, dtype: DType, field: Wire): Wire {
   return g.gather(g.values(carrierOf(dtype), [top + 1], powers), g.cast(field, "i32"));
 }
 
+const bitCast = (g: Builder, x: Wire, dtype: DType) =>
+  g.nodes("BitCast", [x], [dtype], { to: DATA_TYPES[dtype] as number })[0];
+
 export function fromBits(g: Builder, word: Wire, dtype: DType): Wire {
+  if (g.target !== "file") return g.cast(bitCast(g, word, dtype), carrierOf(dtype));
   const { bits, mantissa, top } = layoutOf(dtype);
   const field = g.and(g.shift(word, "RIGHT", mantissa), top);
   const fraction = g.div(g.cast(g.and(word, 2 ** mantissa - 1), carrierOf(dtype)), 2 ** mantissa);
@@ -38,9 +43,10 @@ export function fromBits(g: Builder, word: Wire, dtype: DType): Wire {
   return g.signed(size, g.eq(g.shift(word, "RIGHT", bits - 1), 1));
 }
 
-/** Every NaN gives the bits of the positive quiet one. */
-export function toBits(g: Builder, x: Wire, dtype: DType): Wire {
+/** In a file, every NaN gives the bits of the positive quiet one. */
+function toBits(g: Builder, x: Wire, dtype: DType): Wire {
   const { bits, mantissa, top, bias, word } = layoutOf(dtype);
+  if (g.target !== "file") return bitCast(g, g.cast(x, dtype), word);
   const isFinite = g.lt(g.abs(x), Infinity);
   const size = g.where(isFinite, g.abs(x), 0);
   // The logarithm may be off by one at a power of two.
@@ -61,6 +67,22 @@ export function toBits(g: Builder, x: Wire, dtype: DType): Wire {
     g.where(isFinite, finite, special),
     g.shift(g.cast(g.signBit(x), word), "LEFT", bits - 1),
   );
+}
+
+/** Even a NaN's. A file cannot read those, and stops the run instead. */
+export function bitsOf(g: Builder, x: Wire, dtype: DType): Wire {
+  if (g.target === "file") {
+    const count = g.node("ReduceSum", [g.cast(g.isNaN(x), "f32")], { keepdims: 0 });
+    g.insist(g.eq(count, 0), `${x.name} to hold no NaN, since opset 18 cannot read a NaN's sign`);
+  }
+  return toBits(g, x, dtype);
+}
+
+/** Signed integers in the total order of the floats: -NaN, -inf, …, -0, 0, …, inf, NaN. */
+export function orderKeys(g: Builder, x: Wire): Wire {
+  const { bits } = DTYPES[x.dtype];
+  const word = g.cast(bitsOf(g, x, x.dtype), `i${bits}` as DType);
+  return g.where(g.lt(word, 0), g.xor(word, (1n << BigInt(bits - 1)) - 1n), word);
 }
 
 export function nextAfter(g: Builder, x: Wire, y: Wire, dtype: DType): Wire {

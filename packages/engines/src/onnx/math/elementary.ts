@@ -36,10 +36,11 @@ export function tan(g: Arithmetic, x: Wire): Wire {
 /** In f64, the f32 answer plus the small angle that it leaves over. */
 export function atan(g: Arithmetic, x: Wire): Wire {
   if (x.dtype !== "f64") return g.apply("Atan", x);
-  const bounded = g.clamp(x, -1e18, 1e18);
+  const bounded = g.min(g.abs(x), 1e18);
   const rough = g.cast(g.apply("Atan", g.cast(bounded, "f32")), "f64");
   const [s, c] = [g.apply("Sin", rough), g.apply("Cos", rough)];
-  return g.add(rough, g.div(g.sub(g.mul(bounded, c), s), g.add(c, g.mul(bounded, s))));
+  const rest = g.div(g.sub(g.mul(bounded, c), s), g.add(c, g.mul(bounded, s)));
+  return g.signed(g.add(rough, rest), g.signBit(x));
 }
 
 export function atan2(g: Arithmetic, y: Wire, x: Wire): Wire {
@@ -127,3 +128,17 @@ export function roundAway(g: Arithmetic, x: Wire): Wire {
 
 /** Zeros and NaN are their own sign. */
 export const sign = (g: Arithmetic, x: Wire) => g.where(g.lt(0, x), 1, g.where(g.lt(x, 0), -1, x));
+
+/** Max and Min give either of 0 and -0, where IEEE 754 puts -0 first. */
+function ordered(g: Arithmetic, x: Wire, y: Wire, plain: Wire, ofZeros: Wire): Wire {
+  if (x.literal || y.literal) return plain;
+  return g.select(g.and(g.eq(x, 0), g.eq(y, 0)), ofZeros, plain);
+}
+
+export function maximum(g: Arithmetic, x: Wire, y: Wire): Wire {
+  const isRectifier = Object.is(x.literal, 0) || Object.is(y.literal, 0);
+  return isRectifier ? g.abs(g.max(x, y)) : ordered(g, x, y, g.max(x, y), g.add(x, y));
+}
+
+export const minimum = (g: Arithmetic, x: Wire, y: Wire) =>
+  ordered(g, x, y, g.min(x, y), g.neg(g.sub(g.neg(x), y)));

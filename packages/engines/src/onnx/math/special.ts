@@ -111,8 +111,9 @@ export function lgamma(g: Arithmetic, x: Wire): Wire {
   const size = g.abs(x);
   const direct = lgammaOfPositive(g, size);
   const sine = sin(g, g.mul(g.abs(g.sub(x, g.round(x))), Math.PI));
-  const reflected = g.sub(g.sub(g.log(g.div(Math.PI, sine)), g.log(size)), direct);
-  return g.where(g.isInf(x), Infinity, g.where(g.lt(x, 0), reflected, direct));
+  const reflected = g.sub(g.sub(g.sub(Math.log(Math.PI), g.log(sine)), g.log(size)), direct);
+  const isPole = g.or(g.isInf(x), g.and(g.lt(x, 0), g.eq(sine, 0)));
+  return g.where(isPole, Infinity, g.where(g.lt(x, 0), reflected, direct));
 }
 
 export function digamma(g: Arithmetic, given: Wire): Wire {
@@ -145,7 +146,8 @@ export function digamma(g: Arithmetic, given: Wire): Wire {
 /** Terms that are summed before Euler and Maclaurin's formula takes over. */
 const ZETA_TERMS = 16;
 
-function zetaOfPositive(g: Arithmetic, s: Wire, q: Wire): Wire {
+/** zeta(s, q) times q^s. */
+function scaledZeta(g: Arithmetic, s: Wire, q: Wire): Wire {
   const term = (k: number) => g.exp(g.neg(g.mul(s, log1p(g, g.div(k, q)))));
   let sum = g.scalar(s.dtype, 1);
   for (let k = 1; k < ZETA_TERMS; k++) sum = g.add(sum, term(k));
@@ -158,12 +160,15 @@ function zetaOfPositive(g: Arithmetic, s: Wire, q: Wire): Wire {
     factor = g.mul(factor, g.div(growth, (2 * j + 1) * (2 * j + 2)));
   });
   const last = term(ZETA_TERMS);
-  const half = g.apply("Pow", q, g.mul(s, -0.5));
-  const scaled = g.add(sum, g.where(g.eq(last, 0), 0, g.mul(last, tail)));
-  return g.where(g.eq(q, Infinity), 0, g.mul(g.mul(half, scaled), half));
+  return g.add(sum, g.where(g.eq(last, 0), 0, g.mul(last, tail)));
 }
 
-const isWhole = (g: Arithmetic, x: Wire) => g.eq(x, g.floor(x));
+function zetaOfPositive(g: Arithmetic, s: Wire, q: Wire): Wire {
+  const half = g.apply("Pow", q, g.mul(s, -0.5));
+  return g.where(g.eq(q, Infinity), 0, g.mul(g.mul(half, scaledZeta(g, s, q)), half));
+}
+
+const isWhole = (g: Arithmetic, x: Wire) => g.eq(g.sub(x, g.floor(x)), 0);
 
 export function zeta(g: Arithmetic, s: Wire, q: Wire): Wire {
   const isPositive = g.lt(0, q);
@@ -176,7 +181,7 @@ export function zeta(g: Arithmetic, s: Wire, q: Wire): Wire {
   const isEven = isWhole(g, g.mul(s, 0.5));
   const atPole = g.where(isEven, g.scalar(s.dtype, Infinity), NaN);
   const negative = g.where(
-    isWhole(g, q),
+    g.eq(q, g.floor(q)),
     atPole,
     g.add(direct, g.signed(backwards, g.not(isEven))),
   );
@@ -186,14 +191,23 @@ export function zeta(g: Arithmetic, s: Wire, q: Wire): Wire {
 
 export function polygamma(g: Arithmetic, n: Wire, x: Wire): Wire {
   const order = g.add(n, 1);
-  const size = g.mul(g.exp(lgammaOfPositive(g, order)), zeta(g, order, x));
-  const value = g.where(isWhole(g, n), g.signed(size, isWhole(g, g.mul(n, 0.5))), NaN);
-  return g.where(g.eq(n, 0), digamma(g, x), g.where(g.lt(0, n), value, NaN));
+  const [sum, logFactorial] = [zeta(g, order, x), lgammaOfPositive(g, order)];
+  const plain = g.where(g.eq(sum, 0), 0, g.mul(g.exp(logFactorial), sum));
+  // Where either factor is out of range, their logarithms meet first.
+  const power = g.exp(g.sub(logFactorial, g.mul(n, g.log(x))));
+  const isExtreme = g.and(
+    g.and(g.lt(0, x), g.lt(x, Infinity)),
+    g.or(g.lt(170, n), g.lt(sum, 1e-300)),
+  );
+  const size = g.where(isExtreme, g.mul(power, g.div(scaledZeta(g, order, x), x)), plain);
+  const value = g.signed(size, isWhole(g, g.mul(n, 0.5)));
+  const isUndefined = g.or(g.lt(n, 0), g.not(isWhole(g, n)));
+  return g.where(g.eq(n, 0), digamma(g, x), g.where(isUndefined, NaN, value));
 }
 
 export function besselI1e(g: Arithmetic, x: Wire): Wire {
   const size = g.abs(x);
   const far = g.div(chebyshev(g, I1E_TAIL, g.div(I1E.high, size)), g.sqrt(size));
   const near = g.div(g.mul(x, chebyshev(g, I1E, size)), g.add(size, 1));
-  return g.where(g.lt(I1E.high, size), g.signed(far, g.lt(x, 0)), near);
+  return g.select(g.lt(I1E.high, size), g.signed(far, g.lt(x, 0)), near);
 }

@@ -1,14 +1,15 @@
-import { type AttributesOf, type CoreOp, type Dim, each, opsWith } from "@refinery/ir";
+import { type CoreOp, type Dim, each, opsWith } from "@refinery/ir";
 import { axes, sameDims, type SizedOp } from "@refinery/ir/sized";
 import { type DType, DTYPES, isComplex, isFloat, realPart } from "@refinery/tensor";
 import type { Builder } from "../builder.ts";
 import type { Wire } from "../graph.ts";
-import { fromBits, nextAfter, reducePrecision, toBits } from "../math/bits.ts";
+import { bitsOf, fromBits, nextAfter, reducePrecision } from "../math/bits.ts";
 import { COMPLEX } from "../math/complex.ts";
 import * as real from "../math/elementary.ts";
 import * as integer from "../math/integer.ts";
 import * as special from "../math/special.ts";
 import { carrierOf, type Held, held, refuse, type Rules, type Site, whole } from "../site.ts";
+import { compare } from "./compare.ts";
 
 type Table = Readonly<Record<string, (g: Builder, x: Wire, y: Wire, op: SizedOp) => Wire>>;
 
@@ -16,6 +17,10 @@ type Table = Readonly<Record<string, (g: Builder, x: Wire, y: Wire, op: SizedOp)
 type Parts = readonly (readonly Wire[])[];
 
 const node = (op: string) => (g: Builder, x: Wire) => g.apply(op, x);
+
+/** For a method whose intermediate values would overflow f32. */
+const inF64 = (compute: (g: Builder, x: Wire, y: Wire) => Wire) => (g: Builder, x: Wire, y: Wire) =>
+  g.cast(compute(g, g.cast(x, "f64"), g.cast(y, "f64")), x.dtype);
 
 const COMMON = {
   add: (g, x, y) => (x.dtype === "i1" ? g.or(x, y) : g.add(x, y)),
@@ -47,6 +52,8 @@ const INTEGER = {
 
 const FLOAT = {
   ...COMMON,
+  maximum: real.maximum,
+  minimum: real.minimum,
   divide: (g, x, y) => g.div(x, y),
   remainder: (g, x, y) => g.node("Mod", [x, y], { fmod: 1 }),
   power: (g, x, y) => g.apply("Pow", x, y),
@@ -82,8 +89,8 @@ const FLOAT = {
   erf_inv: special.erfInv,
   lgamma: special.lgamma,
   digamma: special.digamma,
-  polygamma: special.polygamma,
-  zeta: special.zeta,
+  polygamma: inF64(special.polygamma),
+  zeta: inF64(special.zeta),
   bessel_i1e: special.besselI1e,
   next_after: (g, x, y, op) => nextAfter(g, x, y, op.results[0].type.dtype),
 } satisfies Table;
@@ -96,39 +103,8 @@ export function convert(g: Builder, parts: readonly Wire[], dtype: DType): Wire[
   return isComplex(dtype) ? [re, im ?? g.like(g.scalar(re.dtype, 0), re)] : [re];
 }
 
-/** With NaN above every number, and 0 above -0. */
-function totallyLess(g: Builder, x: Wire, y: Wire): Wire {
-  const byZero = g.and(g.eq(x, y), g.lt(g.div(1, x), g.div(1, y)));
-  return g.or(g.or(g.lt(x, y), byZero), g.and(g.isNaN(y), g.not(g.isNaN(x))));
-}
-
-function compare(
-  g: Builder,
-  [left, right]: Parts,
-  { direction, compareType }: AttributesOf<"stablehlo.compare">,
-): Wire {
-  const [x, y] = direction === "GT" || direction === "GE" ? [right, left] : [left, right];
-  const isTotal = compareType === "TOTALORDER" && isFloat(x[0].dtype);
-  if (direction === "EQ" || direction === "NE") {
-    const parts = x.map((part, i) =>
-      isTotal ? g.eq(totallyLess(g, part, y[i]), totallyLess(g, y[i], part)) : g.eq(part, y[i]),
-    );
-    const equal = parts.reduce((a, b) => g.and(a, b));
-    return direction === "EQ" ? equal : g.not(equal);
-  }
-  const isStrict = direction === "LT" || direction === "GT";
-  const order = (a: Wire, b: Wire): Wire => {
-    if (isTotal) return isStrict ? totallyLess(g, a, b) : g.not(totallyLess(g, b, a));
-    return isStrict ? g.lt(a, b) : g.le(a, b);
-  };
-  // Complex numbers are in the order of their real parts, then of their imaginary ones.
-  return x.length === 1
-    ? order(x[0], y[0])
-    : g.where(g.eq(x[0], y[0]), order(x[1], y[1]), order(x[0], y[0]));
-}
-
 const toWord = (g: Builder, x: Wire, dtype: DType) =>
-  isFloat(dtype) ? toBits(g, x, dtype) : integer.unsigned(g, x);
+  isFloat(dtype) ? bitsOf(g, x, dtype) : integer.unsigned(g, x);
 const fromWord = (g: Builder, word: Wire, dtype: DType) =>
   isFloat(dtype) ? fromBits(g, word, dtype) : g.cast(word, dtype);
 
@@ -197,12 +173,14 @@ export const ELEMENTWISE = {
   ...each(opsWith("core", "elementwise") as Tabled[], () => pointwise<unknown>(arithmetic)),
   "stablehlo.bitcast_convert": (s) => [bitcast(s)],
   "stablehlo.convert": pointwise(({ g, op }, [x]) => convert(g, x, op.results[0].type.dtype)),
-  "stablehlo.compare": pointwise(({ g }, parts, attributes) => [compare(g, parts, attributes)]),
+  "stablehlo.compare": pointwise((s, _, attributes) => [compare(s, attributes)]),
   "stablehlo.select": pointwise(({ g }, [[x], y, z]) =>
     y.map((part, i) => g.select(x, part, z[i])),
   ),
   "stablehlo.clamp": pointwise(({ g, op }, [[low], [x, imag], [high]]) =>
-    imag ? refuse(op, " of complex numbers") : [g.clamp(x, low, high)],
+    imag
+      ? refuse(op, " of complex numbers")
+      : [isFloat(x.dtype) ? real.minimum(g, real.maximum(g, x, low), high) : g.clamp(x, low, high)],
   ),
   "stablehlo.real": pointwise((_, [[x]]) => [x]),
   "stablehlo.imag": pointwise(({ g }, [[x, y]]) => [y ?? g.like(g.scalar(x.dtype, 0), x)]),

@@ -36,7 +36,8 @@ function dft(g: Builder, rows: Complex, isInverse: boolean): Complex {
     rows.map((wire) => g.node("Unsqueeze", [wire, g.ints([2])])),
     2,
   );
-  const spectrum = g.node("DFT", [paired], { axis: 1, inverse: Number(isInverse) });
+  // Every opset takes axis 1 of these three by default, but they name it in different ways.
+  const spectrum = g.node("DFT", [paired], { inverse: Number(isInverse) });
   return [0, 1].map((part) => g.gather(spectrum, g.size(part), 2));
 }
 

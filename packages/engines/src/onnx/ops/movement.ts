@@ -31,7 +31,8 @@ const constant: Rule<"stablehlo.constant"> = ({ g, op }, { value }) => {
   const { lanes } = DTYPES[type.dtype];
   const carrier = carrierOf(type.dtype);
   const parts = axes(lanes).map((lane) => {
-    if (shape.length === 0) return g.scalar(carrier, data[lane]);
+    // As a JavaScript number, a NaN may lose its sign.
+    if (shape.length === 0 && !Number.isNaN(data[lane])) return g.scalar(carrier, data[lane]);
     const own = lanes === 1 ? data : (data as Float64Array).filter((_, i) => i % 2 === lane);
     return g.constant(fromStorage(carrier, shape, own));
   });

@@ -6,6 +6,7 @@ import type { Wire } from "../graph.ts";
 import { type Held, held, regroup, type Rules, type Site, whole, wiresOf } from "../site.ts";
 import { matMul } from "./contraction.ts";
 import { combinerOf, vectorized } from "./combiner.ts";
+import { sumAlong, widened } from "./long-sums.ts";
 
 const NATIVE: Readonly<Record<string, readonly [op: string, identity: number]>> = {
   add: ["ReduceSum", 0],
@@ -34,12 +35,14 @@ function native(
     return /add|or|maximum/.test(combiner)
       ? any(g, wire, along)
       : g.not(any(g, g.not(wire), along));
+  if (wire.dtype === "f32" && combiner === "add")
+    return along.reduceRight((sums, axis) => sumAlong(g, sums, axis), x).wire;
   if (isFloat(wire.dtype)) {
-    const reduced = reduceNode(g, NATIVE[combiner][0], wire, along);
+    const over = (terms: Wire) => reduceNode(g, NATIVE[combiner][0], terms, along);
+    if (combiner === "add" || combiner === "multiply")
+      return widened(g, product(pick(dims, along)), [wire], over);
     // ReduceMax and ReduceMin pass over a NaN.
-    return /^m..imum/.test(combiner)
-      ? g.where(any(g, g.isNaN(wire), along), NaN, reduced)
-      : reduced;
+    return g.where(any(g, g.isNaN(wire), along), NaN, over(wire));
   }
   if (combiner !== "add") return undefined;
   // ReduceSum of integers goes through doubles, and a product with ones does not.
@@ -91,9 +94,10 @@ export function reduce(
     : [undefined];
   if (reduced.every((wire) => wire !== undefined)) {
     const isNeutral = starts.every(
-      ({ literal, dtype }) => dtype !== "i1" && Number(literal) === NATIVE[combiner][1],
+      ({ literal, dtype }) => dtype !== "i1" && Object.is(Number(literal), NATIVE[combiner][1]),
     );
-    return [held(isNeutral ? reduced : combine([...reduced, ...starts]), rest)];
+    if (!isNeutral) return [held(combine([...reduced, ...starts]), rest)];
+    return [held(combiner === "add" ? reduced.map(g.fromZero) : reduced, rest)];
   }
   const count = product(pick(dims, along));
   const rows = inputs

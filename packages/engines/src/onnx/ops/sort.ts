@@ -2,6 +2,7 @@ import { axes } from "@refinery/ir/sized";
 import { DTYPES, isFloat } from "@refinery/tensor";
 import type { Builder } from "../builder.ts";
 import type { Wire } from "../graph.ts";
+import { orderKeys } from "../math/bits.ts";
 import { held, refuse, regroup, type Rule, whole, wiresOf } from "../site.ts";
 import { vectorized } from "./combiner.ts";
 
@@ -57,28 +58,15 @@ const sort: Rule<"stablehlo.sort"> = (s, { dimension }) => {
   );
 };
 
-/** TopK keeps the order of ties, so a first pass settles what its comparison cannot: NaN, and the zeros. */
-const topK: Rule<"chlo.top_k"> = ({ g, op, operands: [operand] }, attributes) => {
+/** TopK keeps the order of ties. It gets integers, since it orders neither NaN nor the zeros. */
+const topK: Rule<"chlo.top_k"> = ({ g, op, operands: [operand] }, { k, largest }) => {
   if (operand.parts.length > 1) refuse(op, " of complex numbers");
-  const [{ wire: x, dims }] = whole(g, operand);
-  const largest = (keys: Wire, k: Wire) => g.nodes("TopK", [keys, k], [keys.dtype, "i64"])[1];
-  const k = g.sizes([attributes.k]);
-  let order: Wire;
-  if (isFloat(x.dtype)) {
-    const ties = g.where(
-      g.isNaN(x),
-      1,
-      g.where(g.and(g.eq(x, 0), g.signBit(x)), g.scalar("f32", -1), 0),
-    );
-    const first = largest(ties, g.sizes(dims.slice(-1)));
-    order = take(g, first, largest(take(g, g.where(g.isNaN(x), Infinity, x), first, -1), k), -1);
-  } else {
-    const keys = x.dtype === "ui64" ? g.xor(x, 2n ** 63n) : x;
-    order = largest(
-      g.cast(keys, DTYPES[x.dtype].bits < 32 || x.dtype === "i32" ? "i32" : "i64"),
-      k,
-    );
-  }
+  const [{ wire: x }] = whole(g, operand);
+  const ordered = isFloat(x.dtype) ? orderKeys(g, x) : x.dtype === "ui64" ? g.xor(x, 2n ** 63n) : x;
+  const dtype = DTYPES[ordered.dtype].bits < 32 || ordered.dtype === "i32" ? "i32" : "i64";
+  const [, order] = g.nodes("TopK", [g.cast(ordered, dtype), g.sizes([k])], [dtype, "i64"], {
+    largest: Number(largest),
+  });
   return [take(g, x, order, -1), g.cast(order, "i32")].map((wire) =>
     held([wire], op.results[0].dims),
   );

@@ -6,6 +6,7 @@ import type { Wire } from "../graph.ts";
 import { type Held, held, refuse, regroup, type Rule, type Site, whole, wiresOf } from "../site.ts";
 import { combinerOf, vectorized } from "./combiner.ts";
 import { scatterFlat } from "./indexing.ts";
+import { widened } from "./long-sums.ts";
 import { pad } from "./movement.ts";
 import { reduce } from "./reduction.ts";
 
@@ -66,12 +67,11 @@ function cumulative(
   const isSum =
     combinerOf(op.regions[0]) === "add" &&
     starts.every(({ literal, dtype }) => dtype !== "i1" && Number(literal) === 0);
-  if (isSum)
-    return wires.map((wire) =>
-      g.node("CumSum", [wire, g.scalar(wire.dtype === "i32" ? "i64" : "i32", axis)], {
-        reverse: Number(isReverse),
-      }),
-    );
+  const sums = (wire: Wire) =>
+    g.node("CumSum", [wire, g.scalar(wire.dtype === "i32" ? "i64" : "i32", axis)], {
+      reverse: Number(isReverse),
+    });
+  if (isSum) return wires.map((wire) => g.fromZero(widened(g, inputs[0].dims[axis], [wire], sums)));
   const combine = vectorized(s, op.regions[0]);
   const length = g.size(inputs[0].dims[axis]);
   // Hillis and Steele's scan: each element takes in the one `reach` away.

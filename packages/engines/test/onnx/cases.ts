@@ -186,11 +186,11 @@ export function* productGraphs(runs: number): Iterable<Case> {
     yield* graphs(RandomGraph, name, runs, (graph) => graph.inputs[0].dtype.includes("f32"));
 }
 
-function* graphs(Graph, name: string, runs: number, suits = (_) => true): Iterable<Case> {
+function* graphs(Graph, name: string, runs: number, suits?): Iterable<Case> {
   for (let seed = 1, left = runs; left > 0; seed++) {
     const graph = new Graph(Math.imul(seed, 0x9e3779b1));
     GRAPH_OPS[name](graph);
-    if (!suits(graph)) continue;
+    if (suits && !suits(graph)) continue;
     left--;
     const tolerance = (expected) => toleranceFor(expected, 1e-12, 1e-5);
     yield { name: `${name} #${seed}`, module: graph.module(), inputs: graph.inputs, tolerance };
@@ -347,7 +347,7 @@ export function* sumsOfNegativeZeros(): Iterable<Case> {
       const text = single(`stablehlo.${op}`, inputs, [typeOf({ dtype: "f32", shape })], rest);
       const module = refined(text);
       yield {
-        name: `${op} of ${n} to ${shape}`,
+        name: `${op} of ${n} to ${shape.join()}`,
         module,
         inputs,
         tolerance: () => ({ rtol: 0, atol: 0 }),

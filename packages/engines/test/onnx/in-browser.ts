@@ -28,8 +28,9 @@ function* besideProduct(all: Iterable<cases.Case>) {
   for (const given of all) yield cases.together(given, product);
 }
 
+const suites = { ...cases };
 Object.assign(globalThis, {
-  products: (suite: string, ...args) => judge(cases[suite](...args)),
-  others: (suite: string, ...args) => judge(besideProduct(cases[suite](...args))),
+  products: (suite: string, ...args) => judge(suites[suite](...args)),
+  others: (suite: string, ...args) => judge(besideProduct(suites[suite](...args))),
   program: async (name: string, text: string) => judge([await upstreamCase(name, text)]),
 });

@@ -49,3 +49,5 @@ export * from "./ops/rules.ts";
 export { cumulativeAxis, type Slide, slides } from "./ops/windows.ts";
 export * from "./queries/counted-loop.ts";
 export * from "./queries/effects.ts";
+export { approxTopKConfig } from "./custom-calls/call.ts";
+export { BROADCASTING } from "./ops/chlo.ts";

@@ -2,17 +2,18 @@
 // smaller tags. These rules say which elements of an op's operands can have spoilt which of its
 // result's, by giving the least tag among them.
 import {
-  asFields,
+  attributesOf,
   Builder,
   type Module,
   type Op,
+  pick,
   readLibraryCall,
   tensorType,
   yielded,
 } from "@refinery/ir";
 import { broadcastInDim, fromValues, isComplex, isFloat, type Tensor } from "@refinery/tensor";
 import { evaluateOp } from "../interpreter/evaluate.ts";
-import { intOf, intsOf, otherAxes, pick, range, sameShape } from "../interpreter/kernel.ts";
+import { otherAxes, range, sameShape } from "../interpreter/kernel.ts";
 import { filled } from "../interpreter/kernels/movement.ts";
 import { apply } from "../interpreter/rows.ts";
 import { arithmeticRow, ELEMENTWISE_OPS } from "../interpreter/scalar/index.ts";
@@ -64,10 +65,10 @@ function leastOf(all: readonly Tags[], shape: readonly number[]): Tensor {
 /** Runs an op of the same kind on tags, with a body that keeps the least, or the second. */
 function onTags(op: Op, operands: readonly Tensor[], shape: readonly number[], second = false) {
   const b = new Builder();
-  const scalar = tensorType("f64", []);
-  const body = b.region([scalar, scalar], (inner, args) => [
-    second ? args[1] : inner.op("minimum", args, scalar),
-  ]);
+  const body = b.combiner(
+    [{ type: tensorType("f64", []) }],
+    second ? (_, args) => [args[1]] : "minimum",
+  );
   const values = operands.map((operand) => ({ type: tensorType(operand.dtype, operand.shape) }));
   b.add(op.name, values, [tensorType("f64", shape)], op.attributes, [body]);
   return evaluateOp(NO_MODULE, b.ops[0], operands)[0];
@@ -104,7 +105,7 @@ const RULES: Readonly<Record<string, Rule | undefined>> = {
   "stablehlo.map": pointwise,
   "stablehlo.reduce": fold,
   "stablehlo.reduce_window": fold,
-  "stablehlo.fft": withinLast((op) => intsOf(op.attributes, "fft_length").length),
+  "stablehlo.fft": withinLast((op) => attributesOf(op, "stablehlo.fft").lengths.length),
   "stablehlo.cholesky": withinLast(() => 2),
   "stablehlo.triangular_solve": withinLast(() => 2),
   "chlo.top_k": withinLast(() => 1),
@@ -117,8 +118,8 @@ const RULES: Readonly<Record<string, Rule | undefined>> = {
     return evaluateOp(NO_MODULE, chosen, [pred, orNone(onTrue, shape), orNone(onFalse, shape)]);
   },
 
-  "stablehlo.sort"({ attributes }, _, tags, shape) {
-    const axis = range(shape.length).at(intOf(attributes, "dimension", -1))!;
+  "stablehlo.sort"(op, _, tags, shape) {
+    const axis = range(shape.length).at(attributesOf(op, "stablehlo.sort").dimension)!;
     return tags.map((each) => spread(each, otherAxes(shape.length, [axis]), shape));
   },
 
@@ -131,12 +132,11 @@ const RULES: Readonly<Record<string, Rule | undefined>> = {
     return [onTags(op, [inputs, operands[count], updates], shape, overwrites)];
   },
 
-  "stablehlo.dot_general"({ attributes }, operands, tags, shape) {
-    const fields = asFields(attributes.dot_dimension_numbers);
-    let next = intsOf(fields, "lhs_batching_dimensions").length;
-    return ["lhs", "rhs"].map((side, i) => {
-      const batching = intsOf(fields, `${side}_batching_dimensions`);
-      const contracting = intsOf(fields, `${side}_contracting_dimensions`);
+  "stablehlo.dot_general"(op, operands, tags, shape) {
+    const { numbers } = attributesOf(op, "stablehlo.dot_general");
+    let next = numbers.lhsBatching.length;
+    return (["lhs", "rhs"] as const).map((side, i) => {
+      const [batching, contracting] = [numbers[`${side}Batching`], numbers[`${side}Contracting`]];
       const free = otherAxes(operands[i].shape.length, [...batching, ...contracting]);
       const axes = [...range(batching.length), ...range(free.length, next)];
       next += free.length;
@@ -144,13 +144,11 @@ const RULES: Readonly<Record<string, Rule | undefined>> = {
     });
   },
 
-  "stablehlo.convolution"({ attributes }, _, [lhs, rhs], shape) {
-    const numbers = asFields(attributes.dimension_numbers);
-    const axis = (name: string) => [intOf(numbers, `${name}_dimension`)];
-    const grouped = intOf(attributes, "batch_group_count", 1) > 1;
+  "stablehlo.convolution"(op, _, [lhs, rhs], shape) {
+    const { numbers: n, batchGroupCount } = attributesOf(op, "stablehlo.convolution");
     return [
-      spread(lhs, grouped ? [] : axis("input_batch"), shape, axis("output_batch")),
-      spread(rhs, axis("kernel_output_feature"), shape, axis("output_feature")),
+      spread(lhs, batchGroupCount > 1 ? [] : [n.inputBatch], shape, [n.outputBatch]),
+      spread(rhs, [n.kernelOutputFeature], shape, [n.outputFeature]),
     ];
   },
 };

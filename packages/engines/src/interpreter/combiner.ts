@@ -1,4 +1,14 @@
-import { calleeOf, denseTensor, type Op, type Region, type Value, yielded } from "@refinery/ir";
+import {
+  calleeOf,
+  denseTensor,
+  hasTrait,
+  literalOf,
+  type Op,
+  type Region,
+  soleOp,
+  type Value,
+  yielded,
+} from "@refinery/ir";
 import { copy, DTYPES, zeros } from "@refinery/tensor";
 import { dtypeOf, type Scope } from "./kernel.ts";
 import { capturedBy } from "./plan.ts";
@@ -36,10 +46,8 @@ function assemble(
   const cursorFor = (value: Value) => cursors.get(value) ?? cursorOf(scope.read(value));
 
   function resultsOf(op: Op, operands: Cursor[]): Cursor[] | undefined {
-    const { value } = op.attributes;
-    if (op.name === "stablehlo.constant" && value?.kind === "dense") {
-      return [cursorOf(denseTensor(value))];
-    }
+    const literal = literalOf(op);
+    if (literal) return [cursorOf(denseTensor(literal))];
     if (RESHAPES.has(op.name)) return operands;
     if (op.name === "func.call" && depth < MAX_INLINED_DEPTH) {
       return assemble(scope.func(calleeOf(op)).body, operands, scope, code, depth + 1);
@@ -58,20 +66,6 @@ function assemble(
     op.results.forEach((value, i) => cursors.set(value, results[i]));
   }
   return yielded(region).map(cursorFor);
-}
-
-/** The op, when the body is just one op on its two arguments. */
-export function soleOp(region: Region): Op | undefined {
-  const [op] = region.ops;
-  const results = yielded(region);
-  const sole =
-    region.ops.length === 2 &&
-    region.arguments.length === 2 &&
-    op.operands.length === 2 &&
-    region.arguments.every((value) => op.operands.includes(value)) &&
-    results.length === 1 &&
-    results[0] === op.results[0];
-  return sole ? op : undefined;
 }
 
 function compile(region: Region, scope: Scope): Row {
@@ -121,6 +115,6 @@ export function combiner(region: Region, scope: Scope): Row {
 }
 
 function needsScope(op: Op): boolean {
-  const plain = op.name.endsWith(".return") || op.name === "stablehlo.constant";
+  const plain = hasTrait(op, "terminator") || op.name === "stablehlo.constant";
   return !plain && !ELEMENTWISE_OPS.has(op.name);
 }

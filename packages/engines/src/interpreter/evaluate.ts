@@ -1,15 +1,14 @@
-import { type Func, type Module, type Op, type Value, walk } from "@refinery/ir";
+import { captures, type Func, type Module, type Op, type Value, walk } from "@refinery/ir";
 import type { Tensor } from "@refinery/tensor";
 import { finish } from "./kernel.ts";
 import { Machine } from "./machine.ts";
-import { usedBy } from "./plan.ts";
 import { Program } from "./program.ts";
 
 const prepared = new WeakMap<Module, { program: Program; wrappers: WeakMap<Op, Func> }>();
 
 /** A function of the op alone, with the constants that its regions use from outside. */
 function wrap(module: Module, op: Op): Func {
-  const captured = new Set(usedBy(op).slice(op.operands.length));
+  const captured = new Set(captures(op));
   const constants: Op[] = [];
   for (const { body } of captured.size > 0 ? module.functions : []) {
     walk(body, (other) => {

@@ -1,12 +1,4 @@
-import {
-  asInt,
-  asInts,
-  type Attributes,
-  type Func,
-  type Op,
-  type Region,
-  type Value,
-} from "@refinery/ir";
+import type { AttributesOf, Func, Op, OpName, Region, Value } from "@refinery/ir";
 import { contiguous, type DType, InputError, type Tensor } from "@refinery/tensor";
 
 /**
@@ -43,9 +35,13 @@ export type Results = Tensor | Tensor[] | Work<Tensor | Tensor[]>;
  * Reads an op's attributes once and returns what computes it. Result shapes come from the operands
  * wherever they can, since types may hold `?`. Results may be views of operands.
  */
-export type Kernel = (op: Op) => (operands: Tensor[], scope: Scope) => Results;
+export type Kernel = (op: Op) => Compute;
+export type Compute = (operands: Tensor[], scope: Scope) => Results;
 
-export type Kernels = Readonly<Record<string, Kernel>>;
+/** Dynamic ops are not core ops, but have kernels too. */
+export type Kernels = {
+  readonly [Name in OpName]?: (op: Op, attributes: AttributesOf<Name>) => Compute;
+};
 
 export function finish<Result>(work: Work<Result>): Result {
   for (;;) {
@@ -73,14 +69,6 @@ export function dtypeOf({ type }: Value): DType {
   return "dtype" in type ? type.dtype : "index";
 }
 
-export function intOf(attributes: Attributes | undefined, name: string, absent = 0): number {
-  return asInt(attributes?.[name]) ?? absent;
-}
-
-export function intsOf(attributes: Attributes | undefined, name: string): readonly number[] {
-  return asInts(attributes?.[name]) ?? [];
-}
-
 export function numbersOf(tensor: Tensor): number[] {
   return Array.from<number | bigint, number>(contiguous(tensor).data, Number);
 }
@@ -93,10 +81,6 @@ export function range(count: number, first = 0): number[] {
   const values: number[] = [];
   for (let i = 0; i < count; i++) values.push(first + i);
   return values;
-}
-
-export function pick<Item>(items: readonly Item[], axes: readonly number[]): Item[] {
-  return axes.map((axis) => items[axis]);
 }
 
 export function otherAxes(rank: number, axes: readonly number[]): number[] {

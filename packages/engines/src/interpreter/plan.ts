@@ -1,28 +1,4 @@
-import { type Op, type Region, type Value, yielded } from "@refinery/ir";
-
-const captures = new WeakMap<Region, ReadonlySet<Value>>();
-
-/** The values that a region uses and does not define. */
-export function capturedBy(region: Region): ReadonlySet<Value> {
-  const known = captures.get(region);
-  if (known) return known;
-  const defined = new Set(region.arguments);
-  const captured = new Set<Value>();
-  for (const op of region.ops) {
-    for (const value of usedBy(op)) if (!defined.has(value)) captured.add(value);
-    for (const value of op.results) defined.add(value);
-  }
-  captures.set(region, captured);
-  return captured;
-}
-
-function usedInRegions(op: Op): Value[] {
-  return op.regions.flatMap((region) => [...capturedBy(region)]);
-}
-
-export function usedBy(op: Op): readonly Value[] {
-  return op.regions.length === 0 ? op.operands : [...op.operands, ...usedInRegions(op)];
-}
+import { capturedBy, captures, type Region, usedBy, type Value, yielded } from "@refinery/ir";
 
 export interface Lifetimes {
   /** Arguments that nothing uses. */
@@ -44,9 +20,10 @@ export function lifetimes(region: Region): Lifetimes {
   const consumed: Value[][] = [];
   const expired: Value[][] = [];
   for (const op of region.ops.slice(0, -1).reverse()) {
-    expired.push(lastUses([...op.results, ...usedInRegions(op)]));
+    expired.push(lastUses([...op.results, ...captures(op)]));
     consumed.push(lastUses(op.operands));
   }
   const unused = lastUses(region.arguments);
   return { unused, consumed: consumed.reverse(), expired: expired.reverse(), returned };
 }
+export { capturedBy, usedBy };

@@ -1,12 +1,11 @@
 import {
-  calleeOf,
-  asList,
-  asString,
+  calleesOf,
   checkCustomCall,
   customCallTarget,
   type Diagnostic,
   error,
   functionsByName,
+  hasTrait,
   type Module,
   type Op,
   walk,
@@ -15,8 +14,6 @@ import type { CustomKernels } from "../custom/kernel.ts";
 import { dtypeOf } from "./kernel.ts";
 import { kernelFor } from "./kernels/index.ts";
 import { ELEMENTWISE_OPS, scalarRow } from "./scalar/index.ts";
-
-const TERMINATOR = /\.(return|assuming_yield)$/;
 
 export function whyNoKernel(op: Op): string {
   if (customCallTarget(op) !== undefined) {
@@ -27,14 +24,14 @@ export function whyNoKernel(op: Op): string {
   if (/\.(infeed|outfeed|send|recv)$/.test(op.name)) {
     return `${op.name} exchanges data with a host or another process, and there is none here. Pass the data as arguments and results instead.`;
   }
-  if (op.attributes.replica_groups || op.attributes.source_target_pairs) {
+  if (/\.(all_|collective_|reduce_scatter|cross-replica)/.test(op.name)) {
     return `This ${op.name} needs several processes, and the browser runs one. Export the model for a single device.`;
   }
   return `${op.name} is not an op that the interpreter knows. Export the model with StableHLO and CHLO ops only.`;
 }
 
 function whyNot(op: Op, custom: CustomKernels | undefined): string | undefined {
-  if (TERMINATOR.test(op.name)) return undefined;
+  if (hasTrait(op, "terminator")) return undefined;
   if (!kernelFor(op, custom)) return whyNoKernel(op);
   if (ELEMENTWISE_OPS.has(op.name) && !scalarRow(op)) {
     return `${op.name} is not defined on ${dtypeOf(op.operands[0])}. Convert its operands first.`;
@@ -57,12 +54,7 @@ export function unsupportedIn(core: Module, custom?: CustomKernels): Diagnostic[
     walk(body, (op) => {
       const reason = whyNot(op, custom);
       if (reason) problems.push(error("unsupported-op", reason, op.span));
-      const callees = [
-        calleeOf(op),
-        ...(asList(op.attributes.called_computations) ?? []).map(asString),
-      ];
-      for (const callee of callees)
-        if (callee !== undefined && !reached.has(callee)) reached.set(callee, op);
+      for (const callee of calleesOf(op)) if (!reached.has(callee)) reached.set(callee, op);
     });
   }
   return problems;

@@ -1,9 +1,10 @@
 import { type DType, isComplex } from "@refinery/tensor";
-import { asFields, asInt, asInts, asList, asString, type Attribute } from "../core/attributes.ts";
+import { asInt, asString, type Attribute } from "../core/attributes.ts";
 import { fail } from "../core/diagnostic.ts";
+import { readFields } from "../core/fields.ts";
 import { customCallTarget, type Op } from "../core/module.ts";
 import { type Extent, leaves, type TensorType, type Type } from "../core/types.ts";
-import { backendConfig } from "./attributes.ts";
+import { APPROX_TOP_K, backendConfig, CALL } from "./attributes.ts";
 import {
   DEFAULT_OPTIONS,
   leadingOperand,
@@ -31,6 +32,8 @@ export interface LibraryCall {
 }
 
 export { backendConfig };
+
+export const approxTopKConfig = (op: Op) => readFields(APPROX_TOP_K, op, backendConfig(op));
 
 export const EXTENTS: SizeAlgebra<Extent> = {
   min: (left, right) => (left === null || right === null ? null : Math.min(left, right)),
@@ -62,7 +65,7 @@ export function plainTensors(op: Op, types: readonly Type[]): TensorType[] {
 
 /** The types of the operands that hold data and not a result's shape. */
 export function dataOperandTypes(op: Op): Type[] {
-  const shapeOperands = asInts(op.attributes.indices_of_shape_operands) ?? [];
+  const { shapeOperands = [] } = readFields(CALL, op);
   return op.operands.filter((_, i) => !shapeOperands.includes(i)).map((value) => value.type);
 }
 
@@ -76,7 +79,7 @@ function describeValue(attribute: Attribute | undefined): string {
 
 function readOptions(op: Op, target: Target): RoutineOptions {
   if (target.name === "Eigh") {
-    const lower = /^([01]),[01],/.exec(asString(op.attributes.backend_config) ?? "")?.[1];
+    const lower = /^([01]),[01],/.exec(asString(readFields(CALL, op).config) ?? "")?.[1];
     if (!lower) rejectCall(op, 'needs a backend_config such as "1,1,100,1e-6"');
     return { ...DEFAULT_OPTIONS, lower: lower === "1" };
   }
@@ -130,11 +133,11 @@ function checkLayouts(
   side: "operand" | "result",
   types: readonly TensorType[],
 ): void {
-  const declared = asList(op.attributes[`${side}_layouts`]);
+  const declared = readFields(CALL, op)[`${side}Layouts`];
   const roles = side === "operand" ? call.operands : call.results;
   types.forEach(({ shape }, i) => {
     const expected = roleLayout(roles[i], shape.length, call.options);
-    const layout = declared ? asInts(declared[i]) : shape.map((_, axis) => axis).reverse();
+    const layout = declared ? declared.at(i) : shape.map((_, axis) => axis).reverse();
     // An axis of size 1 may stand anywhere without moving an element.
     const order = (axes: readonly number[]) => axes.filter((axis) => shape[axis] !== 1).join();
     if (layout?.length !== shape.length || order(layout) !== order(expected)) {
@@ -144,10 +147,10 @@ function checkLayouts(
 }
 
 function checkAliases(op: Op, { target }: LibraryCall): void {
-  for (const alias of asList(op.attributes.output_operand_aliases) ?? []) {
-    const fields = asFields(alias) ?? {};
-    const result = asInts(fields.output_tuple_indices)?.[0] ?? 0;
-    const operand = asInt(fields.operand_index) ?? 0;
+  for (const {
+    outputTupleIndices: [result = 0],
+    operandIndex: operand,
+  } of readFields(CALL, op).aliases) {
     if (target.aliases[result] !== operand) {
       rejectCall(op, `cannot write result ${result} over operand ${operand}`);
     }
@@ -213,7 +216,7 @@ export function checkLibraryCall(op: Op, call: LibraryCall): void {
   checkSizes(op, call, operands, results);
   operands.forEach((type, i) => checkType(`operand ${i}`, call.operands[i], type));
   results.forEach((type, i) => checkType(`result ${i}`, call.results[i], type));
-  if (asList(op.attributes.called_computations)?.length) rejectCall(op, "calls no function");
+  if (readFields(CALL, op).calledComputations.length) rejectCall(op, "calls no function");
   checkAliases(op, call);
   // XLA expands the TPU targets itself, before layouts mean anything.
   if (target.platform === "tpu") return;

@@ -1,11 +1,12 @@
 // Whether the contractions of a model fill the tiles of a matrix intrinsic.
 import type { Analysis, TensorShape } from "../analysis/analysis.ts";
-import { asFields, asInt, asInts, type Attributes } from "../core/attributes.ts";
+import { checkSizes } from "../analysis/sizes.ts";
 import { errorsOf } from "../core/diagnostic.ts";
 import { type Op, type Span, walk } from "../core/module.ts";
 import type { Dim, Sizes } from "../dims/dim.ts";
-import { checkSizes } from "../analysis/sizes.ts";
 import { evaluate } from "../dims/evaluate.ts";
+import { omit, pick } from "../ops/definition.ts";
+import { attributesOf } from "../ops/registry.ts";
 import type { Intrinsic } from "./intrinsics.ts";
 
 /** How far to look on each side for a size that fills: twice the largest tile. */
@@ -51,13 +52,14 @@ export function tileFits(analysis: Analysis, sizes: Sizes, intrinsic: Intrinsic)
   };
 
   const fits: TileFit[] = [];
+  const faulty = new Set(errorsOf(analysis.diagnostics).map(({ span }) => span));
   for (const { func, shapes } of analysis.instances) {
     walk(func.body, (op) => {
       const [lhs, rhs, result] = [op.operands[0], op.operands[1], op.results[0]].map((value) =>
         shapes.get(value),
       );
       if (lhs?.kind !== "tensor" || rhs?.kind !== "tensor" || result?.kind !== "tensor") return;
-      const factors = factorsOf(op, lhs, rhs, result);
+      const factors = faulty.has(op.span) ? undefined : factorsOf(op, lhs, rhs, result);
       if (!factors?.every((dims) => product(dims, sizes) > 0)) return;
       const axes = factors.map(fitOf);
       const [a, b] = intrinsic.elementTypes;
@@ -79,36 +81,24 @@ function factorsOf(
   { shape: rhs }: TensorShape,
   { shape: result }: TensorShape,
 ): Factors | undefined {
-  const without = (shape: readonly Dim[], axes: readonly (number | undefined)[]): Dim[] =>
-    shape.filter((_, axis) => !axes.includes(axis));
-  const fields: Attributes =
-    asFields(op.attributes.dot_dimension_numbers ?? op.attributes.dimension_numbers) ?? {};
-  const axes = (name: string): readonly number[] => asInts(fields[name]) ?? [];
-  switch (op.name) {
-    case "stablehlo.dot":
-      return [lhs.slice(0, -1), rhs.slice(1), lhs.slice(-1)];
-    case "stablehlo.dot_general": {
-      const free = (shape: readonly Dim[], side: string): Dim[] =>
-        without(shape, [
-          ...axes(`${side}_batching_dimensions`),
-          ...axes(`${side}_contracting_dimensions`),
-        ]);
-      const contracted = lhs.filter((_, axis) => axes("lhs_contracting_dimensions").includes(axis));
-      return [free(lhs, "lhs"), free(rhs, "rhs"), contracted];
-    }
-    case "stablehlo.convolution": {
-      // As an implicit product: a row per output position, and a column per output feature.
-      if ((asInt(op.attributes.feature_group_count) ?? 1) !== 1) return undefined;
-      const feature = asInt(fields.output_feature_dimension);
-      return [
-        without(result, [feature]),
-        result.filter((_, axis) => axis === feature),
-        without(rhs, [asInt(fields.kernel_output_feature_dimension)]),
-      ];
-    }
-    default:
-      return undefined;
+  if (op.name === "stablehlo.dot") return [lhs.slice(0, -1), rhs.slice(1), lhs.slice(-1)];
+  if (op.name === "stablehlo.dot_general") {
+    const { numbers: n } = attributesOf(op, op.name);
+    return [
+      omit(lhs, [...n.lhsBatching, ...n.lhsContracting]),
+      omit(rhs, [...n.rhsBatching, ...n.rhsContracting]),
+      pick(lhs, n.lhsContracting),
+    ];
   }
+  if (op.name !== "stablehlo.convolution") return undefined;
+  // As an implicit product: a row per output position, and a column per output feature.
+  const { numbers: n, featureGroupCount } = attributesOf(op, op.name);
+  if (featureGroupCount !== 1) return undefined;
+  return [
+    omit(result, [n.outputFeature]),
+    [result[n.outputFeature]],
+    omit(rhs, [n.kernelOutputFeature]),
+  ];
 }
 
 /** NaN when a size is unknown. */

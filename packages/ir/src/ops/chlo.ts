@@ -123,11 +123,19 @@ function refineBroadcast({ op, b, types: [type] }: Refining, name: string): Valu
   );
 }
 
-export const BROADCASTING = [
+const BROADCAST_NAMES = [
   ...words("add and atan2 compare complex divide maximum minimum multiply next_after or polygamma"),
   ...words("power remainder select shift_left shift_right_arithmetic shift_right_logical"),
   ...words("subtract xor zeta"),
 ];
+
+/** Each op that broadcasts its operands, and the elementwise op that it then is. */
+export const BROADCASTING = new Map(
+  BROADCAST_NAMES.map((name) => [
+    `chlo.broadcast_${name}` as const,
+    `${/next_after|polygamma|zeta/.test(name) ? "chlo" : "stablehlo"}.${name}`,
+  ]),
+);
 
 export function topK(c: Context, k: Dim): TensorShape[] {
   const operand = c.tensor(0);
@@ -181,7 +189,7 @@ export const CHLO = [
   ...elementwise("conj", 1, FAMILIES.inexact),
   ...elementwise("square", 1, FAMILIES.numeric),
   ...elementwise("is_inf is_neg_inf is_pos_inf", 1, FAMILIES.float),
-  ...BROADCASTING.map((name) =>
+  ...BROADCAST_NAMES.map((name) =>
     define({
       name: `chlo.broadcast_${name}`,
       attributes: { dimensions: field.optional(field.ints("broadcast_dimensions")) },

@@ -22,7 +22,7 @@ const CHANNEL = {
   ),
   isHostTransfer: field.flag("is_host_transfer"),
 };
-export const GROUPS = {
+const GROUPS = {
   ...CHANNEL,
   groups: field.raw("replica_groups"),
   isGlobal: field.flag("use_global_device_ids"),
@@ -272,6 +272,13 @@ export const COLLECTIVES = [
       checkChannel(c, own, 3);
       return received(c);
     },
+  }),
+  define({
+    name: "stablehlo.cross-replica-sum",
+    traits: ["effects"],
+    attributes: GROUPS,
+    operands: 1,
+    infer: (c) => withoutContents(c.tensor(0)),
   }),
   define({ name: "stablehlo.outfeed", traits: ["effects"], operands: SOME, infer: sent }),
   define({

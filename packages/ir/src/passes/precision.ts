@@ -4,7 +4,7 @@ import { Builder } from "../core/builder.ts";
 import { customCallTarget, type Module, type Op, type Region, type Value } from "../core/module.ts";
 import { tensorOf } from "../core/sized.ts";
 import type { Type } from "../core/types.ts";
-import { convert } from "./size-ops.ts";
+import { attributesFor, literalOf } from "../ops/registry.ts";
 
 export type Precision = "f32" | "f64";
 
@@ -27,25 +27,24 @@ export function dtypeAt(dtype: DType, precision: Precision): DType {
 }
 
 function attributesAt(op: Op, precision: Precision): Attributes {
-  const { value } = op.attributes;
-  if (value?.kind === "dense" && CHANGES[precision][value.type.dtype]) {
+  const value = literalOf(op);
+  if (value && CHANGES[precision][value.type.dtype]) {
     const { dtype, shape } = value.type;
     const stored = denseTensor(
       value.splat ? { ...value, type: { ...value.type, shape: [] } } : value,
     );
     const changed = fromValues(dtypeAt(dtype, precision), stored.shape, stored.data);
-    return {
-      ...op.attributes,
-      value: value.splat ? attr.splat(changed, shape) : attr.dense(changed),
-    };
+    const literal = value.splat ? attr.splat(changed, shape) : attr.dense(changed);
+    return attributesFor("stablehlo.constant", { value: literal }, op.attributes);
   }
   const target = customCallTarget(op)?.replace(
     /(?<=^lapack_)[sdcz]/,
     (letter) => LETTERS[precision][letter] ?? letter,
   );
   // A dot's algorithm names the types of its operands.
-  if (op.attributes.algorithm) return { ...op.attributes, algorithm: undefined };
-  return target ? { ...op.attributes, call_target_name: attr.string(target) } : op.attributes;
+  if (op.name === "stablehlo.dot_general")
+    return attributesFor(op.name, { algorithm: undefined }, op.attributes);
+  return target ? attributesFor("stablehlo.custom_call", { target }, op.attributes) : op.attributes;
 }
 
 /**
@@ -70,13 +69,10 @@ export function withPrecision(core: Module, precision: Precision): Module {
       const operands = op.operands.map((value) => changed.get(value)!);
       if (ON_BITS.has(op.name)) {
         b.origin = op;
-        const original = operands.map((x, i) => convert(b, x, tensorOf(op.operands[i]).dtype));
+        const original = operands.map((x, i) => b.convert(x, tensorOf(op.operands[i]).dtype));
         const types = op.results.map(({ type }) => type);
         b.add(op.name, original, types, op.attributes).forEach((result, i) =>
-          changed.set(
-            op.results[i],
-            convert(b, result, dtypeAt(tensorOf(result).dtype, precision)),
-          ),
+          changed.set(op.results[i], b.convert(result, dtypeAt(tensorOf(result).dtype, precision))),
         );
         continue;
       }

@@ -11,9 +11,8 @@ import {
 import { tensorOf } from "../core/sized.ts";
 import { tensorType, type Type } from "../core/types.ts";
 import { Copier } from "./copier.ts";
-import { elementwise, typesOf } from "./lower/emit.ts";
+import { typesOf } from "./lower/emit.ts";
 import { prune, withoutUncalled } from "./prune.ts";
-import { compare } from "./size-ops.ts";
 
 /** A step from a region into a call, a loop or a branch that it holds. */
 export interface Descent {
@@ -23,7 +22,6 @@ export interface Descent {
 }
 
 const COUNTER = tensorType("i32", []);
-const FLAG = tensorType("i1", []);
 
 export function isLoop({ op }: Descent): boolean {
   return op.name === "stablehlo.while";
@@ -38,31 +36,22 @@ export function descentsFrom(op: Op, functions: ReadonlyMap<string, Func>): Desc
 }
 
 /** The loop, stopped after `limit` iterations. Its first result is how many it ran. */
-function limitedLoop(b: Builder, copier: Copier, op: Op, limit: Value): Value[] {
+function limitedLoop(b: Builder, copier: Copier, op: Op, limit: Value): readonly Value[] {
   const [cond, body] = op.regions;
-  const types = [COUNTER, ...typesOf(body.arguments)];
-  const regions = [
-    b.region(types, (inner, [count, ...carried]) => {
-      const [proceed] = copier.run(inner, cond, carried);
-      return [elementwise(inner, "and", proceed, compare(inner, "LT", count, limit))];
-    }),
-    b.region(types, (inner, [count, ...carried]) => [
-      elementwise(inner, "add", count, inner.splat("i32", [], 1)),
-      ...copier.run(inner, body, carried),
-    ]),
-  ];
-  const operands = [b.splat("i32", [], 0), ...op.operands.map(copier.copyOf)];
-  return b.add("stablehlo.while", operands, types, {}, regions);
+  return b.loop(
+    [b.scalar("i32", 0), ...op.operands.map(copier.copyOf)],
+    (c, [count, ...carried]) =>
+      c.math("and", copier.run(c, cond, carried)[0], c.compare("LT", count, limit)),
+    (c, [count, ...carried]) => [c.plus(count, 1), ...copier.run(c, body, carried)],
+  );
 }
 
 function takesBranch(b: Builder, { op, region }: Descent, selector: Value): Value {
   const branch = op.regions.indexOf(region);
-  if (op.name === "stablehlo.if") return branch === 0 ? selector : elementwise(b, "not", selector);
-  const is = (direction: string, index: number) =>
-    compare(b, direction, selector, b.splat("i32", [], index));
+  if (op.name === "stablehlo.if") return branch === 0 ? selector : b.math("not", selector);
   // The last branch also takes every index that is out of range.
-  if (branch < op.regions.length - 1) return is("EQ", branch);
-  return elementwise(b, "or", is("GE", branch), is("LT", 0));
+  if (branch < op.regions.length - 1) return b.compare("EQ", selector, branch);
+  return b.math("or", b.compare("GE", selector, branch), b.compare("LT", selector, 0));
 }
 
 function placeholder(b: Builder, type: Type): Value {
@@ -90,7 +79,7 @@ export function probe(core: Module, path: readonly Descent[], values: readonly V
   function descend(b: Builder, depth: number, args: readonly Value[]): Value[] {
     const step = path.at(depth);
     copier.inline(b, depth === 0 ? main.body : path[depth - 1].region, args, step?.op);
-    if (!step) return [b.splat("i1", [], 1), ...values.map(copier.copyOf)];
+    if (!step) return [b.scalar("i1", 1), ...values.map(copier.copyOf)];
     b.origin = step.op;
     const operands = step.op.operands.map(copier.copyOf);
     if (step.op.regions.length === 0) return descend(b, depth + 1, operands);
@@ -99,9 +88,9 @@ export function probe(core: Module, path: readonly Descent[], values: readonly V
     const limit = limits[path.slice(0, depth).filter(isLoop).length];
     const [count, ...carried] = limitedLoop(b, copier, step.op, limit);
     const [cond] = step.op.regions;
-    let reached = compare(b, "EQ", count, limit);
+    let reached = b.compare("EQ", count, limit);
     if (step.region !== cond) {
-      reached = elementwise(b, "and", reached, copier.run(b, cond, carried)[0]);
+      reached = b.math("and", reached, copier.run(b, cond, carried)[0]);
     }
     const [flag, ...rest] = guarded(b, reached, depth + 1, carried);
     return [flag, count, ...rest];
@@ -110,7 +99,7 @@ export function probe(core: Module, path: readonly Descent[], values: readonly V
   /** Code that the run never comes to might not end. */
   function guarded(b: Builder, reached: Value, depth: number, args: readonly Value[]): Value[] {
     const counts = path.slice(depth).filter(isLoop);
-    const types = [FLAG, ...counts.map(() => COUNTER), ...typesOf(values)];
+    const types = [tensorType("i1", []), ...counts.map(() => COUNTER), ...typesOf(values)];
     return b.add("stablehlo.if", [reached], types, {}, [
       b.region([], (inner) => descend(inner, depth, args)),
       b.region([], (inner) => types.map((type) => placeholder(inner, type))),

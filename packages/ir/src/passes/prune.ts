@@ -1,6 +1,4 @@
-import { asList, asString } from "../core/attributes.ts";
 import {
-  calleeOf,
   functionsByName,
   type Module,
   type Op,
@@ -8,6 +6,7 @@ import {
   type Value,
   walk,
 } from "../core/module.ts";
+import { calleesOf } from "../queries/effects.ts";
 
 /** Drops each op that `removable` allows and whose results nothing uses, in nested regions too. */
 export function prune(
@@ -28,15 +27,11 @@ export function prune(
 /** Keeps `@main` and what it calls. */
 export function withoutUncalled(module: Module): Module {
   const byName = functionsByName(module);
-  const called = new Set<string | undefined>(["main"]);
+  const called = new Set(["main"]);
   for (const name of called) {
-    const body = byName.get(name ?? "")?.body;
+    const body = byName.get(name)?.body;
     if (!body) continue;
-    walk(body, (op) => {
-      called.add(calleeOf(op));
-      for (const named of asList(op.attributes.called_computations) ?? [])
-        called.add(asString(named));
-    });
+    walk(body, (op) => calleesOf(op).forEach((callee) => called.add(callee)));
   }
   return { ...module, functions: module.functions.filter(({ name }) => called.has(name)) };
 }

@@ -1,5 +1,5 @@
 import { fromStorage, type Tensor } from "@refinery/tensor";
-import { asFields, asInt, asInts, asList, attr, type Attribute } from "../core/attributes.ts";
+import { asInt, asInts, attr } from "../core/attributes.ts";
 import {
   calleeOf,
   customCallTarget,
@@ -11,12 +11,14 @@ import {
   type Value,
   walk,
 } from "../core/module.ts";
+import { axesOf } from "../core/sized.ts";
 import { isStatic, staticTensor } from "../core/types.ts";
 import { backendConfig } from "../custom-calls/call.ts";
+import { attributesFor, attributesOf, literalOf } from "../ops/registry.ts";
 import { Copier } from "./copier.ts";
 import { prune, withoutUncalled } from "./prune.ts";
 import { rewriteRegion } from "./rewrite.ts";
-import { type StridedView, VIEWS } from "./views.ts";
+import { type StridedView, viewOf, VIEWS } from "./views.ts";
 
 type Producers = ReadonlyMap<Value, Op>;
 
@@ -29,14 +31,11 @@ function isPlain({ type }: Value): boolean {
 
 /** The buffer behind a value, and the value as a view of it. */
 function trace(value: Value, producers: Producers): [Value, StridedView] {
-  const constant = (index: Value) => {
-    const op = producers.get(index);
-    return op?.name === "stablehlo.constant" ? asInts(op.attributes.value) : undefined;
-  };
+  const constant = (index: Value) => asInts(literalOf(producers.get(index)));
   const chain: ((view: Tensor) => Tensor)[] = [];
   let base = value;
   for (let op = producers.get(base); op?.operands.every(isPlain); op = producers.get(base)) {
-    const step = VIEWS.get(op.name)?.(op, constant);
+    const step = viewOf(op, constant);
     if (!step) break;
     chain.push(step);
     [base] = op.operands;
@@ -46,17 +45,10 @@ function trace(value: Value, producers: Producers): [Value, StridedView] {
   return [base, chain.reduceRight((view, step) => step(view), whole)];
 }
 
-function rowMajor({ type }: Value): Attribute {
-  const axes = BigInt64Array.from(staticTensor(type).shape, (_, axis) => BigInt(axis)).reverse();
-  return attr.dense(fromStorage("index", [axes.length], axes));
-}
-
 function fold(op: Op, producers: Producers): Op {
-  const { attributes } = op;
+  const own = attributesOf(op, "stablehlo.custom_call");
   // A result that takes over its operand's buffer needs that buffer to have its own shape.
-  const aliased = (asList(attributes.output_operand_aliases) ?? []).map(
-    (alias) => asInt(asFields(alias)?.operand_index) ?? 0,
-  );
+  const aliased = own.aliases.map(({ operandIndex }) => operandIndex);
   const config = { ...backendConfig(op) };
   const operands = op.operands.map((value, i) => {
     const [base, view] = trace(value, aliased.includes(i) ? new Map() : producers);
@@ -65,15 +57,16 @@ function fold(op: Op, producers: Producers): Op {
     config[`operand${i}_offset`] = attr.int(view.offset);
     return base;
   });
-  const typed = attributes.backend_config?.kind === "dictionary";
+  const changes = {
+    ...(own.config?.kind === "dictionary"
+      ? { config: attr.dictionary(config) }
+      : { mhloConfig: config }),
+    operandLayouts: own.operandLayouts && operands.map((value) => axesOf(value).reverse()),
+  };
   return {
     ...op,
     operands,
-    attributes: {
-      ...attributes,
-      [typed ? "backend_config" : "mhlo.backend_config"]: attr.dictionary(config),
-      operand_layouts: attributes.operand_layouts && attr.list(operands.map(rowMajor)),
-    },
+    attributes: attributesFor("stablehlo.custom_call", changes, op.attributes),
   };
 }
 
@@ -87,7 +80,7 @@ export function stridedView(op: Op, operand: number): StridedView | undefined {
 }
 
 function isMovement({ name }: Op): boolean {
-  return VIEWS.has(name) || name === "stablehlo.constant";
+  return Object.hasOwn(VIEWS, name) || name === "stablehlo.constant";
 }
 
 /**

@@ -22,9 +22,9 @@ export function bitcast(operand: Tensor, dtype: DType): Tensor {
   return fromBytes(dtype, resultShape, bytes);
 }
 
-export const BITCAST: Kernels = {
+export const BITCAST = {
   "stablehlo.bitcast_convert"(op) {
     const dtype = dtypeOf(op.results[0]);
     return ([operand]) => bitcast(operand, dtype);
   },
-};
+} satisfies Kernels;

@@ -7,7 +7,7 @@ import {
   realPart,
   type Tensor,
 } from "@refinery/tensor";
-import { intOf, type Kernel, type Kernels, sameShape, showShape } from "../kernel.ts";
+import { type Kernel, type Kernels, sameShape, showShape } from "../kernel.ts";
 import { indexAt } from "../rows.ts";
 import { ordinal } from "../scalar/float.ts";
 
@@ -62,20 +62,16 @@ function expectation(op: Op, agree: Agree, within = ""): ReturnType<Kernel> {
   };
 }
 
-export const CHECKS: Kernels = {
+export const CHECKS = {
   "check.expect_eq": (op) => expectation(op, equal),
 
-  "check.expect_almost_eq"(op) {
-    const { tolerance } = op.attributes;
-    const limit = tolerance?.kind === "float" ? tolerance.value : 0;
+  "check.expect_almost_eq"(op, { tolerance: limit = 0 }) {
     const near: Agree = (x, y, dtype) =>
       equal(x, y, dtype) || Math.abs(Number(x) - Number(y)) <= limit;
     return expectation(op, near, ` to within ${limit}`);
   },
 
-  "check.expect_close"(op) {
-    const min = intOf(op.attributes, "min_ulp_difference");
-    const max = intOf(op.attributes, "max_ulp_difference");
+  "check.expect_close"(op, { minUlps: min = 0, maxUlps: max = 0 }) {
     const close: Agree = (x, y, dtype) => {
       if (DTYPES[dtype].kind !== "float") return x === y;
       const distance = ulps(Number(x), Number(y), dtype);
@@ -92,4 +88,4 @@ export const CHECKS: Kernels = {
         disagreement(actual, expected, equal).count === 0;
       return fromValues("i1", [], [Number(same)]);
     },
-};
+} satisfies Kernels;

@@ -1,49 +1,8 @@
-import {
-  asBool,
-  asString,
-  calleeOf,
-  denseTensor,
-  type Op,
-  type Value,
-  yielded,
-} from "@refinery/ir";
+import { countedLoop, type Value } from "@refinery/ir";
 import { copyInto, type Tensor, zeros } from "@refinery/tensor";
-import {
-  demand,
-  dtypeOf,
-  intOf,
-  type Kernels,
-  otherAxes,
-  scalarOf,
-  type Scope,
-} from "../kernel.ts";
+import { demand, dtypeOf, type Kernels, otherAxes, scalarOf } from "../kernel.ts";
 import { hold, release } from "../ownership.ts";
-import { capturedBy } from "../plan.ts";
 import { alongAxes, narrow } from "../rows.ts";
-
-/** For a loop of the form `for (i = start; i < limit; i += step)`, how to count its iterations. */
-function tripCounter({ regions: [cond, body] }: Op) {
-  const definitions = new Map([...cond.ops, ...body.ops].map((op) => [op.results[0], op]));
-  const test = definitions.get(yielded(cond)[0]);
-  if (asString(test?.attributes.comparison_direction) !== "LT") return undefined;
-  const [counter, limit] = test!.operands;
-  const index = cond.arguments.indexOf(counter);
-  const increment = definitions.get(yielded(body)[index]);
-  if (increment?.name !== "stablehlo.add" || increment.operands[0] !== body.arguments[index]) {
-    return undefined;
-  }
-  return (carried: readonly Tensor[], scope: Scope): number | undefined => {
-    function numberOf(value: Value): number {
-      const constant = definitions.get(value)?.attributes.value;
-      if (constant?.kind === "dense") return scalarOf(denseTensor(constant));
-      if (cond.arguments.includes(value)) return scalarOf(carried[cond.arguments.indexOf(value)]);
-      const captured = capturedBy(cond).has(value) || capturedBy(body).has(value);
-      return captured ? scalarOf(scope.read(value)) : NaN;
-    }
-    const count = (numberOf(limit) - numberOf(counter)) / numberOf(increment.operands[1]);
-    return Number.isFinite(count) ? Math.max(Math.ceil(count), 0) : undefined;
-  };
-}
 
 function rankOf({ type }: Value): number {
   return type.kind === "tensor" ? type.shape.length : 0;
@@ -53,11 +12,11 @@ function sliceAt(tensor: Tensor, axis: number, index: number): Tensor {
   return alongAxes(narrow(tensor, axis, index, 1), otherAxes(tensor.shape.length, [axis]));
 }
 
-export const CONTROL: Kernels = {
-  "func.call"(op) {
-    const name = calleeOf(op);
-    return (args, scope) => scope.call(scope.func(name), args);
-  },
+export const CONTROL = {
+  "func.call":
+    (_, { callee }) =>
+    (args, scope) =>
+      scope.call(scope.func(callee), args),
 
   "stablehlo.if":
     ({ regions }) =>
@@ -71,9 +30,11 @@ export const CONTROL: Kernels = {
 
   "stablehlo.while"(op) {
     const [cond, body] = op.regions;
-    const countTrips = tripCounter(op);
+    const loop = countedLoop(op);
     return function* (carried, scope) {
-      const count = countTrips?.(carried, scope);
+      const outer = (value: Value) =>
+        scalarOf(carried[op.operands.indexOf(value)] ?? scope.read(value));
+      const count = loop?.counts(outer).trips as number | undefined;
       for (let index = 0; ; index++) {
         const iteration = { index, count };
         for (const tensor of carried) hold(tensor, 1);
@@ -87,8 +48,7 @@ export const CONTROL: Kernels = {
     };
   },
 
-  "chlo.scan"({ attributes, regions: [body], operands: values, results }) {
-    const dimension = intOf(attributes, "dimension");
+  "chlo.scan"({ regions: [body], operands: values, results }, { dimension, isReverse }) {
     // The body sees an input without the scanned axis, and a carry as it is.
     const inputCount = values.filter(
       (value, i) => rankOf(value) > rankOf(body.arguments[i]),
@@ -105,7 +65,7 @@ export const CONTROL: Kernels = {
       );
       const outputs: Tensor[] = [];
       for (let index = 0; index < count; index++) {
-        const at = asBool(attributes.is_reverse) ? count - 1 - index : index;
+        const at = isReverse ? count - 1 - index : index;
         const args = [...inputs.map((input) => sliceAt(input, dimension, at)), ...carried];
         carried = yield* scope.run(body, args, { index, count });
         carried.splice(0, outputCount).forEach((part, i) => {
@@ -124,4 +84,4 @@ export const CONTROL: Kernels = {
       return [...outputs, ...carried];
     };
   },
-};
+} satisfies Kernels;

@@ -1,10 +1,8 @@
-import { asFields, type Op } from "@refinery/ir";
+import { type AttributesOf, type Op, slides } from "@refinery/ir";
 import { contiguous, DTYPES, reverse, type Tensor, transpose, zeros } from "@refinery/tensor";
 import {
   demand,
   dtypeOf,
-  intOf,
-  intsOf,
   type Kernels,
   numbersOf,
   range,
@@ -14,38 +12,27 @@ import {
 import { alongAxes, CHUNK, narrow, offsetsOf } from "../rows.ts";
 import { convert } from "../scalar/convert.ts";
 import { summation } from "./inner-product.ts";
-import { slides, windowsOf } from "./window.ts";
+import { windowsOf } from "./window.ts";
 
 /** Each output element is the inner product of a window of `lhs` and one kernel. */
-function* convolution(op: Op, lhs: Tensor, rhs: Tensor, padding: readonly number[]): Work<Tensor> {
-  const { attributes } = op;
-  const numbers = asFields(attributes.dimension_numbers);
-  const layout = (first: string, spatial: string, last: string) => [
-    intOf(numbers, `${first}_dimension`),
-    ...intsOf(numbers, `${spatial}_spatial_dimensions`),
-    intOf(numbers, `${last}_dimension`),
-  ];
+function* convolution(
+  op: Op,
+  settings: AttributesOf<"stablehlo.convolution">,
+  lhs: Tensor,
+  rhs: Tensor,
+): Work<Tensor> {
+  const { numbers: n, featureGroupCount: featureGroups, batchGroupCount: batchGroups } = settings;
   const to = dtypeOf(op.results[0]);
   const { dtype, innerProduct } = summation(lhs.dtype, rhs.dtype, to);
   const rank = lhs.shape.length;
   const spatial = range(rank - 2, 1);
 
   // From here on the input is [batch, spatial…, feature] and the kernel [output, spatial…, input].
-  const input = convert(transpose(lhs, layout("input_batch", "input", "input_feature")), dtype);
-  const turned = transpose(rhs, layout("kernel_output_feature", "kernel", "kernel_input_feature"));
-  const reversal = intsOf(attributes, "window_reversal");
-  const kernel = contiguous(
-    convert(
-      reverse(
-        turned,
-        spatial.filter((_, i) => reversal[i]),
-      ),
-      dtype,
-    ),
-  );
+  const input = convert(transpose(lhs, [n.inputBatch, ...n.inputSpatial, n.inputFeature]), dtype);
+  const turned = transpose(rhs, [n.kernelOutputFeature, ...n.kernelSpatial, n.kernelInputFeature]);
+  const reversed = spatial.filter((_, i) => settings.windowReversal[i]);
+  const kernel = contiguous(convert(reverse(turned, reversed), dtype));
 
-  const featureGroups = intOf(attributes, "feature_group_count", 1);
-  const batchGroups = intOf(attributes, "batch_group_count", 1);
   const features = kernel.shape[rank - 1];
   const batch = input.shape[0] / batchGroups;
   const outputs = kernel.shape[0] / (featureGroups * batchGroups);
@@ -57,14 +44,12 @@ function* convolution(op: Op, lhs: Tensor, rhs: Tensor, padding: readonly number
       `the features and groups of ${showShape(lhs.shape)} and ${showShape(rhs.shape)} do not match.`,
   );
 
-  const spatialOnly = (name: string) => [1, ...intsOf(attributes, name)];
-  const along = slides(
-    [1, ...kernel.shape.slice(1, -1), 1],
-    spatialOnly("window_strides"),
-    spatialOnly("lhs_dilation"),
-    spatialOnly("rhs_dilation"),
-    [0, 0, ...padding],
-  );
+  const still = { size: 1, stride: 1, low: 0, high: 0, baseDilation: 1, windowDilation: 1 };
+  const along = [
+    still,
+    ...slides({ ...settings, windowDimensions: kernel.shape.slice(1, -1) }),
+    still,
+  ];
   const windows = windowsOf(input, zeros(dtype, []), along);
   const result = zeros(dtype, [batch, ...windows.shape.slice(1, rank - 1), kernel.shape[0]]);
   const part = narrow(narrow(windows, 0, 0, batch), rank - 1, 0, features);
@@ -89,21 +74,21 @@ function* convolution(op: Op, lhs: Tensor, rhs: Tensor, padding: readonly number
     }
     if (i % period === period - 1) yield;
   }
-  const order = layout("output_batch", "output", "output_feature");
+  const order = [n.outputBatch, ...n.outputSpatial, n.outputFeature];
   return transpose(
     convert(result, to),
     order.map((_, axis) => order.indexOf(axis)),
   );
 }
 
-export const CONVOLUTION: Kernels = {
-  "stablehlo.convolution"(op) {
-    const padding = intsOf(op.attributes, "padding");
-    return ([lhs, rhs]) => convolution(op, lhs, rhs, padding);
-  },
+export const CONVOLUTION = {
+  "stablehlo.convolution":
+    (op, settings) =>
+    ([lhs, rhs]) =>
+      convolution(op, settings, lhs, rhs),
 
   "stablehlo.dynamic_conv":
-    (op) =>
+    (op, settings) =>
     ([lhs, rhs, padding]) =>
-      convolution(op, lhs, rhs, numbersOf(padding)),
-};
+      convolution(op, { ...settings, padding: numbersOf(padding) }, lhs, rhs),
+} satisfies Kernels;

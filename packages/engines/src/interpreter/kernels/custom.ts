@@ -2,6 +2,7 @@ import {
   asString,
   type Attribute,
   type Attributes,
+  attributesOf,
   backendConfig,
   customCallTarget,
   denseTensor,
@@ -20,7 +21,7 @@ import {
   zeros,
 } from "@refinery/tensor";
 import type { CustomKernel, KernelAttribute, KernelCall } from "../../custom/kernel.ts";
-import { demand, dtypeOf, intsOf, type Kernel, range, type Work } from "../kernel.ts";
+import { demand, dtypeOf, type Kernel, range, type Work } from "../kernel.ts";
 import { shapeFrom } from "./dynamic.ts";
 
 function plainValue(attribute: Attribute): KernelAttribute {
@@ -58,8 +59,8 @@ function plainEntries(attributes: Attributes): KernelCall["attributes"] {
 }
 
 /** Older exports configure a call with one string. */
-function attributesOf(op: Op): KernelCall["attributes"] {
-  const text = asString(op.attributes.backend_config);
+function configOf(op: Op): KernelCall["attributes"] {
+  const text = asString(attributesOf(op, "stablehlo.custom_call").config);
   return { ...(text ? { backend_config: text } : {}), ...plainEntries(backendConfig(op)) };
 }
 
@@ -86,8 +87,8 @@ function rounded(result: Tensor): Tensor {
 
 export function customCall(kernel: CustomKernel): Kernel {
   return (op) => {
-    const attributes = attributesOf(op);
-    const shapeOperands = intsOf(op.attributes, "indices_of_shape_operands");
+    const attributes = configOf(op);
+    const { shapeOperands = [] } = attributesOf(op, "stablehlo.custom_call");
     const folded = op.operands.every(({ type }) => isStatic(type));
     const data = range(op.operands.length).filter((i) => !shapeOperands.includes(i));
     const views = op.operands.map((_, i) => (folded ? stridedView(op, i) : undefined));

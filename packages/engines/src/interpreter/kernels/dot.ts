@@ -1,9 +1,9 @@
-import { asFields, type Attributes } from "@refinery/ir";
+import { type AttributesOf, type DotNumbers, pick } from "@refinery/ir";
 import {
   contiguous,
-  reshape,
   type DType,
   elementCount,
+  reshape,
   type Tensor,
   transpose,
   zeros,
@@ -12,11 +12,9 @@ import {
   clampIndex,
   demand,
   dtypeOf,
-  intsOf,
   type Kernels,
   numbersOf,
   otherAxes,
-  pick,
   range,
   sameShape,
   showShape,
@@ -32,11 +30,11 @@ interface Side {
   readonly contracting: readonly number[];
 }
 
-function sideOf(fields: Attributes | undefined, side: "lhs" | "rhs"): Side {
-  return {
-    batching: intsOf(fields, `${side}_batching_dimensions`),
-    contracting: intsOf(fields, `${side}_contracting_dimensions`),
-  };
+function sidesOf(numbers: DotNumbers): Side[] {
+  return [
+    { batching: numbers.lhsBatching, contracting: numbers.lhsContracting },
+    { batching: numbers.rhsBatching, contracting: numbers.rhsContracting },
+  ];
 }
 
 function freeAxes({ shape }: Tensor, { batching, contracting }: Side): number[] {
@@ -80,11 +78,14 @@ function* dotGeneral(lhs: Tensor, left: Side, rhs: Tensor, right: Side, to: DTyp
  * Cuts the ragged axis of `lhs` into groups. Along a free axis each group meets its own slice of
  * `rhs`; along a contracting axis each gives a result of its own; along a batch axis they do not matter.
  */
-function* raggedDot(operands: Tensor[], fields: Attributes | undefined, to: DType): Work<Tensor> {
+function* raggedDot(
+  operands: Tensor[],
+  { numbers }: AttributesOf<"chlo.ragged_dot">,
+  to: DType,
+): Work<Tensor> {
   const [lhs, rhs, groupSizes] = operands;
-  const [left, right] = [sideOf(fields, "lhs"), sideOf(fields, "rhs")];
-  const [ragged] = intsOf(fields, "lhs_ragged_dimensions");
-  const [groupAxis] = intsOf(fields, "rhs_group_dimensions");
+  const [left, right] = sidesOf(numbers);
+  const [[ragged], [groupAxis]] = [numbers.lhsRagged, numbers.rhsGroup];
   if (left.batching.includes(ragged)) return yield* dotGeneral(lhs, left, rhs, right, to);
 
   const contracted = left.contracting.includes(ragged);
@@ -127,15 +128,14 @@ function* raggedDot(operands: Tensor[], fields: Attributes | undefined, to: DTyp
   return convert(contracted ? result : reshape(result, shape), to);
 }
 
-export const DOT: Kernels = {
-  "stablehlo.dot_general"({ attributes, results }) {
-    const fields = asFields(attributes.dot_dimension_numbers);
-    const [left, right] = [sideOf(fields, "lhs"), sideOf(fields, "rhs")];
+export const DOT = {
+  "stablehlo.dot_general"({ results }, { numbers }) {
+    const [left, right] = sidesOf(numbers);
     return ([lhs, rhs]) => dotGeneral(lhs, left, rhs, right, dtypeOf(results[0]));
   },
 
-  "chlo.ragged_dot"({ attributes, results }) {
-    const fields = asFields(attributes.ragged_dot_dimension_numbers);
-    return (operands) => raggedDot(operands, fields, dtypeOf(results[0]));
-  },
-};
+  "chlo.ragged_dot":
+    ({ results }, settings) =>
+    (operands) =>
+      raggedDot(operands, settings, dtypeOf(results[0])),
+} satisfies Kernels;

@@ -1,14 +1,5 @@
 import { fromValues, type Tensor, zeros } from "@refinery/tensor";
-import {
-  demand,
-  dtypeOf,
-  intOf,
-  intsOf,
-  type Kernels,
-  numbersOf,
-  scalarOf,
-  showShape,
-} from "../kernel.ts";
+import { demand, dtypeOf, type Kernels, numbersOf, scalarOf, showShape } from "../kernel.ts";
 import { narrow } from "../rows.ts";
 import { broadcast, iota, pad, reshapeTo, sliceWithin } from "./movement.ts";
 
@@ -23,14 +14,13 @@ export function shapeFrom(tensor: Tensor): number[] {
 }
 
 /** Ops that take their sizes from operands. Only a module whose sizes depend on data keeps any. */
-export const DYNAMIC: Kernels = {
-  "stablehlo.get_dimension_size"({ attributes }) {
-    const dimension = intOf(attributes, "dimension");
-    return ([operand]) => fromValues("i32", [], [operand.shape[dimension]]);
-  },
+export const DYNAMIC = {
+  "stablehlo.get_dimension_size":
+    (_, { dimension }) =>
+    ([operand]) =>
+      fromValues("i32", [], [operand.shape[dimension]]),
 
-  "stablehlo.set_dimension_size"({ attributes, results: [{ type }] }) {
-    const dimension = intOf(attributes, "dimension");
+  "stablehlo.set_dimension_size"({ results: [{ type }] }, { dimension }) {
     const bound = type.kind === "tensor" ? type.bounds?.[dimension] : undefined;
     return ([operand, given]) => {
       const size = scalarOf(given);
@@ -49,15 +39,15 @@ export const DYNAMIC: Kernels = {
     };
   },
 
-  "stablehlo.dynamic_broadcast_in_dim"({ attributes }) {
-    const dimensions = intsOf(attributes, "broadcast_dimensions");
-    return ([operand, shape]) => broadcast(operand, shapeFrom(shape), dimensions);
-  },
+  "stablehlo.dynamic_broadcast_in_dim":
+    (_, { dimensions }) =>
+    ([operand, shape]) =>
+      broadcast(operand, shapeFrom(shape), dimensions),
 
-  "stablehlo.dynamic_iota"({ attributes, results }) {
-    const dimension = intOf(attributes, "iota_dimension");
-    return ([shape]) => iota(dtypeOf(results[0]), shapeFrom(shape), dimension);
-  },
+  "stablehlo.dynamic_iota":
+    ({ results }, { dimension }) =>
+    ([shape]) =>
+      iota(dtypeOf(results[0]), shapeFrom(shape), dimension),
 
   "stablehlo.dynamic_reshape":
     () =>
@@ -73,4 +63,4 @@ export const DYNAMIC: Kernels = {
     () =>
     ([operand, start, limit, strides]) =>
       sliceWithin(operand, numbersOf(start), numbersOf(limit), numbersOf(strides)),
-};
+} satisfies Kernels;

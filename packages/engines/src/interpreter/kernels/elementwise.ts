@@ -1,7 +1,8 @@
+import { each, opsWith } from "@refinery/ir";
 import { broadcastInDim, type DType, elementCount, type Tensor, zeros } from "@refinery/tensor";
-import { demand, dtypeOf, type Kernel, type Kernels, type Results, type Work } from "../kernel.ts";
+import { demand, dtypeOf, type Kernel, type Results, type Work } from "../kernel.ts";
 import { apply, CHUNK, type Row, sweep } from "../rows.ts";
-import { ELEMENTWISE_OPS, scalarRow } from "../scalar/index.ts";
+import { scalarRow } from "../scalar/index.ts";
 
 function* fillInChunks(row: Row, tensors: Tensor[]): Work<Tensor> {
   yield* sweep(row, tensors);
@@ -34,6 +35,4 @@ export function elementwise(name: string): Kernel {
   };
 }
 
-export const ELEMENTWISE: Kernels = Object.fromEntries(
-  [...ELEMENTWISE_OPS].map((name) => [name, elementwise(name)]),
-);
+export const ELEMENTWISE = each(opsWith("core", "elementwise"), elementwise);

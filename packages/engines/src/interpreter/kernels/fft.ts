@@ -1,10 +1,8 @@
-import { asString } from "@refinery/ir";
 import { copyInto, type Tensor, zeros } from "@refinery/tensor";
 import { conjugate, fourier, type Transform } from "../fourier.ts";
 import {
   demand,
   dtypeOf,
-  intsOf,
   type Kernels,
   otherAxes,
   range,
@@ -50,10 +48,8 @@ function fromHalfSpectrum(transform: Transform): Transform {
   };
 }
 
-export const FFT: Kernels = {
-  "stablehlo.fft"({ attributes, results }) {
-    const type = asString(attributes.fft_type);
-    const lengths = intsOf(attributes, "fft_length");
+export const FFT = {
+  "stablehlo.fft"({ results }, { type, lengths }) {
     const length = lengths.at(-1) ?? 0;
     const half = length === 0 ? 0 : Math.floor(length / 2) + 1;
     const backward = type === "IFFT" || type === "IRFFT";
@@ -88,4 +84,4 @@ export const FFT: Kernels = {
       return convert(kept, dtypeOf(results[0]));
     };
   },
-};
+} satisfies Kernels;

@@ -1,6 +1,13 @@
-import { checkCustomCall, customCallTarget, type Op, readLibraryCall } from "@refinery/ir";
+import {
+  checkCustomCall,
+  customCallTarget,
+  type Op,
+  readLibraryCall,
+  ruleFor,
+  type RuleTable,
+} from "@refinery/ir";
 import type { CustomKernels } from "../../custom/kernel.ts";
-import type { Kernel } from "../kernel.ts";
+import type { Compute, Kernel } from "../kernel.ts";
 import { BITCAST } from "./bitcast.ts";
 import { CHECKS } from "./checks.ts";
 import { CONTROL } from "./control.ts";
@@ -11,7 +18,7 @@ import { DYNAMIC } from "./dynamic.ts";
 import { ELEMENTWISE } from "./elementwise.ts";
 import { FFT } from "./fft.ts";
 import { INDEXING } from "./indexing.ts";
-import { DYNAMIC_CALLS, libraryCall, LINEAR_ALGEBRA } from "./library.ts";
+import { DYNAMIC_CALLS, LINEAR_ALGEBRA } from "./library.ts";
 import { MOVEMENT } from "./movement.ts";
 import { RANDOM } from "./random.ts";
 import { REDUCTION } from "./reduction.ts";
@@ -19,33 +26,33 @@ import { SIZES } from "./sizes.ts";
 import { SORT } from "./sort.ts";
 import { WINDOW } from "./window.ts";
 
-const KERNELS = new Map(
-  [
-    ELEMENTWISE,
-    MOVEMENT,
-    BITCAST,
-    INDEXING,
-    REDUCTION,
-    WINDOW,
-    SORT,
-    DOT,
-    CONVOLUTION,
-    FFT,
-    LINEAR_ALGEBRA,
-    RANDOM,
-    CONTROL,
-    DYNAMIC,
-    SIZES,
-    CHECKS,
-  ].flatMap((family) => Object.entries(family)),
-);
-const BY_TARGET = new Map(Object.entries(DYNAMIC_CALLS));
+const KERNELS = {
+  ...ELEMENTWISE,
+  ...MOVEMENT,
+  ...BITCAST,
+  ...INDEXING,
+  ...REDUCTION,
+  ...WINDOW,
+  ...SORT,
+  ...DOT,
+  ...CONVOLUTION,
+  ...FFT,
+  ...LINEAR_ALGEBRA,
+  ...RANDOM,
+  ...CONTROL,
+  ...DYNAMIC,
+  ...SIZES,
+  ...CHECKS,
+} satisfies RuleTable<Op, Compute>;
 
 export function kernelFor(op: Op, custom?: CustomKernels): Kernel | undefined {
   const target = customCallTarget(op);
-  if (target === undefined) return KERNELS.get(op.name);
-  const supplied = custom?.get(target);
-  if (supplied) return customCall(supplied);
-  if (BY_TARGET.has(target)) return BY_TARGET.get(target);
-  return checkCustomCall(op).length === 0 && readLibraryCall(op) ? libraryCall : undefined;
+  if (target !== undefined) {
+    const supplied = custom?.get(target);
+    if (supplied) return customCall(supplied);
+    if (Object.hasOwn(DYNAMIC_CALLS, target)) return DYNAMIC_CALLS[target];
+    if (checkCustomCall(op).length > 0 || !readLibraryCall(op)) return undefined;
+  }
+  const rule = ruleFor<Op, Compute>(KERNELS, op);
+  return typeof rule === "function" ? rule : undefined;
 }

@@ -1,15 +1,12 @@
-import { asFields, type Attributes } from "@refinery/ir";
+import { type IndexingNumbers, pick } from "@refinery/ir";
 import { contiguous, DTYPES, elementCount, type Tensor, transpose, zeros } from "@refinery/tensor";
 import { combiner } from "../combiner.ts";
 import {
   clampIndex,
   demand,
-  intOf,
-  intsOf,
   type Kernels,
   numbersOf,
   otherAxes,
-  pick,
   sameShape,
   showShape,
   type Work,
@@ -17,33 +14,7 @@ import {
 import { writable } from "../ownership.ts";
 import { alongAxes, CHUNK, cursorOf, narrow, offsetsOf } from "../rows.ts";
 
-/** Gather's dimension numbers; scatter has the same under other names. */
-interface Numbers {
-  /** The axes of gather's result, or of scatter's updates, that run within a window. */
-  readonly windowDims: readonly number[];
-  readonly collapsedDims: readonly number[];
-  readonly operandBatchingDims: readonly number[];
-  readonly indicesBatchingDims: readonly number[];
-  readonly indexMap: readonly number[];
-  readonly indexVectorDim: number;
-}
-
-function numbersFrom(fields: Attributes | undefined, names: string): Numbers {
-  const [windowDims, collapsedDims, operandBatchingDims, indicesBatchingDims, indexMap] = names
-    .split(" ")
-    .map((name) => intsOf(fields, name));
-  const indexVectorDim = intOf(fields, "index_vector_dim");
-  return {
-    windowDims,
-    collapsedDims,
-    operandBatchingDims,
-    indicesBatchingDims,
-    indexMap,
-    indexVectorDim,
-  };
-}
-
-function windowAxes(operand: Tensor, numbers: Numbers): number[] {
+function windowAxes(operand: Tensor, numbers: IndexingNumbers): number[] {
   return otherAxes(operand.shape.length, [
     ...numbers.collapsedDims,
     ...numbers.operandBatchingDims,
@@ -58,7 +29,7 @@ function windowStarts(
   operand: Tensor,
   indices: Tensor,
   sliceSizes: readonly number[],
-  numbers: Numbers,
+  numbers: IndexingNumbers,
   place: (index: number, max: number) => number,
 ): { batchShape: number[]; starts: Float64Array } {
   const { indexVectorDim, indexMap, operandBatchingDims, indicesBatchingDims } = numbers;
@@ -90,7 +61,7 @@ function* gather(
   operand: Tensor,
   indices: Tensor,
   sliceSizes: readonly number[],
-  numbers: Numbers,
+  numbers: IndexingNumbers,
 ): Work<Tensor> {
   demand(
     sliceSizes.every((size, axis) => size >= 0 && size <= operand.shape[axis]),
@@ -117,31 +88,23 @@ function* gather(
   );
 }
 
-const GATHER_FIELDS =
-  "offset_dims collapsed_slice_dims operand_batching_dims start_indices_batching_dims start_index_map";
-const SCATTER_FIELDS =
-  "update_window_dims inserted_window_dims input_batching_dims scatter_indices_batching_dims " +
-  "scatter_dims_to_operand_dims";
-
 /** As in XLA, a window that is partly out of bounds is dropped whole. */
 function dropIndex(index: number, max: number): number {
   return index >= 0 && index <= max ? index : NaN;
 }
 
-export const INDEXING: Kernels = {
-  "stablehlo.gather"({ attributes }) {
-    const numbers = numbersFrom(asFields(attributes.dimension_numbers), GATHER_FIELDS);
-    const sliceSizes = intsOf(attributes, "slice_sizes");
-    return ([operand, indices]) => gather(operand, indices, sliceSizes, numbers);
-  },
+export const INDEXING = {
+  "stablehlo.gather":
+    (_, { numbers, sliceSizes }) =>
+    ([operand, indices]) =>
+      gather(operand, indices, sliceSizes, numbers),
 
-  "stablehlo.dynamic_gather"({ attributes }) {
-    const numbers = numbersFrom(asFields(attributes.dimension_numbers), GATHER_FIELDS);
-    return ([operand, indices, sizes]) => gather(operand, indices, numbersOf(sizes), numbers);
-  },
+  "stablehlo.dynamic_gather":
+    (_, { numbers }) =>
+    ([operand, indices, sizes]) =>
+      gather(operand, indices, numbersOf(sizes), numbers),
 
-  "stablehlo.scatter"({ attributes, regions, results: { length: count } }) {
-    const numbers = numbersFrom(asFields(attributes.scatter_dimension_numbers), SCATTER_FIELDS);
+  "stablehlo.scatter"({ regions, results: { length: count } }, { numbers }) {
     return function* (operands, scope) {
       const update = combiner(regions[0], scope);
       const results = operands.slice(0, count).map((_, i) => writable(operands, i));
@@ -188,4 +151,4 @@ export const INDEXING: Kernels = {
       return results;
     };
   },
-};
+} satisfies Kernels;

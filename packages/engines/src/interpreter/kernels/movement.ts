@@ -16,9 +16,6 @@ import {
 import {
   clampIndex,
   demand,
-  intOf,
-  intsOf,
-  type Kernel,
   type Kernels,
   range,
   sameShape,
@@ -140,34 +137,26 @@ export function windowAt(operand: Tensor, indices: readonly Tensor[], shape: Siz
   return { dtype: operand.dtype, shape, data: operand.data, strides: operand.strides, offset };
 }
 
-export const constant: Kernel = ({ attributes: { value }, span }) => {
-  if (value?.kind !== "dense") {
-    fail(
-      "elided-constant",
-      "This constant's data was elided: it is not in the file. Supply the weights, or export with them.",
-      span,
-    );
-  }
-  const tensor = denseTensor(value);
-  return () => tensor;
-};
-
 function resultType(op: Op) {
   return staticTensor(op.results[0].type);
 }
 
-export const MOVEMENT: Kernels = {
-  "stablehlo.constant": constant,
+export const MOVEMENT = {
+  "stablehlo.constant"({ span }, { value }) {
+    const message =
+      "This constant's data was elided: it is not in the file. Supply the weights, or export with them.";
+    const tensor =
+      value.kind === "dense" ? denseTensor(value) : fail("elided-constant", message, span);
+    return () => tensor;
+  },
 
-  "stablehlo.iota"(op) {
+  "stablehlo.iota"(op, { dimension }) {
     const { dtype, shape } = resultType(op);
-    const dimension = intOf(op.attributes, "iota_dimension");
     return () => iota(dtype, shape, dimension);
   },
 
-  "stablehlo.broadcast_in_dim"(op) {
+  "stablehlo.broadcast_in_dim"(op, { dimensions }) {
     const { shape } = resultType(op);
-    const dimensions = intsOf(op.attributes, "broadcast_dimensions");
     return ([operand]) => broadcast(operand, shape, dimensions);
   },
 
@@ -176,39 +165,35 @@ export const MOVEMENT: Kernels = {
     return ([operand]) => reshapeTo(operand, shape);
   },
 
-  "stablehlo.transpose"({ attributes }) {
-    const permutation = intsOf(attributes, "permutation");
-    return ([operand]) => transpose(operand, permutation);
-  },
+  "stablehlo.transpose":
+    (_, { permutation }) =>
+    ([operand]) =>
+      transpose(operand, permutation),
 
-  "stablehlo.reverse"({ attributes }) {
-    const dimensions = intsOf(attributes, "dimensions");
-    return ([operand]) => reverse(operand, dimensions);
-  },
+  "stablehlo.reverse":
+    (_, { dimensions }) =>
+    ([operand]) =>
+      reverse(operand, dimensions),
 
-  "stablehlo.slice"({ attributes }) {
-    const start = intsOf(attributes, "start_indices");
-    const limit = intsOf(attributes, "limit_indices");
-    const strides = intsOf(attributes, "strides");
-    return ([operand]) => sliceWithin(operand, start, limit, strides);
-  },
+  "stablehlo.slice":
+    (_, { starts, limits, strides }) =>
+    ([operand]) =>
+      sliceWithin(operand, starts, limits, strides),
 
-  "stablehlo.pad"({ attributes }) {
-    const low = intsOf(attributes, "edge_padding_low");
-    const high = intsOf(attributes, "edge_padding_high");
-    const interior = intsOf(attributes, "interior_padding");
-    return ([operand, value]) => pad(operand, value, low, high, interior);
-  },
+  "stablehlo.pad":
+    (_, { low, high, interior }) =>
+    ([operand, value]) =>
+      pad(operand, value, low, high, interior),
 
-  "stablehlo.concatenate"({ attributes }) {
-    const dimension = intOf(attributes, "dimension");
-    return (inputs) => concatenate(inputs, dimension);
-  },
+  "stablehlo.concatenate":
+    (_, { dimension }) =>
+    (inputs) =>
+      concatenate(inputs, dimension),
 
-  "stablehlo.dynamic_slice"({ attributes }) {
-    const sizes = intsOf(attributes, "slice_sizes");
-    return ([operand, ...indices]) => windowAt(operand, indices, sizes);
-  },
+  "stablehlo.dynamic_slice":
+    (_, { sliceSizes }) =>
+    ([operand, ...indices]) =>
+      windowAt(operand, indices, sliceSizes),
 
   "stablehlo.dynamic_update_slice": () => (operands) => {
     const [, update, ...indices] = operands;
@@ -216,4 +201,4 @@ export const MOVEMENT: Kernels = {
     copyInto(windowAt(result, indices, update.shape), update);
     return result;
   },
-};
+} satisfies Kernels;

@@ -1,4 +1,4 @@
-import { asString, staticTensor } from "@refinery/ir";
+import { staticTensor } from "@refinery/ir";
 import {
   copy,
   type DType,
@@ -45,12 +45,7 @@ function philoxWords(state: Uint32Array, count: number): Tensor {
   return fromStorage("ui32", [count], words.subarray(0, count));
 }
 
-export function rngBitGenerator(
-  algorithm: string | undefined,
-  initial: Tensor,
-  dtype: DType,
-  shape: Shape,
-) {
+export function rngBitGenerator(algorithm: string, initial: Tensor, dtype: DType, shape: Shape) {
   const outputState = copy(initial);
   const state = new Uint32Array(toBytes(outputState).buffer);
   demand(
@@ -101,15 +96,15 @@ function rng(a: Tensor, b: Tensor, shape: Shape, normal: boolean, seed: number):
   return convert(values, dtype);
 }
 
-export const RANDOM: Kernels = {
-  "stablehlo.rng_bit_generator"({ attributes, results }) {
+export const RANDOM = {
+  "stablehlo.rng_bit_generator"({ results }, { algorithm }) {
     const { shape } = staticTensor(results[1].type);
-    const algorithm = asString(attributes.rng_algorithm);
+
     return ([state]) => rngBitGenerator(algorithm, state, dtypeOf(results[1]), shape);
   },
 
-  "stablehlo.rng"({ attributes }) {
-    const normal = asString(attributes.rng_distribution) === "NORMAL";
+  "stablehlo.rng"(_, { distribution }) {
+    const normal = distribution === "NORMAL";
     return ([a, b, shape], scope) => rng(a, b, numbersOf(shape), normal, scope.nextSeed());
   },
-};
+} satisfies Kernels;

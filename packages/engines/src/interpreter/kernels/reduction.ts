@@ -1,4 +1,4 @@
-import type { Region } from "@refinery/ir";
+import { pick, type Region, soleOp } from "@refinery/ir";
 import {
   broadcastInDim,
   type DType,
@@ -8,16 +8,8 @@ import {
   type Tensor,
   zeros,
 } from "@refinery/tensor";
-import { combiner, soleOp } from "../combiner.ts";
-import {
-  dtypeOf,
-  intsOf,
-  type Kernels,
-  otherAxes,
-  pick,
-  type Scope,
-  type Work,
-} from "../kernel.ts";
+import { combiner } from "../combiner.ts";
+import { dtypeOf, type Kernels, otherAxes, type Scope, type Work } from "../kernel.ts";
 import { type Row, sweep } from "../rows.ts";
 import { convert } from "../scalar/convert.ts";
 import { arithmeticRow } from "../scalar/index.ts";
@@ -58,9 +50,8 @@ export function* reduce(
   return totals.map((total, i) => convert(total, initValues[i].dtype));
 }
 
-export const REDUCTION: Kernels = {
-  "stablehlo.reduce"({ attributes, regions, results: { length: count } }) {
-    const dimensions = intsOf(attributes, "dimensions");
+export const REDUCTION = {
+  "stablehlo.reduce"({ regions, results: { length: count } }, { dimensions }) {
     return (operands, scope) =>
       reduce(operands.slice(0, count), operands.slice(count), dimensions, regions[0], scope);
   },
@@ -71,4 +62,4 @@ export const REDUCTION: Kernels = {
       yield* sweep(combiner(regions[0], scope), [result, ...inputs]);
       return result;
     },
-};
+} satisfies Kernels;

@@ -1,7 +1,6 @@
-import { asInts, asString, type Attribute, denseTensor, fail, type Op } from "@refinery/ir";
+import { attributesOf, BROADCASTING, denseTensor, each, fail, type Op, words } from "@refinery/ir";
 import {
   broadcastInDim,
-  type DType,
   elementCount,
   fromValues,
   isComplex,
@@ -11,7 +10,6 @@ import {
 import {
   demand,
   dtypeOf,
-  intsOf,
   type Kernel,
   type Kernels,
   numbersOf,
@@ -21,7 +19,6 @@ import {
   showShape,
 } from "../kernel.ts";
 import { convert } from "../scalar/convert.ts";
-import { ELEMENTWISE_OPS } from "../scalar/index.ts";
 import { elementwise } from "./elementwise.ts";
 import { broadcast, concatenate, reshapeTo } from "./movement.ts";
 
@@ -44,7 +41,7 @@ function broadcastShapes(shapes: readonly (readonly number[])[]): number[] {
 function implicitBroadcast(name: string): Kernel {
   return (op) => {
     const compute = elementwise(name)(op);
-    const given = asInts(op.attributes.broadcast_dimensions);
+    const given = attributesOf(op, "chlo.broadcast_add").dimensions;
     return (operands, scope) => {
       const rank = Math.max(...operands.map(({ shape }) => shape.length));
       const axes = operands.map(({ shape: { length } }) =>
@@ -62,24 +59,20 @@ function implicitBroadcast(name: string): Kernel {
   };
 }
 
-function literal(op: Op, value: Attribute | undefined, dtype: DType): Tensor {
-  if (value?.kind === "dense") return denseTensor(value);
-  if (value?.kind === "int" || value?.kind === "float" || value?.kind === "bool") {
+function literal(op: Op): Tensor {
+  const [{ value }, dtype] = [attributesOf(op, "arith.constant"), dtypeOf(op.results[0])];
+  if (value.kind === "dense") return denseTensor(value);
+  if (value.kind === "int" || value.kind === "float" || value.kind === "bool") {
     const scalar = value.kind === "bool" ? Number(value.value) : value.value;
     return fromValues(dtype, [], isComplex(dtype) ? [scalar, 0] : [scalar]);
   }
   return fail("unsupported-op", `The value of this ${op.name} is not a plain number.`, op.span);
 }
 
-const constant: Kernel = (op) => {
-  const value = literal(op, op.attributes.value ?? op.attributes.passing, dtypeOf(op.results[0]));
-  return () => value;
-};
-
 /** An op from shapes, or lists of numbers, to a number or a list. */
-function onNumbers(f: (operands: Tensor[], op: Op) => number | readonly number[]): Kernel {
+function onNumbers(f: (operands: Tensor[]) => number | readonly number[]): Kernel {
   return (op) => (operands) => {
-    const result = f(operands, op);
+    const result = f(operands);
     const dtype = dtypeOf(op.results[0]);
     if (typeof result === "number") return fromValues(dtype, [], [result]);
     return fromValues(dtype, [result.length], result);
@@ -105,28 +98,21 @@ const cast: Kernel =
   ([operand]) =>
     convert(operand, dtypeOf(results[0]));
 
-const CASTS =
-  "tensor.cast shape.to_extent_tensor shape.from_extent_tensor shape.index_to_size shape.size_to_index";
-
-const BROADCASTING =
-  "add and atan2 compare complex divide maximum minimum multiply next_after or polygamma power " +
-  "remainder select shift_left shift_right_arithmetic shift_right_logical subtract xor zeta";
-
-export const SIZES: Kernels = {
-  ...Object.fromEntries([
-    ...CASTS.split(" ").map((name) => [name, cast]),
-    ...BROADCASTING.split(" ").map((name) => {
-      const dialect = ELEMENTWISE_OPS.has(`stablehlo.${name}`) ? "stablehlo" : "chlo";
-      return [`chlo.broadcast_${name}`, implicitBroadcast(`${dialect}.${name}`)];
-    }),
-  ]),
+export const SIZES = {
+  ...each(
+    words(
+      "tensor.cast shape.to_extent_tensor shape.from_extent_tensor shape.index_to_size shape.size_to_index",
+    ),
+    () => cast,
+  ),
+  ...each([...BROADCASTING.keys()], (name) => implicitBroadcast(BROADCASTING.get(name)!)),
 
   "chlo.constant_like"(op) {
-    const value = literal(op, op.attributes.value, dtypeOf(op.results[0]));
+    const value = literal(op);
     return ([operand]) => broadcastInDim(value, operand.shape, []);
   },
 
-  "arith.constant": constant,
+  "arith.constant": (op) => () => literal(op),
 
   "tensor.dim": onNumbers(([{ shape }, axis]) => extent(shape, axis)),
   "tensor.extract":
@@ -154,9 +140,9 @@ export const SIZES: Kernels = {
       );
     },
 
-  "shape.const_size": constant,
-  "shape.const_witness": constant,
-  "shape.const_shape": onNumbers((_, op) => intsOf(op.attributes, "shape")),
+  "shape.const_size": (op, { value }) => onNumbers(() => value)(op),
+  "shape.const_witness": constraint(() => {}),
+  "shape.const_shape": (op, { shape }) => onNumbers(() => shape)(op),
   "shape.shape_of": onNumbers(([{ shape }]) => shape),
   "shape.dim": onNumbers(([{ shape }, axis]) => extent(shape, axis)),
   "shape.rank": onNumbers(([shape]) => shape.shape[0]),
@@ -171,10 +157,10 @@ export const SIZES: Kernels = {
     const equal = shapes.every((shape) => sameShape(shape, shapes[0]));
     demand(equal, () => `the shapes ${shapes.map(showShape).join(" and ")} must be equal.`);
   }),
-  "shape.cstr_require": constraint(([holds], { attributes }) =>
+  "shape.cstr_require": constraint(([holds], op) =>
     demand(
       scalarOf(holds) !== 0,
-      () => asString(attributes.msg) ?? "a condition on the sizes fails.",
+      () => attributesOf(op, "shape.cstr_require").message ?? "a condition on the sizes fails.",
     ),
   ),
   "shape.assuming_all": constraint(() => {}),
@@ -182,4 +168,4 @@ export const SIZES: Kernels = {
     ({ regions }) =>
     (_, scope) =>
       scope.run(regions[0], []),
-};
+} satisfies Kernels;

@@ -11,7 +11,6 @@ import {
 import { combiner } from "../combiner.ts";
 import {
   demand,
-  intOf,
   type Kernels,
   otherAxes,
   sameShape,
@@ -114,9 +113,8 @@ export function topK(operand: Tensor, k: number): Work<Tensor[]> {
   });
 }
 
-export const SORT: Kernels = {
-  "stablehlo.sort"({ attributes, regions }) {
-    const given = intOf(attributes, "dimension", -1);
+export const SORT = {
+  "stablehlo.sort"({ regions }, { dimension: given }) {
     return (inputs, scope) => {
       const { shape } = inputs[0];
       const dimension = given < 0 ? given + shape.length : given;
@@ -124,8 +122,8 @@ export const SORT: Kernels = {
     };
   },
 
-  "chlo.top_k"({ attributes }) {
-    const k = intOf(attributes, "k");
-    return ([operand]) => topK(operand, k);
-  },
-};
+  "chlo.top_k":
+    (_, { k }) =>
+    ([operand]) =>
+      topK(operand, k),
+} satisfies Kernels;

@@ -1,4 +1,4 @@
-import type { Attributes, Region } from "@refinery/ir";
+import { cumulativeAxis, type Region, type Slide, slides } from "@refinery/ir";
 import {
   contiguous,
   DTYPES,
@@ -13,7 +13,6 @@ import {
 import { combiner } from "../combiner.ts";
 import {
   demand,
-  intsOf,
   type Kernels,
   range,
   sameShape,
@@ -25,47 +24,6 @@ import { alongAxes, apply, CHUNK, cursorOf, narrow, offsetsOf, sweep } from "../
 import { convert } from "../scalar/convert.ts";
 import { filled, iota, pad } from "./movement.ts";
 import { accumulator, reduce, SHORT_SUM } from "./reduction.ts";
-
-/** How a window slides along one axis. */
-export interface Slide {
-  readonly size: number;
-  readonly stride: number;
-  readonly low: number;
-  readonly high: number;
-  readonly baseDilation: number;
-  readonly windowDilation: number;
-}
-
-type Ints = readonly number[];
-
-/** Lists that are empty take their defaults. `padding` is flat: low, high, low, high, …. */
-export function slides(
-  sizes: Ints,
-  strides: Ints,
-  base: Ints,
-  window: Ints,
-  padding: Ints,
-): Slide[] {
-  return sizes.map((size, axis) => ({
-    size,
-    stride: strides[axis] ?? 1,
-    low: padding[2 * axis] ?? 0,
-    high: padding[2 * axis + 1] ?? 0,
-    baseDilation: base[axis] ?? 1,
-    windowDilation: window[axis] ?? 1,
-  }));
-}
-
-function slidesOf(attributes: Attributes): Slide[] {
-  const ints = (name: string) => intsOf(attributes, name);
-  return slides(
-    ints("window_dimensions"),
-    ints("window_strides"),
-    ints("base_dilations"),
-    ints("window_dilations"),
-    ints("padding"),
-  );
-}
 
 /** Pads the operand, and views it at twice the rank: which window, then where within it. */
 export function windowsOf(operand: Tensor, padding: Tensor, along: readonly Slide[]): Tensor {
@@ -92,16 +50,6 @@ export function windowsOf(operand: Tensor, padding: Tensor, along: readonly Slid
       ...along.map(({ windowDilation }, axis) => windowDilation * padded.strides[axis]),
     ],
   };
-}
-
-/** The axis along which every window reaches one end, as in JAX's `cumsum`, if that is all. */
-function cumulativeAxis(shape: Ints, along: readonly Slide[]): number | undefined {
-  const axis = along.findIndex(({ size }) => size > 1);
-  const fits = along.every(({ size, stride, low, high, baseDilation, windowDilation }, a) => {
-    if (stride !== 1 || baseDilation !== 1 || windowDilation !== 1) return false;
-    return size === (a === axis ? shape[a] : 1) && low + high === size - 1 && low * high === 0;
-  });
-  return fits && axis >= 0 ? axis : undefined;
 }
 
 /** Whether it does not matter how many initial values a window folds in. */
@@ -145,23 +93,22 @@ export function reduceWindow(
   body: Region,
   scope: Scope,
 ): Work<Tensor[]> {
-  const axis = cumulativeAxis(inputs[0].shape, along);
-  if (axis !== undefined && along[axis].size > SHORT_SUM && isIdempotent(initValues, body, scope)) {
-    return cumulate(inputs, initValues, axis, along[axis].high > 0, body, scope);
-  }
+  const scan = cumulativeAxis(inputs[0].shape, along);
+  if (scan && along[scan.axis].size > SHORT_SUM && isIdempotent(initValues, body, scope))
+    return cumulate(inputs, initValues, scan.axis, scan.isReverse, body, scope);
   const windows = inputs.map((input, i) => windowsOf(input, initValues[i], along));
   return reduce(windows, initValues, range(along.length, along.length), body, scope);
 }
 
-export const WINDOW: Kernels = {
-  "stablehlo.reduce_window"({ attributes, regions, results: { length: count } }) {
-    const along = slidesOf(attributes);
+export const WINDOW = {
+  "stablehlo.reduce_window"({ regions, results: { length: count } }, window) {
+    const along = slides(window);
     return (operands, scope) =>
       reduceWindow(operands.slice(0, count), operands.slice(count), along, regions[0], scope);
   },
 
-  "stablehlo.select_and_scatter"({ attributes, regions }) {
-    const along = slidesOf(attributes);
+  "stablehlo.select_and_scatter"({ regions }, window) {
+    const along = slides(window);
     const rank = along.length;
     return function* ([strided, source, init], scope) {
       const operand = contiguous(strided);
@@ -204,4 +151,4 @@ export const WINDOW: Kernels = {
       return result;
     };
   },
-};
+} satisfies Kernels;

@@ -1,13 +1,13 @@
-import { asString, type Attributes, type Op } from "@refinery/ir";
+import { attributesOf, type Op, opsWith } from "@refinery/ir";
 import { type DType, DTYPES, isFloat } from "@refinery/tensor";
 import { SPECIAL_BINARY, SPECIAL_UNARY } from "../../special/index.ts";
-import { dtypeOf, intOf } from "../kernel.ts";
+import { dtypeOf } from "../kernel.ts";
 import type { Row } from "../rows.ts";
 import { compareRow } from "./compare.ts";
 import { complexFunction, fromParts } from "./complex.ts";
 import { convertRow } from "./convert.ts";
 import { FLOAT, nextAfter, reducePrecision } from "./float.ts";
-import { BOOLEAN, INTEGER_OPS, integerRow } from "./integer.ts";
+import { BOOLEAN, integerRow } from "./integer.ts";
 import { lift, liftComplex } from "./lift.ts";
 
 /** An op that needs nothing but its name and its element types. */
@@ -44,34 +44,33 @@ function clampRow(dtype: DType): Row {
   };
 }
 
-type RowMaker = (from: DType, to: DType, attributes: Attributes) => Row | undefined;
+type RowMaker = (from: DType, to: DType, op: Op) => Row | undefined;
 
 const OTHERS: Readonly<Record<string, RowMaker | undefined>> = {
   "chlo.next_after": (from) => (isFloat(from) ? lift(nextAfter(from), from) : undefined),
   "stablehlo.clamp": clampRow,
-  "stablehlo.compare": (from, _, { comparison_direction, compare_type }) =>
-    compareRow(from, asString(comparison_direction) ?? "", asString(compare_type)),
+  "stablehlo.compare"(from, _, op) {
+    const { direction, compareType } = attributesOf(op, "stablehlo.compare");
+    return compareRow(from, direction, compareType);
+  },
   "stablehlo.complex": (from, to) =>
     from === "f32" || from === "f64" ? liftComplex(fromParts, from, to) : undefined,
   "stablehlo.convert": convertRow,
-  "stablehlo.reduce_precision"(from, _, attributes) {
-    const [exponent, mantissa] = ["exponent_bits", "mantissa_bits"].map((n) =>
-      intOf(attributes, n),
-    );
-    return isFloat(from) ? lift(reducePrecision(from, exponent, mantissa), from) : undefined;
+  "stablehlo.reduce_precision"(from, _, op) {
+    const { exponentBits, mantissaBits } = attributesOf(op, "stablehlo.reduce_precision");
+    return isFloat(from)
+      ? lift(reducePrecision(from, exponentBits, mantissaBits), from)
+      : undefined;
   },
   "stablehlo.select": (_, to) => selectRow(DTYPES[to].lanes),
 };
 
-export const ELEMENTWISE_OPS: ReadonlySet<string> = new Set([
-  ...[OTHERS, FLOAT, SPECIAL_UNARY, SPECIAL_BINARY].flatMap(Object.keys),
-  ...INTEGER_OPS,
-]);
+export const ELEMENTWISE_OPS: ReadonlySet<string> = new Set(opsWith("core", "elementwise"));
 
 /** Undefined for an op that is not elementwise, or not defined on its element type. */
 export function scalarRow(op: Op, name = op.name): Row | undefined {
   if (!ELEMENTWISE_OPS.has(name)) return undefined;
   const [from, to] = [dtypeOf(op.operands[0]), dtypeOf(op.results[0])];
   const special = OTHERS[name];
-  return special ? special(from, to, op.attributes) : arithmeticRow(name, from, to);
+  return special ? special(from, to, op) : arithmeticRow(name, from, to);
 }

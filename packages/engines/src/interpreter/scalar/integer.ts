@@ -81,8 +81,6 @@ function fast(width: number): Table<number> {
   };
 }
 
-export const INTEGER_OPS: readonly string[] = Object.keys(exact(64));
-
 export function integerRow(name: string, dtype: DType): Row | undefined {
   const { bits } = DTYPES[dtype];
   const f = exact(bits)[name];

@@ -1,66 +1,63 @@
-import { asInt } from "../../core/attributes.ts";
-import type { Builder } from "../../core/builder.ts";
+import { Builder } from "../../build/builder.ts";
 import type { Op, Value } from "../../core/module.ts";
-import { tensorOf } from "../../core/sized.ts";
-import { convert } from "../size-ops.ts";
-import { axesOf, broadcastLike, byName, elementwise, fill, sizeOf, sum } from "./emit.ts";
+import { axesOf, dimsOf, tensorOf } from "../../core/sized.ts";
+import { omit, pick } from "../../ops/definition.ts";
+import type { AttributesOf } from "../../ops/registry.ts";
+import { byName } from "./emit.ts";
 
 /** The arithmetic that the three ops share. Statistics have one element per feature. */
-function perFeature(op: Op, b: Builder) {
-  const [operand] = op.operands;
-  const { epsilon, feature_index } = op.attributes;
-  const feature = asInt(feature_index) ?? 0;
-  const others = axesOf(operand).filter((axis) => axis !== feature);
-  const times = (x: Value, y: Value) => elementwise(b, "multiply", x, y);
-  const minus = (x: Value, y: Value) => elementwise(b, "subtract", x, y);
-  const over = (x: Value, y: Value) => elementwise(b, "divide", x, y);
-  const spread = (statistic: Value) => broadcastLike(b, statistic, [feature], operand);
-  const total = (x: Value) => sum(b, x, others);
+function perFeature(
+  { operands: [operand] }: Op,
+  b: Builder,
+  { epsilon, featureIndex }: AttributesOf<"stablehlo.batch_norm_grad">,
+) {
+  const others = omit(axesOf(operand), [featureIndex]);
+  const spread = (statistic: Value) => b.broadcast(statistic, dimsOf(operand), [featureIndex]);
+  const total = (x: Value) => b.sum(x, others);
+  const deviation = (variance: Value) => b.math("sqrt", b.plus(variance, epsilon));
+  const normalize = (mean: Value, stddev: Value) =>
+    b.over(b.minus(operand, spread(mean)), spread(stddev));
 
   function average(x: Value): Value {
-    const count = others.reduce((n, axis) => times(n, sizeOf(b, x, axis)), b.splat("i64", [], 1));
-    const summed = total(x);
-    return over(summed, broadcastLike(b, convert(b, count, tensorOf(x).dtype), [], summed));
+    const count = pick(dimsOf(x), others).reduce(
+      (n: Value, size) => b.times(n, b.size(size)),
+      b.size(1),
+    );
+    return b.over(total(x), b.convert(count, tensorOf(x).dtype));
   }
 
-  function deviation(variance: Value): Value {
-    const floor = fill(b, variance, epsilon?.kind === "float" ? epsilon.value : 0);
-    return elementwise(b, "sqrt", elementwise(b, "add", variance, floor));
+  function output(scale: Value, offset: Value, mean: Value, variance: Value): Value {
+    return b.plus(b.times(spread(scale), normalize(mean, deviation(variance))), spread(offset));
   }
 
-  function normalize(scale: Value, offset: Value, mean: Value, variance: Value): Value {
-    const normalized = over(minus(operand, spread(mean)), spread(deviation(variance)));
-    return elementwise(b, "add", times(spread(scale), normalized), spread(offset));
-  }
-
-  return { times, minus, over, spread, total, average, deviation, normalize };
+  return { spread, total, average, deviation, normalize, output };
 }
 
 export const lowerBatchNorm = byName({
-  "stablehlo.batch_norm_inference"(op, b) {
+  "stablehlo.batch_norm_inference"(op, b, settings) {
     const [, scale, offset, mean, variance] = op.operands;
-    return [perFeature(op, b).normalize(scale, offset, mean, variance)];
+    return [perFeature(op, b, settings).output(scale, offset, mean, variance)];
   },
 
-  "stablehlo.batch_norm_training"(op, b) {
+  "stablehlo.batch_norm_training"(op, b, settings) {
     const [operand, scale, offset] = op.operands;
-    const { times, minus, spread, average, normalize } = perFeature(op, b);
+    const { spread, average, output } = perFeature(op, b, settings);
     const mean = average(operand);
-    const centered = minus(operand, spread(mean));
-    const variance = average(times(centered, centered));
-    return [normalize(scale, offset, mean, variance), mean, variance];
+    const centered = b.minus(operand, spread(mean));
+    const variance = average(b.times(centered, centered));
+    return [output(scale, offset, mean, variance), mean, variance];
   },
 
-  "stablehlo.batch_norm_grad"(op, b) {
-    const [operand, scale, mean, variance, gradOutput] = op.operands;
-    const { times, minus, over, spread, total, average, deviation } = perFeature(op, b);
+  "stablehlo.batch_norm_grad"(op, b, settings) {
+    const [, scale, mean, variance, gradOutput] = op.operands;
+    const { spread, total, average, deviation, normalize } = perFeature(op, b, settings);
     const stddev = deviation(variance);
-    const normalized = over(minus(operand, spread(mean)), spread(stddev));
-    const weighted = times(gradOutput, normalized);
-    const residual = minus(
-      minus(gradOutput, spread(average(gradOutput))),
-      times(normalized, spread(average(weighted))),
+    const normalized = normalize(mean, stddev);
+    const weighted = b.times(gradOutput, normalized);
+    const residual = b.minus(
+      b.minus(gradOutput, spread(average(gradOutput))),
+      b.times(normalized, spread(average(weighted))),
     );
-    return [times(spread(over(scale, stddev)), residual), total(weighted), total(gradOutput)];
+    return [b.times(spread(b.over(scale, stddev)), residual), total(weighted), total(gradOutput)];
   },
 });

@@ -1,12 +1,12 @@
 import { asInts } from "../../core/attributes.ts";
 import { tensorOf } from "../../core/sized.ts";
+import { attributesOf } from "../../ops/registry.ts";
 import type { Rewrite } from "../rewrite.ts";
-import { convert } from "../size-ops.ts";
-import { byName, fill } from "./emit.ts";
+import { byName } from "./emit.ts";
 
 /** With one process in the group, each of these hands back what it was given. */
 const alone: Rewrite = (op, b) => {
-  const members = asInts(op.attributes.replica_groups);
+  const members = asInts(attributesOf(op, "stablehlo.all_reduce").groups);
   if (!members || members.some((id) => id > 0)) return undefined;
   const results = op.results.map(tensorOf);
   const resized = (size: number | null, before: number | null) =>
@@ -15,10 +15,10 @@ const alone: Rewrite = (op, b) => {
   const several = results.some(({ shape }, i) =>
     shape.some((size, axis) => resized(size, tensorOf(op.operands[i]).shape[axis])),
   );
-  return several ? undefined : results.map(({ dtype }, i) => convert(b, op.operands[i], dtype));
+  return several ? undefined : results.map(({ dtype }, i) => b.convert(op.operands[i], dtype));
 };
 
-const first: Rewrite = (_, b) => [b.splat("ui32", [], 0)];
+const first: Rewrite = (_, b) => [b.scalar("ui32", 0)];
 
 export const lowerCollectives = byName({
   "stablehlo.all_gather": alone,
@@ -30,9 +30,9 @@ export const lowerCollectives = byName({
   "stablehlo.reduce_scatter": alone,
   "stablehlo.partition_id": first,
   "stablehlo.replica_id": first,
-  "stablehlo.collective_permute"(op, b) {
-    const pairs = asInts(op.attributes.source_target_pairs);
+  "stablehlo.collective_permute"(op, b, own) {
+    const pairs = asInts(own.pairs);
     if (!pairs || pairs.some((id) => id > 0)) return undefined;
-    return pairs.length > 0 ? op.operands : [fill(b, op.operands[0], 0)];
+    return pairs.length > 0 ? op.operands : [b.fill(op.operands[0], 0)];
   },
 });

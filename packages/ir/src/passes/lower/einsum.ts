@@ -1,14 +1,10 @@
-import { attr } from "../../core/attributes.ts";
 import type { Builder } from "../../core/builder.ts";
 import { fail } from "../../core/diagnostic.ts";
 import type { Op, Value } from "../../core/module.ts";
-import { tensorOf } from "../../core/sized.ts";
-import { tensorType } from "../../core/types.ts";
+import { dimsOf, tensorOf } from "../../core/sized.ts";
 import { einsumLabels } from "../../ops/einsum-labels.ts";
 import { attributesOf } from "../../ops/registry.ts";
 import type { Rewrite } from "../rewrite.ts";
-import { compare, convert } from "../size-ops.ts";
-import { broadcastLike, fill, shapeFrom, sizeOf, sum } from "./emit.ts";
 
 /** A value with a label for each axis. */
 interface Term {
@@ -32,51 +28,34 @@ function parse(op: Op): { terms: Term[]; output: string[] } {
   return { terms: op.operands.map((value, i) => ({ value, labels: inputs[i] })), output };
 }
 
-function positions(b: Builder, like: Value, axis: number): Value {
-  const size = tensorOf(like).shape[axis];
-  const type = tensorType("i64", [size]);
-  const attributes = { iota_dimension: attr.int(0) };
-  const line =
-    size === null
-      ? b.op("dynamic_iota", [shapeFrom(b, [sizeOf(b, like, axis)])], type, attributes)
-      : b.op("iota", [], type, attributes);
-  return broadcastLike(b, line, [axis], like);
-}
-
 /** Takes the diagonal over repeated labels, and sums over the labels that nothing else needs. */
 function simplify(b: Builder, { value, labels }: Term, needed: readonly string[]): Term {
   let masked = value;
+  const positions = (axis: number) => b.iota("i64", dimsOf(value), axis);
   labels.forEach((label, axis) => {
     const first = labels.indexOf(label);
     if (first === axis) return;
-    const diagonal = compare(b, "EQ", positions(b, value, first), positions(b, value, axis));
-    masked = b.op("select", [diagonal, masked, fill(b, value, 0)], value.type);
+    masked = b.select(b.compare("EQ", positions(first), positions(axis)), masked, 0);
   });
   const keep = (label: string, axis: number) =>
     needed.includes(label) && labels.indexOf(label) === axis;
   const dropped = labels.flatMap((label, axis) => (keep(label, axis) ? [] : [axis]));
-  return { value: sum(b, masked, dropped), labels: labels.filter(keep) };
+  return { value: b.sum(masked, dropped), labels: labels.filter(keep) };
 }
 
 function contract(b: Builder, op: Op, lhs: Term, rhs: Term, output: readonly string[]): Term {
   const shared = lhs.labels.filter((label) => rhs.labels.includes(label));
   const batch = shared.filter((label) => output.includes(label));
   const summed = shared.filter((label) => !output.includes(label));
-  const all = [...lhs.labels, ...rhs.labels];
-  const sizes = [...tensorOf(lhs.value).shape, ...tensorOf(rhs.value).shape];
-  const labels = [...batch, ...all.filter((label) => !shared.includes(label))];
-  const shape = labels.map((label) => sizes[all.indexOf(label)]);
-  const axes = (term: Term, some: string[]) => attr.ints(some.map((l) => term.labels.indexOf(l)));
-  const type = tensorType(tensorOf(op.results[0]).dtype, shape);
-  const value = b.op("dot_general", [lhs.value, rhs.value], type, {
-    dot_dimension_numbers: attr.struct("stablehlo.dot", {
-      lhs_batching_dimensions: axes(lhs, batch),
-      rhs_batching_dimensions: axes(rhs, batch),
-      lhs_contracting_dimensions: axes(lhs, summed),
-      rhs_contracting_dimensions: axes(rhs, summed),
-    }),
-  });
-  return { value, labels };
+  const free = [...lhs.labels, ...rhs.labels].filter((label) => !shared.includes(label));
+  const [[lhsBatching, lhsContracting], [rhsBatching, rhsContracting]] = [lhs, rhs].map(
+    ({ labels }) => [batch, summed].map((some) => some.map((label) => labels.indexOf(label))),
+  );
+  const numbers = { lhsBatching, rhsBatching, lhsContracting, rhsContracting };
+  return {
+    value: b.dot(lhs.value, rhs.value, numbers, tensorOf(op.results[0]).dtype),
+    labels: [...batch, ...free],
+  };
 }
 
 export const lowerEinsum: Rewrite = (op, b) => {
@@ -85,7 +64,6 @@ export const lowerEinsum: Rewrite = (op, b) => {
     simplify(b, term, [...output, ...(terms[1 - i]?.labels ?? [])]),
   );
   const { value, labels } = rhs ? contract(b, op, lhs, rhs, output) : lhs;
-  const type = tensorOf(op.results[0]);
-  const permutation = attr.ints(output.map((label) => labels.indexOf(label)));
-  return [b.op("transpose", [convert(b, value, type.dtype)], type, { permutation })];
+  const permutation = output.map((label) => labels.indexOf(label));
+  return [b.transpose(b.convert(value, tensorOf(op.results[0]).dtype), permutation)];
 };

@@ -1,6 +1,6 @@
-import { asInt } from "../../core/attributes.ts";
 import type { Func, Module, Op, Region, Value } from "../../core/module.ts";
 import { leaves, tensorType, type Type } from "../../core/types.ts";
+import { attributesOf } from "../../ops/registry.ts";
 
 /** What a value of this type is made of in the core. */
 function partsOf(type: Type): Type[] {
@@ -43,7 +43,7 @@ function flattenFunction(func: Func): Func {
       case "stablehlo.get_tuple_element": {
         const { type } = op.operands[0];
         const before =
-          type.kind === "tuple" ? type.elements.slice(0, asInt(op.attributes.index)) : [];
+          type.kind === "tuple" ? type.elements.slice(0, attributesOf(op, op.name).index) : [];
         share(op.results, operands.slice(before.flatMap(partsOf).length));
         return [];
       }

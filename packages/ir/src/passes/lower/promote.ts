@@ -2,7 +2,6 @@ import type { Op } from "../../core/module.ts";
 import { tensorOf } from "../../core/sized.ts";
 import type { TensorType } from "../../core/types.ts";
 import type { Rewrite } from "../rewrite.ts";
-import { convert } from "../size-ops.ts";
 import { withOperands } from "./emit.ts";
 
 /** For each operand that a body combines, the scalar type that the body takes it as. */
@@ -28,7 +27,7 @@ export const promoteToBody: Rewrite = (op, b) => {
   const wanted = bodyTypes(op);
   if (!wanted) return undefined;
   const operands = op.operands.map((value, i) =>
-    wanted[i] ? convert(b, value, wanted[i].dtype) : value,
+    wanted[i] ? b.convert(value, wanted[i].dtype) : value,
   );
   const same = operands.every((value, i) => value === op.operands[i]);
   return same ? undefined : withOperands(b, op, operands);

@@ -1,11 +1,12 @@
 import { type DType, DTYPES, fromValues } from "@refinery/tensor";
+import type { Operand } from "../../build/builder.ts";
 import type { Builder } from "../../core/builder.ts";
 import type { Op, Value } from "../../core/module.ts";
-import { tensorOf } from "../../core/sized.ts";
+import { dimsOf, tensorOf } from "../../core/sized.ts";
 import { type Quantization, tensorType, type Type } from "../../core/types.ts";
+import { attributesFor, literalOf } from "../../ops/registry.ts";
 import type { Rewrite } from "../rewrite.ts";
-import { convert } from "../size-ops.ts";
-import { broadcastLike, elementwise, fill } from "./emit.ts";
+import { typesOf, withOperands } from "./emit.ts";
 import { bodyTypes } from "./promote.ts";
 
 /** These move storage integers about without looking at what they stand for. */
@@ -25,10 +26,13 @@ function quantizationOf(type: Type): Quantization | undefined {
 }
 
 /** One number per tensor, or one per slice along the quantized axis. */
-function parameter(b: Builder, q: Quantization, values: readonly number[], like: Value): Value {
-  if (q.dimension === null) return fill(b, like, values[0]);
-  const constant = b.constant(fromValues(tensorOf(like).dtype, [values.length], values));
-  return broadcastLike(b, constant, [q.dimension], like);
+function parameter(b: Builder, q: Quantization, values: readonly number[], like: Value): Operand {
+  if (q.dimension === null) return values[0];
+  return b.broadcast(
+    b.constant(fromValues(tensorOf(like).dtype, [values.length], values)),
+    dimsOf(like),
+    [q.dimension],
+  );
 }
 
 function dequantize(b: Builder, value: Value): Value {
@@ -36,20 +40,20 @@ function dequantize(b: Builder, value: Value): Value {
   if (!q) return value;
   // The difference does not fit the storage type.
   const wider: DType = DTYPES[tensorOf(value).dtype].bits < 32 ? "i32" : "i64";
-  const stored = convert(b, value, wider);
-  const steps = elementwise(b, "subtract", stored, parameter(b, q, q.zeroPoints, stored));
-  const expressed = convert(b, steps, q.expressed);
-  return elementwise(b, "multiply", expressed, parameter(b, q, q.scales, expressed));
+  const stored = b.convert(value, wider);
+  const steps = b.minus(stored, parameter(b, q, q.zeroPoints, stored));
+  const expressed = b.convert(steps, q.expressed);
+  return b.times(expressed, parameter(b, q, q.scales, expressed));
 }
 
 function quantize(b: Builder, value: Value, type: Type): Value {
   const q = quantizationOf(type);
   if (!q) return value;
-  const x = convert(b, value, q.expressed);
-  const steps = elementwise(b, "divide", x, parameter(b, q, q.scales, x));
-  const shifted = elementwise(b, "add", steps, parameter(b, q, q.zeroPoints, x));
-  const clamped = b.op("clamp", [fill(b, x, q.min), shifted, fill(b, x, q.max)], x.type);
-  return b.op("convert", [elementwise(b, "round_nearest_even", clamped)], type);
+  const x = b.convert(value, q.expressed);
+  const steps = b.over(x, parameter(b, q, q.scales, x));
+  const shifted = b.plus(steps, parameter(b, q, q.zeroPoints, x));
+  const clamped = b.math("clamp", q.min, shifted, q.max);
+  return b.add("stablehlo.convert", [b.math("round_nearest_even", clamped)], [type])[0];
 }
 
 function expressedType(type: Type): Type {
@@ -66,8 +70,7 @@ function requantizeForBody(op: Op, b: Builder): Value[] | undefined {
     return quantize(b, dequantize(b, value), { ...wanted[i]!, shape: tensorOf(value).shape });
   });
   if (operands.every((value, i) => value === op.operands[i])) return undefined;
-  const types = op.results.map((value) => value.type);
-  return b.add(op.name, operands, types, op.attributes, op.regions);
+  return withOperands(b, op, operands);
 }
 
 /** The spec's `dequantize_op_quantize`. */
@@ -77,11 +80,11 @@ export const lowerQuantized: Rewrite = (op, b) => {
   if (op.name.startsWith("func.") || op.name.startsWith("check.")) return undefined;
   if (ON_STORAGE.has(op.name)) return requantizeForBody(op, b);
   if (op.name === "stablehlo.constant") {
-    const { value } = op.attributes;
-    if (value?.kind !== "dense" || !value.type.quantization) return undefined;
+    const value = literalOf(op);
+    if (!value?.type.quantization) return undefined;
     const { kind, dtype, shape } = value.type;
     const stored = { ...value, type: { kind, dtype, shape } };
-    return [b.op("constant", [], op.results[0].type, { value: stored })];
+    return b.add(op.name, [], typesOf(op.results), attributesFor(op.name, { value: stored }));
   }
   const operands = op.operands.map((value) => dequantize(b, value));
   const types = op.results.map((value) => expressedType(value.type));

@@ -1,8 +1,9 @@
 import { isPlatformIndex } from "../../analysis/signature.ts";
-import { attr, type Attributes } from "../../core/attributes.ts";
+import type { Attributes } from "../../core/attributes.ts";
 import { Builder } from "../../core/builder.ts";
 import { type Func, type Value, yielded } from "../../core/module.ts";
-import { TOKEN, type Type } from "../../core/types.ts";
+import type { Type } from "../../core/types.ts";
+import { attributesFor } from "../../ops/registry.ts";
 
 /**
  * Gives the entry function the signature that engines run: the analysis's arguments and results,
@@ -13,15 +14,13 @@ export function asMain(func: Func, original: Func): Func {
   const args: Value[] = [];
   const argumentAttributes: Attributes[] = [];
   const assemble = (type: Type, into: Value = { type }): Value => {
-    const rest = { results: [into], attributes: {}, regions: [], span: func.span };
     if (type.kind === "tuple")
-      head.ops.push({
-        ...rest,
-        name: "stablehlo.tuple",
-        operands: type.elements.map((part) => assemble(part)),
-      });
-    else if (type.kind === TOKEN.kind)
-      head.ops.push({ ...rest, name: "stablehlo.create_token", operands: [] });
+      head.push(
+        "stablehlo.tuple",
+        type.elements.map((part) => assemble(part)),
+        [into],
+      );
+    else if (type.kind === "token") head.push("stablehlo.create_token", [], [into]);
     else args.push(into);
     return into;
   };
@@ -35,8 +34,9 @@ export function asMain(func: Func, original: Func): Func {
   const tail = new Builder(func.body.ops.at(-1));
   const split = (value: Value): Value[] => {
     if (value.type.kind !== "tuple") return value.type.kind === "token" ? [] : [value];
-    return value.type.elements.flatMap((type, i) =>
-      split(tail.op("get_tuple_element", [value], type, { index: attr.int(i, "i32") })),
+    const name = "stablehlo.get_tuple_element";
+    return value.type.elements.flatMap((type, index) =>
+      split(tail.add(name, [value], [type], attributesFor(name, { index }))[0]),
     );
   };
   const parts = yielded(func.body).map(split);

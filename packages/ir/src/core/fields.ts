@@ -71,7 +71,7 @@ export function readFields<S extends Schema>(
   for (const key in schema) {
     const field: Field = schema[key];
     const formulas = field.sized && (op as { sizes?: Record<string, Dim[]> }).sizes?.[field.name];
-    const given = formulas ? attr.sizes(formulas) : from[field.name];
+    const given = from[field.name] ?? (formulas && attr.sizes(formulas));
     let value = given ? field.read(given, op) : field.usual;
     if (value === undefined && (given || !("usual" in field)))
       throw new BadAttribute(op, field.problem);

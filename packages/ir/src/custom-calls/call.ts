@@ -35,7 +35,7 @@ export { backendConfig };
 
 export const approxTopKConfig = (op: Op) => readFields(APPROX_TOP_K, op, backendConfig(op));
 
-export const EXTENTS: SizeAlgebra<Extent> = {
+const EXTENTS: SizeAlgebra<Extent> = {
   min: (left, right) => (left === null || right === null ? null : Math.min(left, right)),
   predecessor: (size) => (size === null ? null : Math.max(size - 1, 0)),
 };

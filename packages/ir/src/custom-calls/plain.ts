@@ -1,9 +1,20 @@
 import { isComplex, isFloat } from "@refinery/tensor";
-import { asBool, asFields, asInt, asList, asString, attr } from "../core/attributes.ts";
+import { asBool, asInt } from "../core/attributes.ts";
 import type { Builder } from "../core/builder.ts";
+import { readFields } from "../core/fields.ts";
 import { customCallTarget, type Op, type Value } from "../core/module.ts";
-import { staticTensor, type TensorType, tensorType } from "../core/types.ts";
-import { backendConfig, dataOperandTypes, plainTensors, rejectCall, shapesAgree } from "./call.ts";
+import { dimsOf } from "../core/sized.ts";
+import { type TensorType, tensorType } from "../core/types.ts";
+import { attributesFor } from "../ops/registry.ts";
+import { calleesOf } from "../queries/effects.ts";
+import { CALL } from "./attributes.ts";
+import {
+  approxTopKConfig,
+  dataOperandTypes,
+  plainTensors,
+  rejectCall,
+  shapesAgree,
+} from "./call.ts";
 
 /** A target that is no library's: the compiler turns it into ordinary ops, and so can we. */
 interface PlainTarget {
@@ -48,7 +59,7 @@ function isCut(operands: TensorType[], results: TensorType[], axis: number): boo
 
 const topK: PlainTarget = {
   check(op, operands, results) {
-    const { k, largest } = asFields(op.attributes["mhlo.attributes"]) ?? {};
+    const { k, largest } = readFields(CALL, op).mhloAttributes ?? {};
     if (operands.length !== 1 || results.length !== 2) return "needs one operand and two results";
     if (asBool(largest) === false) return "is known only with largest = true";
     const [input] = operands;
@@ -58,12 +69,7 @@ const topK: PlainTarget = {
     return fits ? undefined : "needs results of k values and k i32 indices along the last axis";
   },
   expand: (op, b) =>
-    b.add(
-      "chlo.top_k",
-      op.operands,
-      op.results.map((value) => value.type),
-      { k: asFields(op.attributes["mhlo.attributes"])?.k },
-    ),
+    b.makeAll("chlo.top_k", op.operands, { k: asInt(readFields(CALL, op).mhloAttributes?.k) ?? 0 }),
 };
 
 /** Expanded exactly, as XLA does on every device but a TPU. */
@@ -73,37 +79,25 @@ const approxTopK: PlainTarget = {
     if (count === 0 || operands.length !== 2 * count) {
       return "needs an input and an initial value for each result";
     }
-    if (asList(op.attributes.called_computations)?.length !== 1) return "needs one comparator";
-    const axis = asInt(backendConfig(op).reduction_dim) ?? -1;
+    if (calleesOf(op).length !== 1) return "needs one comparator";
+    const axis = approxTopKConfig(op).reductionDim;
     return isCut(operands, results, axis) ? undefined : "needs its inputs cut along reduction_dim";
   },
   expand(op, b) {
     const inputs = op.operands.slice(0, op.results.length);
-    const types = inputs.map((value) => staticTensor(value.type));
-    const callee = attr.symbol(asString(asList(op.attributes.called_computations)?.[0]) ?? "");
-    const comparator = b.region(
-      types.flatMap(({ dtype }) => [tensorType(dtype, []), tensorType(dtype, [])]),
-      (inner, args) => inner.add("func.call", args, [tensorType("i1", [])], { callee }),
-    );
-    const attributes = { dimension: backendConfig(op).reduction_dim, is_stable: attr.bool(true) };
-    return b.add("stablehlo.sort", inputs, types, attributes, [comparator]).map((sorted, i) => {
-      const type = staticTensor(op.results[i].type);
-      return b.op("slice", [sorted], type, {
-        start_indices: attr.ints(type.shape.map(() => 0)),
-        limit_indices: attr.ints(type.shape),
-        strides: attr.ints(type.shape.map(() => 1)),
-      });
-    });
+    const call = attributesFor("func.call", { callee: calleesOf(op)[0] });
+    const isBefore = (c: Builder, args: Value[]) =>
+      c.add("func.call", args, [tensorType("i1", [])], call)[0];
+    return b
+      .sort(inputs, approxTopKConfig(op).reductionDim, isBefore)
+      .map((sorted, i) => b.crop(sorted, dimsOf(op.results[i])));
   },
 };
 
 const allocateBuffer: PlainTarget = {
   check: (_, operands, results) =>
     operands.length === 0 && results.length === 1 ? undefined : "takes nothing and has one result",
-  expand(op, b) {
-    const { dtype, shape } = staticTensor(op.results[0].type);
-    return [b.splat(dtype, shape, 0)];
-  },
+  expand: (op, b) => [b.fill(op.results[0], 0)],
 };
 
 export const PLAIN_TARGETS: ReadonlyMap<string, PlainTarget> = new Map([

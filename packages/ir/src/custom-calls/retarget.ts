@@ -1,5 +1,11 @@
-import { fromValues, isComplex } from "@refinery/tensor";
-import { attr, type Attribute, type Attributes } from "../core/attributes.ts";
+import {
+  adjoint,
+  type ByRole,
+  libraryCall,
+  pivotsToPermutation,
+  threefry,
+  triangularSolve,
+} from "../build/linalg.ts";
 import type { Builder } from "../core/builder.ts";
 import {
   type Diagnostic,
@@ -9,25 +15,12 @@ import {
   throwOnErrors,
 } from "../core/diagnostic.ts";
 import { customCallTarget, type Module, type Op, type Value, walk } from "../core/module.ts";
-import { isStatic, leaves, staticTensor, tensorType } from "../core/types.ts";
+import { isStatic, leaves, staticTensor } from "../core/types.ts";
 import { rewriteModule } from "../passes/rewrite.ts";
-import {
-  backendConfig,
-  checkLibraryCall,
-  EXTENTS,
-  type LibraryCall,
-  readLibraryCall,
-} from "./call.ts";
-import * as inline from "./inline-routines.ts";
+import { backendConfig, checkLibraryCall, type LibraryCall, readLibraryCall } from "./call.ts";
+import { packEigenvectors, unpackEigenvectors } from "./eigenvectors.ts";
 import { expandCustomCall } from "./plain.ts";
-import {
-  OPERANDS,
-  type Role,
-  roleDType,
-  roleLayout,
-  roleShape,
-  type RoutineOptions,
-} from "./routines.ts";
+import type { Role, RoutineOptions } from "./routines.ts";
 import { type Platform, type Target, twins } from "./targets.ts";
 
 export const PLATFORM_NAMES: Readonly<Record<Platform, string>> = {
@@ -39,23 +32,14 @@ export const PLATFORM_NAMES: Readonly<Record<Platform, string>> = {
 /** The largest eigh that the 32-bit workspace of cuSolver's legacy API has been seen to hold. */
 const GPU_32_BIT_ORDER = 26_732;
 
-type Values = Partial<Record<Role, Value>>;
-
 interface Rewritten {
   /** What it became, for the note. */
   readonly into: string;
-  readonly values: Values;
+  readonly values: ByRole;
 }
 
-function layouts(roles: readonly Role[], ranks: readonly number[], options: RoutineOptions) {
-  return attr.list(
-    roles.map((role, i) =>
-      attr.dense(fromValues("index", [ranks[i]], roleLayout(role, ranks[i], options))),
-    ),
-  );
-}
+const shapeOf = ({ type }: Value) => staticTensor(type).shape;
 
-/** Writes the call as JAX's own lowering for that platform does. */
 function emit(
   b: Builder,
   target: Target,
@@ -63,50 +47,8 @@ function emit(
   operands: readonly Value[],
   original: Op,
 ): Rewritten {
-  const { routine } = target;
-  const { dtype } = inline.typeOf(operands[0]);
-  const shapes = operands.map((value) => inline.typeOf(value).shape);
-  const roles = target.results(options, isComplex(dtype));
-  const types = roles.map((role) => {
-    const shape = roleShape(routine, role, options, shapes, EXTENTS);
-    const free = staticTensor(leaves(original.results[0].type)[0]).shape.at(-1) ?? 0;
-    return tensorType(
-      roleDType(routine, role, dtype),
-      shape.map((size) => size ?? free),
-    );
-  });
-  const config: Record<string, Attribute | undefined> =
-    routine === "hessenberg" ? { ...backendConfig(original) } : {};
-  for (const [key, field] of Object.entries(target.fields)) {
-    config[key] = field.find(([, meaning]) =>
-      Object.entries(meaning).every(([name, is]) => options[name as keyof RoutineOptions] === is),
-    )?.[0];
-  }
-  const aliases = target.aliases.map((operand, result) =>
-    attr.struct("stablehlo.output_operand_alias", {
-      output_tuple_indices: attr.ints(roles.length > 1 ? [result] : []),
-      operand_index: attr.int(operand),
-      operand_tuple_indices: attr.ints([]),
-    }),
-  );
-  const attributes: Attributes = {
-    call_target_name: attr.string(target.name),
-    "mhlo.backend_config": attr.dictionary(config),
-    operand_layouts: layouts(
-      OPERANDS[routine],
-      shapes.map((shape) => shape.length),
-      options,
-    ),
-    ...(aliases.length > 0 && { output_operand_aliases: attr.list(aliases) }),
-    result_layouts: layouts(
-      roles,
-      types.map((type) => type.shape.length),
-      options,
-    ),
-  };
-  const results = b.add("stablehlo.custom_call", operands, types, attributes);
-  const values = Object.fromEntries(roles.map((role, i) => [role, results[i]]));
-  return { into: `@${target.name}`, values };
+  const free = staticTensor(leaves(original.results[0].type)[0]).shape.at(-1);
+  return { into: `@${target.name}`, values: libraryCall(b, target, options, operands, free) };
 }
 
 /** The spelling that a platform gets for a matrix of this size: the one that JAX would choose. */
@@ -139,14 +81,14 @@ export function runsAsWritten(call: LibraryCall, [m, n]: readonly number[], plat
 /** cuSPARSE wants the unused corners to be zero and at least three equations. */
 function gpuTridiagonalSolve(b: Builder, twin: Target, call: LibraryCall, op: Op): Rewritten {
   const [dl, d, du, rhs] = op.operands;
-  const { shape } = inline.typeOf(rhs);
+  const shape = shapeOf(rhs);
   if (shape.includes(0)) return { into: "its empty operand", values: { b: rhs } };
   const extra = Math.max(3 - shape[shape.length - 2], 0);
   const operands = [
-    inline.padAxis(b, inline.padAxis(b, dl, -1, [-1, 0]), -1, [1, extra]),
-    inline.padAxis(b, d, -1, [0, extra], 1),
-    inline.padAxis(b, inline.padAxis(b, du, -1, [0, -1]), -1, [0, extra + 1]),
-    inline.padAxis(b, rhs, -2, [0, extra]),
+    b.padAxis(b.padAxis(dl, -1, -1, 0), -1, 1, extra),
+    b.padAxis(d, -1, 0, extra, 1),
+    b.padAxis(b.padAxis(du, -1, 0, -1), -1, 0, extra + 1),
+    b.padAxis(rhs, -2, 0, extra),
   ];
   return emit(b, twin, call.options, operands, op);
 }
@@ -156,56 +98,52 @@ function respell(b: Builder, op: Op, call: LibraryCall, platform: Platform): Rew
   let { operands } = op;
   if (call.operands.includes("alpha")) {
     const [a, rhs, alpha] = operands;
-    const scale = inline.spread(b, alpha, inline.typeOf(rhs).shape);
-    operands = [a, b.op("multiply", [rhs, scale], rhs.type)];
+    operands = [a, b.times(rhs, alpha)];
   }
-  const choice = chooseTwin(call, inline.typeOf(operands[0]).shape.slice(-2), platform);
+  const choice = chooseTwin(call, shapeOf(operands[0]).slice(-2), platform);
   if (choice && routine === "tridiagonal_solve" && platform !== "cpu") {
     return gpuTridiagonalSolve(b, choice.twin, call, op);
   }
   if (choice) return emit(b, choice.twin, choice.options, operands, op);
   if (routine === "triangular_solve") {
-    const solution = inline.triangularSolve(b, operands[0], operands[1], call.options);
+    const solution = triangularSolve(b, operands[0], operands[1], call.options);
     return { into: "stablehlo.triangular_solve", values: { b: solution } };
   }
   if (routine === "pivots_to_permutation") {
-    const rows = inline.typeOf(op.results[0]).shape.at(-1) ?? 0;
-    const permutation = inline.pivotsToPermutation(b, operands[0], rows);
+    const rows = shapeOf(op.results[0]).at(-1) ?? 0;
+    const permutation = pivotsToPermutation(b, operands[0], rows);
     return { into: "a loop of row swaps", values: { permutation } };
   }
   if (routine !== "threefry") return undefined;
-  const [x0, x1] = inline.threefry(b, operands);
+  const [x0, x1] = threefry(b, operands);
   return { into: "integer operations", values: { x0, x1 } };
 }
 
 /** The result that the old call had in this role, from those that the new call has. */
-function derive(b: Builder, role: Role, shape: readonly number[], has: Values): Value | undefined {
+function derive(b: Builder, role: Role, shape: readonly number[], has: ByRole): Value | undefined {
   const direct = has[role];
-  if (direct && role !== "scratch") return inline.crop(b, direct, shape);
+  if (direct && role !== "scratch") return b.crop(direct, shape);
   const { v, vt, w, wr, wi, pivots } = has;
-  const fromZero = (of: Value) => b.op("subtract", [of, inline.fullLike(b, of, 1)], of.type);
+
   switch (role) {
     case "vt":
-      return v && inline.crop(b, inline.adjoint(b, v), shape);
+      return v && b.crop(adjoint(b, v), shape);
     case "v":
-      return vt && inline.adjoint(b, vt);
-    case "w": {
-      if (!wr || !wi) return undefined;
-      const dtype = roleDType("eig", "w", inline.typeOf(wr).dtype);
-      return b.op("complex", [wr, wi], tensorType(dtype, shape));
-    }
+      return vt && adjoint(b, vt);
+    case "w":
+      return wr && wi && b.math("complex", wr, wi);
     case "wr":
-      return w && inline.part(b, "real", w);
+      return w && b.math("real", w);
     case "wi":
-      return w && inline.part(b, "imag", w);
+      return w && b.math("imag", w);
     case "vr":
-      return has.vr_packed && w && inline.unpackEigenvectors(b, has.vr_packed, w);
+      return has.vr_packed && w && unpackEigenvectors(b, has.vr_packed, w);
     case "vr_packed":
-      return has.vr && wi && inline.packEigenvectors(b, has.vr, wi);
+      return has.vr && wi && packEigenvectors(b, has.vr, wi);
     case "pivots_from_zero":
-      return pivots && fromZero(pivots);
+      return pivots && b.minus(pivots, 1);
     case "permutation":
-      return pivots && inline.pivotsToPermutation(b, fromZero(pivots), shape[shape.length - 1]);
+      return pivots && pivotsToPermutation(b, b.minus(pivots, 1), shape[shape.length - 1]);
     case "info":
       // cuSPARSE reports no failure: a singular system shows as infinities and NaNs.
       return b.splat("i32", shape, 0);
@@ -246,7 +184,7 @@ export function retarget(
     checkLibraryCall(op, call);
     const tuple = op.results[0].type.kind === "tuple" ? op.results[0].type : undefined;
     const outdated = tuple || call.operands.includes("alpha") || backendConfig(op).permutation_size;
-    const size = inline.typeOf(op.operands[0]).shape.slice(-2);
+    const size = shapeOf(op.operands[0]).slice(-2);
     if (!outdated && runsAsWritten(call, size, platform)) return undefined;
 
     const twin = respell(b, op, call, platform);
@@ -272,7 +210,7 @@ export function retarget(
         op.span,
       );
     });
-    return tuple ? [b.op("tuple", results, tuple)] : results;
+    return tuple ? b.add("stablehlo.tuple", results, [tuple]) : results;
   });
   throwOnErrors([...notes.values()]);
   return { module: rewritten, notes: [...notes.values()] };

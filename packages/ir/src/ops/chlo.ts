@@ -1,12 +1,7 @@
-import { DTYPES, isFloat } from "@refinery/tensor";
 import type { Shape, TensorShape } from "../analysis/analysis.ts";
 import type { Context } from "../analysis/context.ts";
 import { withoutContents } from "../analysis/shapes.ts";
-import { asInts, asString, attr, type Attributes } from "../core/attributes.ts";
 import { field, type Read, readFields } from "../core/fields.ts";
-import type { Value } from "../core/module.ts";
-import { dimsOf, tensorOf } from "../core/sized.ts";
-import { staticTensor, tensorType } from "../core/types.ts";
 import type { Dim } from "../dims/dim.ts";
 import type { Piece } from "../formats/text/op-syntax.ts";
 import { broadcastShapes } from "./broadcasting.ts";
@@ -18,7 +13,6 @@ import {
   type Family,
   omit,
   perResultElement,
-  type Refining,
   tensor,
   type Trait,
   words,
@@ -54,7 +48,7 @@ function elementwise<const Names extends string, T extends Trait = never>(
 }
 
 /** The axes of the result that an operand's axes map to. */
-function placement(
+export function placement(
   own: number,
   rank: number,
   stated: readonly number[] | undefined,
@@ -87,40 +81,6 @@ function broadcastResult(c: Context, name: string, stated?: readonly number[]): 
           ? "complex<f64>"
           : "complex<f32>";
   return tensor(dtype ? { dtype } : lhs, broadcastShapes(c, shapes));
-}
-
-function refineBroadcast({ op, b, types: [type] }: Refining, name: string): Value[] {
-  const inputs = op.operands.map((value) => {
-    const own = staticTensor(value.type);
-    if (own.shape.join() === type.shape.join()) return value;
-    const places = placement(
-      own.shape.length,
-      type.shape.length,
-      asInts(op.attributes.broadcast_dimensions),
-    );
-    return b.op(
-      "broadcast_in_dim",
-      [value],
-      { ...own, shape: type.shape },
-      { broadcast_dimensions: attr.ints(places) },
-    );
-  });
-  const [direction, order] = [
-    asString(op.attributes.comparison_direction),
-    asString(op.attributes.compare_type),
-  ];
-  const settings: Attributes = {
-    ...(direction && {
-      comparison_direction: attr.enum("stablehlo.comparison_direction", direction),
-    }),
-    ...(order && { compare_type: attr.enum("stablehlo.comparison_type", order) }),
-  };
-  return b.add(
-    `${/next_after|polygamma|zeta/.test(name) ? "chlo" : "stablehlo"}.${name}`,
-    inputs,
-    [type],
-    settings,
-  );
 }
 
 const BROADCAST_NAMES = [
@@ -196,7 +156,6 @@ export const CHLO = [
       operands: name === "select" ? 3 : 2,
       syntax: usualForm(),
       infer: (c, { dimensions }) => broadcastResult(c, name, dimensions),
-      refine: (r) => refineBroadcast(r, name),
       flops: perResultElement,
     }),
   ),
@@ -216,26 +175,6 @@ export const CHLO = [
       c.check(own === dtype, `it needs a 'value' of type ${dtype}`);
       return tensor({ dtype }, c.tensor(0).shape);
     },
-    refine({
-      op: {
-        attributes: { value },
-      },
-      b,
-      types: [{ dtype, shape }],
-    }) {
-      if (value?.kind === "float") return [b.splat(dtype, shape, value.value)];
-      if (value?.kind === "int" || value?.kind === "bool")
-        return [b.splat(dtype, shape, BigInt(value.value))];
-      const parts =
-        value?.kind === "opaque"
-          ? /<\s*:\s*f\d+\s+([^,]+),([^>]+)>/.exec(value.text)?.slice(1).map(Number)
-          : undefined;
-      if (!parts || parts.some(Number.isNaN) || DTYPES[dtype].lanes !== 2) return undefined;
-      const halves = parts.map((part) =>
-        b.splat(dtype === "complex<f64>" ? "f64" : "f32", shape, part),
-      );
-      return [b.op("complex", halves, tensorType(dtype, shape))];
-    },
   }),
   define({
     name: "chlo.top_k",
@@ -245,28 +184,6 @@ export const CHLO = [
     results: 2,
     syntax: [topKForm],
     infer: (c, { k }) => topK(c, k),
-    // MHLO's top_k can take the least, and CHLO's cannot.
-    refine(
-      {
-        op: {
-          operands: [x],
-        },
-        b,
-        types: [{ shape }],
-      },
-      { largest },
-    ): Value[] | undefined {
-      if (largest) return undefined;
-      const [axis, compareType] = [
-        shape.length - 1,
-        isFloat(tensorOf(x).dtype) ? ("TOTALORDER" as const) : undefined,
-      ];
-      return b
-        .sort([x, b.iota("i32", dimsOf(x), axis)], axis, (c, pair): Value =>
-          c.make("stablehlo.compare", pair.slice(0, 2), { direction: "LT", compareType }),
-        )
-        .map((sorted) => b.crop(sorted, shape));
-    },
   }),
   define({
     name: "chlo.scan",

@@ -165,7 +165,6 @@ function shardingHint<Name extends string>(name: Name) {
     operands: 1,
     keepsText: true,
     infer: (c) => c.operands[0],
-    refine: ({ op }) => op.operands,
   });
 }
 

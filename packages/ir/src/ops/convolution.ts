@@ -1,6 +1,6 @@
 import type { TensorShape } from "../analysis/analysis.ts";
 import type { Context } from "../analysis/context.ts";
-import { asInts, attr } from "../core/attributes.ts";
+import { asInts } from "../core/attributes.ts";
 import { field, type Read } from "../core/fields.ts";
 import {
   add,
@@ -17,7 +17,7 @@ import type { Dim } from "../dims/dim.ts";
 import { checkPrecision, PRECISION } from "./contraction.ts";
 import { axes, type Costing, define, FAMILIES, pick, tensor } from "./definition.ts";
 import { attributes, functionType, operandsInParentheses } from "./syntax/pieces.ts";
-import { convolutionWindow, paddingAttribute } from "./syntax/special.ts";
+import { convolutionWindow } from "./syntax/special.ts";
 import { paddingField, slides, windowCounts } from "./windows.ts";
 
 const axis = (name: string) => field.lenient(field.int(`${name}_dimension`), 0);
@@ -179,17 +179,6 @@ export const CONVOLUTIONS = [
         "its padding and a table of [low, high] per spatial axis",
       );
       return convolution(c, settings, c.contents(2));
-    },
-    refine(r, { windowStrides: strides }) {
-      const padding = r.known(2);
-      return (
-        padding &&
-        r.b.add("stablehlo.convolution", r.op.operands.slice(0, 2), r.types, {
-          ...r.op.attributes,
-          padding: paddingAttribute(padding),
-          ...(strides && { window_strides: attr.ints(strides) }),
-        })
-      );
     },
     flops,
   }),

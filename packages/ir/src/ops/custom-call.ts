@@ -1,17 +1,17 @@
 import type { Shape } from "../analysis/analysis.ts";
 import type { Context } from "../analysis/context.ts";
 import { shapeLeaves } from "../analysis/shapes.ts";
-import { asList, asString, attr } from "../core/attributes.ts";
+import { asString, attr } from "../core/attributes.ts";
 import { DiagnosticError } from "../core/diagnostic.ts";
-import { type Read, readFields } from "../core/fields.ts";
-import { customCallTarget, type Op, type Value } from "../core/module.ts";
+import type { Read } from "../core/fields.ts";
+import { customCallTarget, type Op } from "../core/module.ts";
 import { isStatic, type Type } from "../core/types.ts";
 import { CALL } from "../custom-calls/attributes.ts";
 import { libraryCallShapes } from "../custom-calls/call.ts";
 import { DIMS } from "../custom-calls/routines.ts";
 import type { Dim } from "../dims/dim.ts";
 import { sameType } from "../formats/text/attribute-printer.ts";
-import { ANY, define, type Refining } from "./definition.ts";
+import { ANY, define } from "./definition.ts";
 import { SIZED_CALLS } from "./sized-calls.ts";
 import { attributes, functionType, operandsInParentheses, symbol } from "./syntax/pieces.ts";
 
@@ -24,7 +24,6 @@ export function isSizedCall(op: Op): boolean {
 /** Targets whose one result is their operand's size. */
 const LIKE_OPERAND =
   /^(Sharding|LayoutConstraint|annotate_device_placement|xla\.sdy\.FuncResultSharding|mhlo\.(a?(cos|sin|tan)h?|erf))$/;
-const SHARDING_HINT = /^(Sharding|xla\.sdy\.FuncResultSharding)$/;
 
 function checkLayouts(c: Context, { operandLayouts, resultLayouts }: Call): void {
   const { operands, results } = c.op;
@@ -101,7 +100,7 @@ function infer(c: Context, call: Call): readonly Shape[] {
   checkAliases(c, call);
   checkConfig(c, call);
   const sized = SIZED_CALLS.get(target);
-  if (sized) return sized.infer(c, call);
+  if (sized) return sized(c, call);
   const results = c.allDeclared();
   const parts = results.flatMap(shapeLeaves);
 
@@ -138,29 +137,6 @@ function infer(c: Context, call: Call): readonly Shape[] {
   return results;
 }
 
-function refine(r: Refining): readonly Value[] | undefined {
-  const { op, b } = r;
-  const target = customCallTarget(op) ?? "";
-  const sized = SIZED_CALLS.get(target);
-  if (sized) return sized.refine(r);
-  if (SHARDING_HINT.test(target) && op.operands.length === 1 && op.results.length === 1)
-    return op.operands;
-  const stated = readFields(CALL, op).shapeOperands;
-  if (!stated) return undefined;
-  const isData = (_: unknown, i: number): boolean => !stated.includes(i);
-  const { indices_of_shape_operands: _, operand_layouts: layouts, ...rest } = op.attributes;
-  const kept = {
-    ...rest,
-    ...(layouts && { operand_layouts: attr.list((asList(layouts) ?? []).filter(isData)) }),
-  };
-  return b.add(
-    op.name,
-    op.operands.filter(isData),
-    op.results.map(({ type }) => type),
-    kept,
-  );
-}
-
 export const customCall = define({
   name: "stablehlo.custom_call",
   traits: ["core"],
@@ -175,5 +151,4 @@ export const customCall = define({
     functionType,
   ],
   infer,
-  refine,
 });

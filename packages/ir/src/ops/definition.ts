@@ -1,10 +1,9 @@
 import { type DType, type DTypeKind, DTYPES } from "@refinery/tensor";
 import type { Shape, TensorShape } from "../analysis/analysis.ts";
 import type { Context } from "../analysis/context.ts";
-import type { Builder } from "../core/builder.ts";
 import type { Fixed, Read, Schema } from "../core/fields.ts";
-import type { Op, Region, Value } from "../core/module.ts";
-import type { Element, StaticTensorType } from "../core/types.ts";
+import type { Op } from "../core/module.ts";
+import type { Element } from "../core/types.ts";
 import { product } from "../dims/arithmetic.ts";
 import type { Dim } from "../dims/dim.ts";
 import type { Piece } from "../formats/text/op-syntax.ts";
@@ -13,18 +12,6 @@ import type { Piece } from "../formats/text/op-syntax.ts";
 export type Count = number | { readonly least: number };
 export const ANY: Count = { least: 0 };
 export const SOME: Count = { least: 1 };
-
-/** What an op's `refine` rule sees once the sizes are chosen. */
-export interface Refining {
-  /** With refined operands and regions. */
-  readonly op: Op;
-  readonly b: Builder;
-  readonly types: readonly StaticTensorType[];
-  /** The elements of an integer operand, unless they depend on data. */
-  known(operand: number): readonly number[] | undefined;
-  /** The refined body of the function that the shape rule followed. */
-  calleeBody(): Region;
-}
 
 export type Trait =
   /** It may remain after `refine` and `lower`, so every table of rules must answer for it. */
@@ -57,8 +44,6 @@ export interface OpDef<Name extends string = string, S extends Schema = Schema, 
   readonly keepsText?: boolean;
   /** The shape rule and the spec's constraints. The declared result types are checked after. */
   infer(c: Context, attributes: Read<S>): Shape | readonly Shape[];
-  /** Replaces the op by static ones. Undefined keeps it. */
-  refine?(r: Refining, attributes: Fixed<Read<S>>): readonly Value[] | undefined;
   /** The one region that runs, given the first operand's value if the sizes settle it. */
   chooses?(selector: number | undefined, op: Op): number | undefined;
   /** Arithmetic operations, counted as XLA does. None, unless stated. */

@@ -1,8 +1,5 @@
-import { attr } from "../core/attributes.ts";
 import { field } from "../core/fields.ts";
-import type { Value } from "../core/module.ts";
-import { staticTensor, tensorType } from "../core/types.ts";
-import { define, FAMILIES, type Refining, scalar, tensor } from "./definition.ts";
+import { define, FAMILIES, scalar, tensor } from "./definition.ts";
 import {
   BROADCAST,
   broadcastInto,
@@ -16,43 +13,6 @@ import {
 import { integer, integers, keyword, usualForm } from "./syntax/pieces.ts";
 
 // Ops that take their sizes as operands. Refinement turns each into its static twin.
-
-function refineSlice(r: Refining): Value[] | undefined {
-  const {
-    op: {
-      operands: [operand, start],
-    },
-    b,
-    types: [type],
-  } = r;
-  const [starts, limits, strides] = [r.known(1), r.known(2), r.known(3)];
-  if (starts && limits && strides) {
-    const bounds = {
-      start_indices: attr.ints(starts),
-      limit_indices: attr.ints(limits),
-      strides: attr.ints(strides),
-    };
-    return [b.op("slice", [operand], type, bounds)];
-  }
-  if (!strides?.every((stride) => stride === 1)) return undefined;
-  // JAX writes a dynamic_slice of symbolic size this way, and relies on its clamping.
-  const { dtype } = staticTensor(start.type);
-  const indices = type.shape.map((_, axis) => {
-    const bounds = {
-      start_indices: attr.ints([axis]),
-      limit_indices: attr.ints([axis + 1]),
-      strides: attr.ints([1]),
-    };
-    return b.op(
-      "reshape",
-      [b.op("slice", [start], tensorType(dtype, [1]), bounds)],
-      tensorType(dtype, []),
-    );
-  });
-  return [
-    b.op("dynamic_slice", [operand, ...indices], type, { slice_sizes: attr.ints(type.shape) }),
-  ];
-}
 
 export const DYNAMIC = [
   define({
@@ -83,22 +43,6 @@ export const DYNAMIC = [
       );
       return tensor(operand, operand.shape.with(axis, size));
     },
-    refine({
-      op: {
-        operands: [operand],
-      },
-      b,
-      types: [type],
-    }) {
-      const none = attr.ints(type.shape.map(() => 0));
-      const growth = staticTensor(operand.type).shape.map((size, axis) => type.shape[axis] - size);
-      const padding = {
-        edge_padding_low: none,
-        edge_padding_high: attr.ints(growth),
-        interior_padding: none,
-      };
-      return [b.op("pad", [operand, b.splat(type.dtype, [], 0)], type, padding)];
-    },
   }),
   define({
     name: "stablehlo.dynamic_iota",
@@ -107,7 +51,6 @@ export const DYNAMIC = [
     operands: 1,
     syntax: usualForm(keyword("dim", "iota_dimension", integer)),
     infer: (c, { dimension }) => iota(c, tensor(c.resultElement(), c.sizes(0)), dimension),
-    refine: ({ op, b, types }) => b.add("stablehlo.iota", [], types, op.attributes),
   }),
   define({
     name: "stablehlo.dynamic_broadcast_in_dim",
@@ -124,14 +67,6 @@ export const DYNAMIC = [
       c.distinctAxes(hints, c.tensor(0).shape.length, "a hint of known dimensions");
       return broadcastInto(c, c.sizes(1), dimensions);
     },
-    refine: ({
-      op: {
-        operands,
-        attributes: { broadcast_dimensions },
-      },
-      b,
-      types: [type],
-    }) => [b.op("broadcast_in_dim", [operands[0]], type, { broadcast_dimensions })],
   }),
   define({
     name: "stablehlo.dynamic_reshape",
@@ -139,7 +74,6 @@ export const DYNAMIC = [
     operands: 2,
     syntax: usualForm(),
     infer: (c) => reshapeInto(c, c.sizes(1)),
-    refine: ({ op, b, types: [type] }) => [b.op("reshape", [op.operands[0]], type)],
   }),
   define({
     name: "stablehlo.real_dynamic_slice",
@@ -150,7 +84,6 @@ export const DYNAMIC = [
       const [starts, limits, strides] = [1, 2, 3].map((i) => c.vector(i, c.tensor(0).shape.length));
       return sliceOf(c, starts, limits, strides);
     },
-    refine: refineSlice,
   }),
   define({
     name: "stablehlo.dynamic_pad",
@@ -160,16 +93,6 @@ export const DYNAMIC = [
     infer(c) {
       const [low, high, interior] = [2, 3, 4].map((i) => c.vector(i, c.tensor(0).shape.length));
       return padded(c, low, high, interior);
-    },
-    refine(r) {
-      const [low, high, interior] = [r.known(2), r.known(3), r.known(4)];
-      if (!low || !high || !interior) return undefined;
-      const padding = {
-        edge_padding_low: attr.ints(low),
-        edge_padding_high: attr.ints(high),
-        interior_padding: attr.ints(interior),
-      };
-      return r.b.add("stablehlo.pad", r.op.operands.slice(0, 2), r.types, padding);
     },
   }),
 ];

@@ -1,6 +1,5 @@
 import type { TensorShape } from "../analysis/analysis.ts";
 import type { Context } from "../analysis/context.ts";
-import { attr } from "../core/attributes.ts";
 import { field, type Read } from "../core/fields.ts";
 import { product } from "../dims/arithmetic.ts";
 import type { Dim } from "../dims/dim.ts";
@@ -159,16 +158,6 @@ export const INDEXING = [
     attributes: GATHER,
     operands: 3,
     infer: (c, { numbers }) => gather(c, numbers, c.vector(2, c.tensor(0).shape.length)),
-    refine(r) {
-      const sizes = r.known(2);
-      return (
-        sizes &&
-        r.b.add("stablehlo.gather", r.op.operands.slice(0, 2), r.types, {
-          ...r.op.attributes,
-          slice_sizes: attr.ints(sizes),
-        })
-      );
-    },
   }),
   define({
     name: "stablehlo.scatter",

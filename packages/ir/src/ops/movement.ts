@@ -56,14 +56,6 @@ export function constant<Name extends string, T extends Trait = never>(name: Nam
         ? withContents(declared, constantContents(value, declared))
         : declared;
     },
-    refine({ b, types: [type] }, { value }) {
-      if (value?.kind === "float") return [b.splat(type.dtype, [], value.value)];
-      if (value?.kind === "int" || value?.kind === "bool")
-        return [b.splat(type.dtype, [], BigInt(value.value))];
-      return [
-        b.op("constant", [], type, { value: value?.kind === "dense" ? { ...value, type } : value }),
-      ];
-    },
   });
 }
 

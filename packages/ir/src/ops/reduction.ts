@@ -3,7 +3,6 @@ import type { Shape, TensorShape } from "../analysis/analysis.ts";
 import { fits, guarded, holdsSizes, withContents } from "../analysis/contents.ts";
 import type { Context } from "../analysis/context.ts";
 import { shapeOfType } from "../analysis/shapes.ts";
-import { fail } from "../core/diagnostic.ts";
 import { field } from "../core/fields.ts";
 import type { Op } from "../core/module.ts";
 import { soleOp } from "../core/regions.ts";
@@ -104,7 +103,7 @@ function reducedContents(c: Context, result: TensorShape): TensorShape {
 }
 
 /** Upstream still reads an old form whose body combines whole slices, which nothing runs. */
-function reducesSlices({ operands, regions: [body] }: Op): boolean {
+export function reducesSlices({ operands, regions: [body] }: Op): boolean {
   const { type } = operands[operands.length - 1];
   const isSlice = type.kind === "tensor" && type.shape.length > 0;
   return (
@@ -136,14 +135,6 @@ export const REDUCTIONS = [
         ? [reducedContents(c, results[0])]
         : results;
     },
-    refine: ({ op }) =>
-      reducesSlices(op)
-        ? fail(
-            "unsupported",
-            "A reduction's initial value must be a scalar for it to run.",
-            op.span,
-          )
-        : undefined,
     repeats: ({ operands, results }) => subtract(product(operands[0]), product(results[0])),
   }),
   define({

@@ -1,12 +1,8 @@
-import { type DType, DTYPES, isInteger } from "@refinery/tensor";
 import type { Shape } from "../analysis/analysis.ts";
 import { type Arithmetic, computed } from "../analysis/contents.ts";
 import { Context } from "../analysis/context.ts";
-import { Builder } from "../build/builder.ts";
 import { attr } from "../core/attributes.ts";
 import { field } from "../core/fields.ts";
-import type { Value } from "../core/module.ts";
-import { tensorOf } from "../core/sized.ts";
 import { tensorType, type Type } from "../core/types.ts";
 import { floordiv, negate } from "../dims/arithmetic.ts";
 import { printType } from "../formats/text/attribute-printer.ts";
@@ -58,6 +54,7 @@ export const ARITH_TWINS = {
   mulf: "multiply",
   divf: "divide",
 } as const;
+export const ARITH_NAMES = Object.keys(ARITH_TWINS) as (keyof typeof ARITH_TWINS)[];
 export const DIVISIONS = words("floordivsi ceildivsi ceildivui");
 export const CASTS = words(
   "index_cast index_castui extsi extui trunci sitofp uitofp fptosi fptoui extf truncf",
@@ -83,24 +80,7 @@ function familyOf(name: string): Family {
   return /^(and|or|xor|mul|maxu|minu)i$/.test(name) ? FAMILIES.bits : FAMILIES.integer;
 }
 
-export function withSign(b: Builder, x: Value, isUnsigned: boolean): Value {
-  const { dtype } = tensorOf(x);
-  if (!isInteger(dtype)) return x;
-  return b.bitcast(x, `${isUnsigned ? "ui" : "i"}${DTYPES[dtype].bits}` as DType);
-}
-
-export function roundedQuotient(b: Builder, x: Value, y: Value, isUp: boolean): Value {
-  const [quotient, rest] = [b.over(x, y), b.math("remainder", x, y)];
-  const isPast = b.compare(isUp ? "EQ" : "NE", b.compare("LT", rest, 0), b.compare("LT", y, 0));
-  const step = b.convert(b.math("and", b.compare("NE", rest, 0), isPast), tensorOf(x).dtype);
-  return isUp ? b.plus(quotient, step) : b.minus(quotient, step);
-}
-
-function binary<Name extends string>(
-  name: Name,
-  arithmetic: Arithmetic | undefined,
-  spell: (b: Builder, x: Value, y: Value) => Value,
-) {
+function binary<Name extends string>(name: Name, arithmetic: Arithmetic | undefined) {
   return define({
     name: `arith.${name}`,
     traits: ["sized", "elementwise"],
@@ -108,10 +88,6 @@ function binary<Name extends string>(
     syntax: PLAIN_FORM,
     infer: (c) =>
       computed(c, common(c, familyOf(name)), signed(c, readsUnsigned(name), arithmetic)),
-    refine({ op, b, types: [type] }): Value[] {
-      const [x, y] = op.operands.map((value) => withSign(b, value, readsUnsigned(name)));
-      return [b.bitcast(spell(b, x, y), type.dtype)];
-    },
   });
 }
 
@@ -159,26 +135,13 @@ function cast<Name extends string>(name: Name) {
         signed(c, readsUnsigned(name), conversion(false)),
       );
     },
-    refine({ op, b, types: [{ dtype }] }): Value[] {
-      const x = withSign(b, op.operands[0], readsUnsigned(name));
-      if (name !== "fptoui") return [b.convert(x, dtype)];
-      return [b.bitcast(b.convert(x, `ui${DTYPES[dtype].bits}` as DType), dtype)];
-    },
   });
 }
 
 export const SCALAR_ARITHMETIC = [
   constant("arith.constant"),
-  ...(Object.keys(ARITH_TWINS) as (keyof typeof ARITH_TWINS)[]).map((name) =>
-    binary(name, ARITHMETIC[ARITH_TWINS[name]], (b, x, y): Value =>
-      b.math(ARITH_TWINS[name], x, y),
-    ),
-  ),
-  ...DIVISIONS.map((name) =>
-    binary(name, name === "floordivsi" ? floor : ceiling, (b, x, y): Value =>
-      roundedQuotient(b, x, y, name !== "floordivsi"),
-    ),
-  ),
+  ...ARITH_NAMES.map((name) => binary(name, ARITHMETIC[ARITH_TWINS[name]])),
+  ...DIVISIONS.map((name) => binary(name, name === "floordivsi" ? floor : ceiling)),
   ...CASTS.map(cast),
   define({
     name: "arith.cmpi",
@@ -194,12 +157,6 @@ export const SCALAR_ARITHMETIC = [
         tensor({ dtype: "i1" }, shape),
         signed(c, name[0] === "u", comparison(directionOf(name))),
       );
-    },
-    refine({ op, b }, { predicate }): Value[] {
-      const [x, y] = op.operands.map((value) =>
-        withSign(b, value, PREDICATES[predicate][0] === "u"),
-      );
-      return [b.compare(directionOf(PREDICATES[predicate]), x, y)];
     },
   }),
   define({
@@ -218,11 +175,5 @@ export const SCALAR_ARITHMETIC = [
       c.tensor(0, FAMILIES.boolean);
       return computed(c, scalarOrLike(c, 0, common(c, FAMILIES.any, 1)), ARITHMETIC.select);
     },
-    refine: ({
-      op: {
-        operands: [predicate, x, y],
-      },
-      b,
-    }): Value[] => [b.select(predicate, x, y)],
   }),
 ];

@@ -4,15 +4,13 @@ import { followed, smallShape, withContents } from "../analysis/contents.ts";
 import { type Context, Violation } from "../analysis/context.ts";
 import { attr } from "../core/attributes.ts";
 import { field } from "../core/fields.ts";
-import type { Value } from "../core/module.ts";
-import { scalarType, staticTensor, tensorType, type Type } from "../core/types.ts";
+import { scalarType, type Type } from "../core/types.ts";
 import { add, floordiv, max, min, multiply, product } from "../dims/arithmetic.ts";
 import type { Dim } from "../dims/dim.ts";
 import type { Piece } from "../formats/text/op-syntax.ts";
-import { join } from "../passes/size-ops.ts";
 import { broadcastShapes } from "./broadcasting.ts";
 import { ANY, type Count, define, FAMILIES, scalar, SOME, tensor, words } from "./definition.ts";
-import { castType, roundedQuotient } from "./scalar-arithmetic.ts";
+import { castType } from "./scalar-arithmetic.ts";
 import { arrowType, attributes, operands, readOnly } from "./syntax/pieces.ts";
 import { assumingForm } from "./syntax/regions.ts";
 
@@ -64,38 +62,22 @@ const generic = (piece: Piece): Piece => ({ ...piece, print: () => undefined });
 const arrow = generic(arrowType);
 
 function cast<Name extends string>(name: Name) {
-  return define({
-    ...usual(name, 1, castType, (c) => {
-      const [[operand], { type }] = [c.operands, c.op.results[0]];
-      if (operand.kind !== "tensor" || !("dtype" in type)) return operand;
-      const rank =
-        type.kind === "scalar"
-          ? 0
-          : type.kind === "tensor"
-            ? type.shape.length
-            : operand.shape.length;
-      const isSize = [operand.dtype, type.dtype].includes("index") || rank !== operand.shape.length;
-      if (!isSize) return operand;
-      return tensor(
-        type,
-        rank === operand.shape.length ? operand.shape : Array<Dim>(rank).fill(1),
-        followed(c, 0),
-      );
-    }),
-    refine({
-      op: {
-        operands: [value],
-      },
-      b,
-      types: [type],
-    }) {
-      const own = staticTensor(value.type);
-      const shaped =
-        own.shape.length === type.shape.length
-          ? value
-          : b.op("reshape", [value], tensorType(own.dtype, type.shape));
-      return [own.dtype === type.dtype ? shaped : b.op("convert", [shaped], type)];
-    },
+  return usual(name, 1, castType, (c) => {
+    const [[operand], { type }] = [c.operands, c.op.results[0]];
+    if (operand.kind !== "tensor" || !("dtype" in type)) return operand;
+    const rank =
+      type.kind === "scalar"
+        ? 0
+        : type.kind === "tensor"
+          ? type.shape.length
+          : operand.shape.length;
+    const isSize = [operand.dtype, type.dtype].includes("index") || rank !== operand.shape.length;
+    if (!isSize) return operand;
+    return tensor(
+      type,
+      rank === operand.shape.length ? operand.shape : Array<Dim>(rank).fill(1),
+      followed(c, 0),
+    );
   });
 }
 
@@ -169,26 +151,10 @@ export const SHAPE_DIALECTS = [
   usual("shape.index_to_size", 1, implied(SIZE), (c) => c.scalar(0)),
   usual("shape.size_to_index", 1, implied(INDEX), (c) => c.scalar(0)),
   ...words("add mul div min max").map((name) =>
-    define({
-      ...usual(`shape.${name}`, 2, arrow, (c) => {
-        for (const i of [0, 1]) c.scalar(i, FAMILIES.integer);
-        const apply = { add, mul: multiply, div: floordiv, min, max }[name];
-        return scalar("index", apply(c.contents(0)[0], c.contents(1)[0]));
-      }),
-      refine: ({
-        op: {
-          operands: [x, y],
-        },
-        b,
-      }): Value[] => [
-        name === "div"
-          ? roundedQuotient(b, x, y, false)
-          : b.math(
-              ({ add: "add", mul: "multiply", min: "minimum", max: "maximum" } as const)[name],
-              x,
-              y,
-            ),
-      ],
+    usual(`shape.${name}`, 2, arrow, (c) => {
+      for (const i of [0, 1]) c.scalar(i, FAMILIES.integer);
+      const apply = { add, mul: multiply, div: floordiv, min, max }[name];
+      return scalar("index", apply(c.contents(0)[0], c.contents(1)[0]));
     }),
   ),
   usual("shape.cstr_broadcastable", SOME, implied(WITNESS), (c) => {
@@ -234,27 +200,20 @@ export const SHAPE_DIALECTS = [
     syntax: [attributes, operands, implied(INDEX)],
     infer: (c) => entryAt(c, c.tensor(0).shape, 1),
   }),
-  define({
-    ...usual("tensor.from_elements", ANY, generic(arrowType), (c) => {
-      const result = c.declaredTensor();
-      c.equal(
-        product(result.shape),
-        c.operands.length,
-        "the result's element count and the number of operands",
-      );
-      c.operands.forEach((_, i) => c.equalElements(c.scalar(i), result, "its operands and result"));
-      return smallShape(result)
-        ? withContents(
-            result,
-            c.operands.map((_, i) => c.contents(i)[0]),
-          )
-        : result;
-    }),
-    refine: ({ op, b, types: [type] }) => [
-      op.operands.length === 0
-        ? b.splat(type.dtype, type.shape, 0)
-        : b.op("reshape", [join(b, op.operands)], type),
-    ],
+  usual("tensor.from_elements", ANY, generic(arrowType), (c) => {
+    const result = c.declaredTensor();
+    c.equal(
+      product(result.shape),
+      c.operands.length,
+      "the result's element count and the number of operands",
+    );
+    c.operands.forEach((_, i) => c.equalElements(c.scalar(i), result, "its operands and result"));
+    return smallShape(result)
+      ? withContents(
+          result,
+          c.operands.map((_, i) => c.contents(i)[0]),
+        )
+      : result;
   }),
   define({
     name: "tensor.extract",
@@ -277,20 +236,6 @@ export const SHAPE_DIALECTS = [
         source.dtype,
         contents[index.reduce((at, i, axis) => at + i * strides[axis], 0)],
       );
-    },
-    refine({ op, b, types: [type] }) {
-      const ones = op.operands.slice(1).map(() => 1);
-      return [
-        b.op(
-          "reshape",
-          [
-            b.op("dynamic_slice", op.operands, tensorType(type.dtype, ones), {
-              slice_sizes: attr.ints(ones),
-            }),
-          ],
-          type,
-        ),
-      ];
     },
   }),
   cast("tensor.cast"),

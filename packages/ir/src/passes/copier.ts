@@ -1,6 +1,5 @@
 import type { Builder } from "../core/builder.ts";
 import { type Region, type Value, yielded } from "../core/module.ts";
-import { typesOf } from "./lower/emit.ts";
 
 /** Copies ops under fresh values, so that a region can be inlined more than once. */
 export class Copier {
@@ -15,7 +14,7 @@ export class Copier {
       if (op === end) return;
       b.origin = op;
       const regions = op.regions.map((nested) =>
-        b.region(typesOf(nested.arguments), (inner, own) => this.run(inner, nested, own)),
+        b.region(nested.arguments, (inner, own) => this.run(inner, nested, own)),
       );
       const operands = op.operands.map(this.copyOf);
       const results = op.results.map((value) => ({ ...value }));

@@ -4,19 +4,12 @@ import { handEditFaults } from "../analysis/hand-edits.ts";
 import { isPlatformIndex } from "../analysis/signature.ts";
 import { checkSizes } from "../analysis/sizes.ts";
 import { PLATFORM } from "../analysis/solver.ts";
-import { asList, asString } from "../core/attributes.ts";
 import { type Diagnostic, errorsOf, fail, throwOnErrors } from "../core/diagnostic.ts";
-import {
-  calleeOf,
-  customCallTarget,
-  type Func,
-  functionsByName,
-  type Module,
-  walk,
-} from "../core/module.ts";
+import { customCallTarget, type Func, functionsByName, type Module, walk } from "../core/module.ts";
 import { customCallPlatform, type Platform, retarget } from "../custom-calls/index.ts";
 import type { Sizes } from "../dims/dim.ts";
 import { substitute } from "../dims/evaluate.ts";
+import { calleesOf } from "../queries/effects.ts";
 import { withoutUncalled } from "./prune.ts";
 import { asMain } from "./refine/entry.ts";
 import { Specializer } from "./refine/specializer.ts";
@@ -41,13 +34,7 @@ function reachable(module: Module, names: Iterable<string>): Func[] {
     const func = byName.get(name);
     if (!func) continue;
     functions.push({ ...func, visibility: "private" });
-    walk(func.body, (op) => {
-      for (const callee of [
-        calleeOf(op),
-        ...(asList(op.attributes.called_computations) ?? []).map(asString),
-      ])
-        if (callee) found.add(callee);
-    });
+    walk(func.body, (op) => calleesOf(op).forEach((callee) => found.add(callee)));
   }
   return functions;
 }

@@ -1,5 +1,6 @@
-import { fromValues, realPart } from "@refinery/tensor";
+import { realPart } from "@refinery/tensor";
 import { asFields, asInt, asInts, attr, type Attribute } from "../../core/attributes.ts";
+import { field } from "../../core/fields.ts";
 import {
   printAttribute,
   printElements,
@@ -176,10 +177,6 @@ const WINDOW = new Map([
   ["reverse", "window_reversal"],
 ]);
 
-export function paddingAttribute(flat: readonly number[]): Attribute {
-  return attr.dense(fromValues("i64", [flat.length / 2, 2], flat));
-}
-
 function windowEntry(p: OpReader, word: string, start: number): Attribute {
   if (word === "reverse") {
     const flag = (): number =>
@@ -190,7 +187,7 @@ function windowEntry(p: OpReader, word: string, start: number): Attribute {
   const pairs = p.bracketed("[", () => p.integers());
   if (pairs.some((pair) => pair.length !== 2))
     p.fail("Padding takes [low, high] for each axis.", start);
-  return paddingAttribute(pairs.flat());
+  return field.padding("padding").write(pairs.flat());
 }
 
 export const convolutionWindow: Piece = {

@@ -1,11 +1,11 @@
 import { type DType, DTYPES, fromValues, integerRange, isWideInteger } from "@refinery/tensor";
 import type { Instance, Shape } from "../../analysis/analysis.ts";
-import { asList, asString, attr, type Attribute, type Attributes } from "../../core/attributes.ts";
+import { attr, type Attribute, type Attributes } from "../../core/attributes.ts";
 import { Builder } from "../../core/builder.ts";
 import { type Diagnostic, fail } from "../../core/diagnostic.ts";
-import { readFields } from "../../core/fields.ts";
 import {
   calleeOf,
+  customCallTarget,
   type Func,
   type Op,
   type Region,
@@ -16,8 +16,9 @@ import { isStatic, type StaticTensorType, tensorType, type Type } from "../../co
 import type { Dim, Sizes } from "../../dims/dim.ts";
 import { evaluateExactly } from "../../dims/evaluate.ts";
 import { formatDim } from "../../dims/spelling.ts";
-import { fieldsOf, hasTrait, OPS } from "../../ops/registry.ts";
-import { Copier } from "../copier.ts";
+import { attributesFor, hasTrait, OPS } from "../../ops/registry.ts";
+import { calleesOf } from "../../queries/effects.ts";
+import { twinOf } from "../twins/index.ts";
 
 /** Placement and aliasing, which mean nothing once the module runs alone on fresh buffers. */
 const DROPPED =
@@ -269,17 +270,18 @@ export class Specializer {
       if (!hasEffects && original.regions.length === 0) return;
     }
     // The sizes were checked against every assertion before this pass.
-    if (asString(original.attributes.call_target_name) === "shape_assertion") return;
+    if (customCallTarget(original) === "shape_assertion") return;
     frame.hasEffects ||= hasEffects;
 
     const given = callee ? original.operands.filter((_, i) => callee.kept[i]) : original.operands;
     let attributes = withoutPlacement(original.attributes);
-    if (callee)
-      attributes = {
-        ...attributes,
-        [original.name === "func.call" ? "callee" : "decomposition"]: attr.symbol(callee.func.name),
-      };
-    else if (calleeOf(original)) this.referenced.add(calleeOf(original) ?? "");
+    if (callee) {
+      const { name } = callee.func;
+      attributes =
+        original.name === "func.call"
+          ? attributesFor("func.call", { callee: name }, attributes)
+          : attributesFor("stablehlo.composite", { decomposition: name }, attributes);
+    } else if (calleeOf(original)) this.referenced.add(calleeOf(original) ?? "");
     const op: Op = {
       name: original.name,
       operands: given.map((value) => this.use(frame, scope, value)),
@@ -293,15 +295,11 @@ export class Specializer {
       location: original.location,
     };
     const start = scope.ops.length;
-    const replacement = definition?.refine && this.replace(frame, scope, original, op, target);
+    const replacement = this.replace(frame, scope, original, op, target);
     if (!replacement) scope.ops.push(op);
     original.results.forEach((value, i) => frame.values.set(value, (replacement ?? op.results)[i]));
-    if (attributes.called_computations) {
-      const called = scope.ops
-        .slice(start)
-        .flatMap((added) => asList(added.attributes.called_computations) ?? []);
-      for (const name of called) this.referenced.add(asString(name) ?? "");
-    }
+    if (customCallTarget(op) === undefined) return;
+    for (const name of scope.ops.slice(start).flatMap(calleesOf)) this.referenced.add(name);
   }
 
   private replace(
@@ -311,30 +309,25 @@ export class Specializer {
     op: Op,
     target: Instance | undefined,
   ): readonly Value[] | undefined {
+    const twin = twinOf(op);
+    if (!twin) return undefined;
     const isFixed = ({ type }: Value): boolean => isStatic(type);
     const takesAnyShape = OPS.get(op.name)?.keepsText === true || hasTrait(op, "elementwise");
     if (!takesAnyShape && !(op.results.every(isFixed) && op.operands.every(isFixed)))
       return undefined;
     const start = scope.ops.length;
     scope.origin = op;
-    const results = OPS.get(op.name)?.refine?.(
-      {
-        op,
-        b: scope,
-        types: op.results.map(({ type }) => type as StaticTensorType),
-        known: (operand) => this.settled(frame, original.operands[operand])?.map(Number),
-        calleeBody: () => {
-          if (!target)
-            return fail("no-body", "The function that this op calls has no body.", op.span);
-          const { body } = this.specialize(target, true).func;
-          return new Builder(op).region(
-            body.arguments.map(({ type }) => type),
-            (inner, args) => new Copier().run(inner, body, args),
-          );
-        },
-      },
-      readFields(fieldsOf(op.name), op) as never,
-    );
+    const results = twin({
+      b: scope,
+      op,
+      results: op.results,
+      operands: (count) => op.operands.slice(0, count),
+      known: (operand) => this.settled(frame, original.operands[operand])?.map(Number),
+      calleeBody: () =>
+        target
+          ? this.specialize(target, true).func.body
+          : fail("no-body", "The function that this op calls has no body.", op.span),
+    });
     // New values take the names of those they replace, so that the debugger finds them.
     const last = scope.ops.length > start ? scope.ops[scope.ops.length - 1].results : [];
     results?.forEach(

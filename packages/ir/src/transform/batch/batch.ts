@@ -1,12 +1,13 @@
 import { InputError, quoted } from "@refinery/tensor";
 import type { Analysis } from "../../analysis/analysis.ts";
+import { Builder } from "../../build/builder.ts";
 import { fail } from "../../core/diagnostic.ts";
 import { customCallTarget, type Module } from "../../core/module.ts";
+import type { SizedValue } from "../../core/sized.ts";
 import { variable } from "../../dims/arithmetic.ts";
 import type { Dim } from "../../dims/dim.ts";
 import { formatDim, isDimensionName } from "../../dims/spelling.ts";
 import type { Edit } from "../lift/report.ts";
-import { SizedBuilder } from "../sized/builder.ts";
 import { sizedValue } from "../sized/form.ts";
 import { withArgumentNames } from "../sized/names.ts";
 import { readSized } from "../sized/read.ts";
@@ -73,7 +74,7 @@ export function batch(analysis: Analysis, options: BatchOptions): Batched {
   const args = given.map((value, i) =>
     mask[i] ? sizedValue(value.type, withAxis(value.dims), value) : value,
   );
-  const body = new SizedBuilder(entry).region(
+  const body = new Builder<SizedValue>(entry).regionOn(
     args,
     (b) => {
       const leading = args.map((value, i) =>

@@ -1,17 +1,18 @@
-import { attr } from "../../core/attributes.ts";
-import { calleeOf } from "../../core/module.ts";
+import type { SizedBuilder } from "../../build/builder.ts";
+import { writeFields } from "../../core/fields.ts";
+import { calleeOf, walk, yielded } from "../../core/module.ts";
+import { captures, usedBy } from "../../core/regions.ts";
 import type { Dim } from "../../dims/dim.ts";
-import { SizedBuilder } from "../sized/builder.ts";
+import { attributesFor, fieldsOf } from "../../ops/registry.ts";
+import { countedLoop } from "../../queries/counted-loop.ts";
 import {
-  returned,
   type SizedFunc,
   type SizedOp,
   type SizedRegion,
   type SizedValue,
   sizedValue,
-  walkSized,
 } from "../sized/form.ts";
-import { captures, isBranch, Marking } from "./marking.ts";
+import { isBranch, Marking } from "./marking.ts";
 import { applyRule } from "./rules.ts";
 
 /** What was done to an op beyond giving it the axis. */
@@ -22,8 +23,6 @@ interface Frame {
   /** What stands for a value now. One that is missing stands for itself. */
   readonly values: Map<SizedValue, SizedValue>;
 }
-
-const copyOf = (value: SizedValue) => sizedValue(value.type, value.dims);
 
 /** Rewrites functions so that every value that differs between samples has a leading batch axis. */
 export class Batcher {
@@ -88,7 +87,7 @@ export class Batcher {
       op.results.forEach((value, i) => frame.values.set(value, results[i]));
     }
     b.origin = region.ops[region.ops.length - 1];
-    return returned(region).map((value, i) =>
+    return yielded(region).map((value, i) =>
       needsAxis(i) ? this.batched(frame, b, value) : this.value(frame, value),
     );
   }
@@ -128,12 +127,14 @@ export class Batcher {
           isBatched,
           value: (value) => this.value(frame, value),
           batched: (value) => this.batched(frame, b, value),
-          emit: (operands, attributes = {}, sizes = op.sizes) =>
-            b.add(op.name, operands, this.fresh(frame, op.results), {
-              attributes: { ...op.attributes, ...attributes },
-              sizes,
-              regions: this.copy(frame.values, op).regions,
-            }),
+          emit: (operands, changes = {}) =>
+            b.push(
+              op.name,
+              operands,
+              this.fresh(frame, op.results),
+              writeFields(fieldsOf(op.name), changes, op.attributes),
+              this.copy(frame.values, op).regions,
+            ),
         });
     return results ?? this.oneByOne(frame, b, op);
   }
@@ -150,7 +151,7 @@ export class Batcher {
     if (name === undefined) {
       const inner = { marked: this.marking.of(callee, mask), values: new Map() };
       const args = this.fresh(inner, callee.body.arguments);
-      const body = b.region(
+      const body = b.regionOn(
         args,
         (own) => this.run(inner, own, callee.body, args, () => false),
         "func.return",
@@ -162,15 +163,18 @@ export class Batcher {
       this.functions.set(name, { ...callee, name, body });
     }
     const operands = op.operands.map((value) => this.value(frame, value));
-    return b.add(op.name, operands, this.fresh(frame, op.results), {
-      attributes: { callee: attr.symbol(name) },
-    });
+    return b.push(
+      op.name,
+      operands,
+      this.fresh(frame, op.results),
+      attributesFor("func.call", { callee: name }),
+    );
   }
 
   /** With a condition per sample, it runs while any goes on, and the others keep their state. */
   private loop(frame: Frame, b: SizedBuilder, op: SizedOp): readonly SizedValue[] {
     const [cond, body] = op.regions;
-    const isMasked = frame.marked.has(returned(cond)[0]);
+    const isMasked = frame.marked.has(yielded(cond)[0]);
     // A finished sample still runs the body, where an inner loop need not end on its state.
     if (isMasked && this.mayNotEnd(body)) return this.oneByOne(frame, b, op);
     if (isMasked) this.treatments.set(op, "masked loop");
@@ -182,10 +186,10 @@ export class Batcher {
     const goesOn = (inner: SizedBuilder, state: readonly SizedValue[]) =>
       this.run(frame, inner, cond, state, () => false)[0];
     const regions = [
-      b.region(tested, (inner) => [
-        isMasked ? any(inner, goesOn(inner, tested)) : goesOn(inner, tested),
+      b.regionOn(tested, (inner) => [
+        isMasked ? inner.reduce(goesOn(inner, tested), 0, [0], "or") : goesOn(inner, tested),
       ]),
-      b.region(carried, (inner) => {
+      b.regionOn(carried, (inner) => {
         const active = isMasked ? goesOn(inner, carried) : undefined;
         return this.run(frame, inner, body, carried, hasAxis).map((next, i) =>
           active && next !== carried[i]
@@ -194,10 +198,7 @@ export class Batcher {
         );
       }),
     ];
-    return b.add(op.name, operands, this.fresh(frame, op.results), {
-      attributes: op.attributes,
-      regions,
-    });
+    return b.push(op.name, operands, this.fresh(frame, op.results), op.attributes, regions);
   }
 
   /** With a choice per sample, every branch runs and each sample takes its own. */
@@ -206,12 +207,9 @@ export class Batcher {
     const choice = this.value(frame, op.operands[0]);
     if (!frame.marked.has(op.operands[0])) {
       const regions = op.regions.map((region) =>
-        b.region([], (inner) => this.run(frame, inner, region, [], hasAxis)),
+        b.regionOn([], (inner) => this.run(frame, inner, region, [], hasAxis)),
       );
-      return b.add(op.name, [choice], this.fresh(frame, op.results), {
-        attributes: op.attributes,
-        regions,
-      });
+      return b.push(op.name, [choice], this.fresh(frame, op.results), op.attributes, regions);
     }
     // The branch may be what guards a loop from a sample on which it never ends.
     if (op.regions.some((region) => this.mayNotEnd(region))) return this.oneByOne(frame, b, op);
@@ -220,10 +218,7 @@ export class Batcher {
     b.origin = op;
     // An index out of range takes the last branch.
     return outcomes.reduceRight((otherwise, own, k) => {
-      const isTaken =
-        op.name === "stablehlo.if"
-          ? choice
-          : b.compare("EQ", choice, b.broadcast(b.scalar("i32", k), choice.dims));
+      const isTaken = op.name === "stablehlo.if" ? choice : b.compare("EQ", choice, k);
       return own.map((value, i) => b.select(b.broadcast(isTaken, value.dims), value, otherwise[i]));
     });
   }
@@ -233,10 +228,12 @@ export class Batcher {
     let found = this.loops.get(region);
     if (found !== undefined) return found;
     found = false;
-    walkSized(region, (op) => {
+    walk(region, (op) => {
       const callee = this.functions.get(calleeOf(op) ?? "");
       if (callee) found ||= this.mayNotEnd(callee.body);
-      found ||= op.name.startsWith("check.") || (op.name === "stablehlo.while" && !isCounted(op));
+      found ||=
+        op.name.startsWith("check.") ||
+        (op.name === "stablehlo.while" && countedLoop(op)?.counts().end === undefined);
     });
     this.loops.set(region, found);
     return found;
@@ -245,62 +242,19 @@ export class Batcher {
   /** Runs the op on one sample after another. It suits any op, so it is the last resort. */
   private oneByOne(frame: Frame, b: SizedBuilder, op: SizedOp): readonly SizedValue[] {
     this.treatments.set(op, "loop");
-    const inputs = [...new Set([...op.operands, ...captures(op)])];
+
     const outputs = op.results.filter((value) => frame.marked.has(value));
-    const empty = outputs.map((value) =>
-      b.broadcast(b.scalar(value.type.dtype, 0), [this.size, ...value.dims]),
-    );
-    const state = [b.scalar("i64", 0), ...empty];
-    const [tested, carried, results] = [0, 1, 2].map(() => state.map(copyOf));
-    const cond = b.region(tested, (inner) => [
-      inner.compare("LT", tested[0], inner.sizes([this.size], [])),
-    ]);
-    const body = b.region(carried, (inner) => {
-      const [k, ...filled] = carried;
-      const zero = inner.scalar("i64", 0);
-      const at = ({ dims }: SizedValue) => [k, ...dims.map(() => zero)];
-      const sample = (value: SizedValue): SizedValue => {
-        const all = this.value(frame, value);
-        if (!frame.marked.has(value)) return all;
-        const slice_sizes = [1, ...value.dims];
-        return inner.reshape(
-          inner.op("dynamic_slice", [all, ...at(value)], slice_sizes, {}, { slice_sizes }),
-          value.dims,
-        );
-      };
-      const values = new Map(inputs.map((value) => [value, sample(value)]));
+    const empty = outputs.map(({ type, dims }) => b.splat(type.dtype, [this.size, ...dims], 0));
+    const results = b.repeat(this.size, empty, (inner, k, filled) => {
+      const sample = (value: SizedValue) =>
+        frame.marked.has(value) ? inner.row(this.value(frame, value), k) : this.value(frame, value);
+      const values = new Map(usedBy(op).map((value) => [value, sample(value)]));
       inner.ops.push(this.copy(values, op));
-      const updated = outputs.map((value, i) => {
-        const row = inner.reshape(values.get(value) as SizedValue, [1, ...value.dims]);
-        return inner.op("dynamic_update_slice", [filled[i], row, ...at(value)]);
-      });
-      return [inner.op("add", [k, inner.scalar("i64", 1)]), ...updated];
+      return outputs.map((value, i) => inner.withRow(filled[i], k, values.get(value)!));
     });
-    b.add("stablehlo.while", state, results, { regions: [cond, body] });
     // Only a loop has results without the axis: what it carries through unchanged.
     return op.results.map((value, i) =>
-      frame.marked.has(value)
-        ? results[1 + outputs.indexOf(value)]
-        : this.value(frame, op.operands[i]),
+      frame.marked.has(value) ? results[outputs.indexOf(value)] : this.value(frame, op.operands[i]),
     );
   }
-}
-
-function any(b: SizedBuilder, flags: SizedValue): SizedValue {
-  const args = [0, 1].map(() => sizedValue(flags.type, []));
-  return b.add("stablehlo.reduce", [flags, b.scalar("i1", 0)], [sizedValue(flags.type, [])], {
-    attributes: { dimensions: attr.ints([0]) },
-    regions: [b.region(args, (inner) => [inner.op("or", args)])],
-  })[0];
-}
-
-/** A scan or a fori_loop: it compares a carried integer with a bound that the sizes fix. */
-function isCounted({ regions: [cond] }: SizedOp): boolean {
-  const [bound, test] = cond.ops;
-  return (
-    cond.ops.length === 3 &&
-    bound.operands.length === 0 &&
-    test.name === "stablehlo.compare" &&
-    /^u?i/.test(test.operands[0].type.dtype)
-  );
 }

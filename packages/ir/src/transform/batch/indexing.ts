@@ -1,85 +1,24 @@
-import {
-  asFields,
-  asInt,
-  asInts,
-  attr,
-  type Attribute,
-  type Attributes,
-} from "../../core/attributes.ts";
+import type { SizedValue } from "../../core/sized.ts";
 import { subtract } from "../../dims/arithmetic.ts";
 import { axes } from "../../ops/definition.ts";
-import { type SizedValue, sizedValue } from "../sized/form.ts";
-import { type Batching, later, type Rule, withFirst } from "./site.ts";
+import type { IndexingNumbers } from "../../ops/indexing.ts";
+import { type Batching, later, type Rules, withFirst } from "./site.ts";
 
 // Shared indices make the batch a part of the window; indices of their own make it a batching axis.
 
-const GATHER = [
-  "offset_dims",
-  "collapsed_slice_dims",
-  "operand_batching_dims",
-  "start_indices_batching_dims",
-  "start_index_map",
-];
-const SCATTER = [
-  "update_window_dims",
-  "inserted_window_dims",
-  "input_batching_dims",
-  "scatter_indices_batching_dims",
-  "scatter_dims_to_operand_dims",
-];
-
-function numbers(
-  given: Attribute | undefined,
-  names: readonly string[],
-  hasOperand: boolean,
-  hasIndices: boolean,
-): Attributes {
-  const own = asFields(given) ?? {};
-  const [window, dropped, operandBatch, indexBatch, map] = names.map(
-    (name) => asInts(own[name]) ?? [],
-  );
-  const ofOperand = hasOperand ? later : attr.ints;
+function batched(own: IndexingNumbers, hasOperand: boolean, hasIndices: boolean): IndexingNumbers {
+  const same = (list: readonly number[]) => list;
+  const [ofOperand, ofIndices] = [hasOperand, hasIndices].map((has) => (has ? later : same));
   const isPaired = hasOperand && hasIndices;
-  const lists = [
-    hasIndices ? later(window) : withFirst(window),
-    ofOperand(dropped),
-    isPaired ? withFirst(operandBatch) : ofOperand(operandBatch),
-    isPaired ? withFirst(indexBatch) : (hasIndices ? later : attr.ints)(indexBatch),
-    ofOperand(map),
-  ];
   return {
-    ...Object.fromEntries(names.map((name, i) => [name, lists[i]])),
-    index_vector_dim: attr.int((asInt(own.index_vector_dim) ?? 0) + Number(hasIndices)),
+    windowDims: (hasIndices ? later : withFirst)(own.windowDims),
+    collapsedDims: ofOperand(own.collapsedDims),
+    operandBatchingDims: (isPaired ? withFirst : ofOperand)(own.operandBatchingDims),
+    indicesBatchingDims: (isPaired ? withFirst : ofIndices)(own.indicesBatchingDims),
+    indexMap: ofOperand(own.indexMap),
+    indexVectorDim: own.indexVectorDim + Number(hasIndices),
   };
 }
-
-export const batchGather: Rule = (s) => {
-  const { op, size } = s;
-  const [hasOperand, hasIndices] = op.operands.map(s.isBatched);
-  const fields = numbers(op.attributes.dimension_numbers, GATHER, hasOperand, hasIndices);
-  const first = hasOperand ? [hasIndices ? 1 : size] : [];
-  return s.emit(
-    op.operands.map(s.value),
-    {
-      dimension_numbers: attr.struct("stablehlo.gather", fields),
-      indices_are_sorted: attr.bool(false),
-    },
-    { slice_sizes: [...first, ...op.sizes.slice_sizes] },
-  );
-};
-
-export const batchScatter: Rule = (s) => {
-  const { operands, results, attributes } = s.op;
-  const indices = operands[results.length];
-  const fields = numbers(attributes.scatter_dimension_numbers, SCATTER, true, s.isBatched(indices));
-  return s.emit(
-    operands.map((value, i) => (i === results.length ? s.value(value) : s.batched(value))),
-    {
-      scatter_dimension_numbers: attr.struct("stablehlo.scatter", fields),
-      indices_are_sorted: attr.bool(false),
-    },
-  );
-};
 
 /** A row of start indices for each sample. */
 function startTable(s: Batching, starts: readonly SizedValue[]): SizedValue {
@@ -91,57 +30,66 @@ function sharedStarts(s: Batching, starts: readonly SizedValue[]): SizedValue[] 
   return [s.b.scalar(starts[0]?.type.dtype ?? "i64", 0), ...starts.map(s.value)];
 }
 
-function wholeWindow(names: readonly string[], rank: number): Attribute {
-  return attr.struct("", { [names[0]]: attr.ints(axes(rank)), [names[4]]: attr.ints(axes(rank)) });
+function wholeWindow(rank: number): IndexingNumbers {
+  const none = { collapsedDims: [], operandBatchingDims: [], indicesBatchingDims: [] };
+  return { ...none, windowDims: axes(rank), indexMap: axes(rank), indexVectorDim: 0 };
 }
 
-export const batchDynamicSlice: Rule = (s) => {
-  const { b, op, size } = s;
-  const [operand, ...starts] = op.operands;
-  const { slice_sizes } = op.sizes;
-  if (!starts.some(s.isBatched))
-    return s.emit(
-      [s.value(operand), ...sharedStarts(s, starts)],
-      {},
-      { slice_sizes: [size, ...slice_sizes] },
-    );
-  const fields = numbers(wholeWindow(GATHER, starts.length), GATHER, s.isBatched(operand), true);
-  const attributes = { dimension_numbers: attr.struct("stablehlo.gather", fields) };
-  const sizes = { slice_sizes: s.isBatched(operand) ? [1, ...slice_sizes] : slice_sizes };
-  return [
-    b.op(
-      "gather",
-      [s.value(operand), startTable(s, starts)],
-      [size, ...slice_sizes],
-      attributes,
-      sizes,
-    ),
-  ];
-};
+export const INDEXING_RULES = {
+  "stablehlo.gather"(s, { numbers, sliceSizes }) {
+    const [hasOperand, hasIndices] = s.op.operands.map(s.isBatched);
+    return s.emit(s.op.operands.map(s.value), {
+      numbers: batched(numbers, hasOperand, hasIndices),
+      sliceSizes: hasOperand ? [hasIndices ? 1 : s.size, ...sliceSizes] : sliceSizes,
+      indicesAreSorted: false,
+    });
+  },
 
-export const batchDynamicUpdate: Rule = (s) => {
-  const { b, op } = s;
-  const [operand, update, ...starts] = op.operands;
-  const [target, source] = [operand, update].map(s.batched);
-  if (!starts.some(s.isBatched)) return s.emit([target, source, ...sharedStarts(s, starts)]);
-  // A scatter drops what an update would move back inside.
-  const table = b.convert(startTable(s, starts), "i64");
-  const last = operand.dims.map((dim, axis) => subtract(dim, update.dims[axis]));
-  const [low, high] = [last.map(() => 0), last].map((bound) =>
-    b.broadcast(b.sizes(bound, [last.length]), table.dims, [1]),
-  );
-  const args = [0, 1].map(() => sizedValue(operand.type, []));
-  const fields = numbers(wholeWindow(SCATTER, starts.length), SCATTER, true, true);
-  return b.add(
-    "stablehlo.scatter",
-    [target, b.op("clamp", [low, table, high]), source],
-    [sizedValue(target.type, target.dims)],
-    {
-      attributes: {
-        scatter_dimension_numbers: attr.struct("stablehlo.scatter", fields),
-        unique_indices: attr.bool(true),
-      },
-      regions: [b.region(args, () => [args[1]])],
-    },
-  );
-};
+  "stablehlo.scatter"(s, { numbers }) {
+    const {
+      operands,
+      results: { length: count },
+    } = s.op;
+    return s.emit(
+      operands.map((value, i) => (i === count ? s.value(value) : s.batched(value))),
+      { numbers: batched(numbers, true, s.isBatched(operands[count])), indicesAreSorted: false },
+    );
+  },
+
+  "stablehlo.dynamic_slice"(s, { sliceSizes }) {
+    const [operand, ...starts] = s.op.operands;
+    if (!starts.some(s.isBatched))
+      return s.emit([s.value(operand), ...sharedStarts(s, starts)], {
+        sliceSizes: [s.size, ...sliceSizes],
+      });
+    const numbers = batched(wholeWindow(starts.length), s.isBatched(operand), true);
+    const sizes = s.isBatched(operand) ? [1, ...sliceSizes] : sliceSizes;
+    return [s.b.gather(s.value(operand), startTable(s, starts), numbers, sizes)];
+  },
+
+  "stablehlo.dynamic_update_slice"(s) {
+    const { b, op } = s;
+    const [operand, update, ...starts] = op.operands;
+    const [target, source] = [operand, update].map(s.batched);
+    if (!starts.some(s.isBatched)) return s.emit([target, source, ...sharedStarts(s, starts)]);
+    // A scatter drops what an update would move back inside.
+    const table = b.convert(startTable(s, starts), "i64");
+    const last = operand.dims.map((dim, axis) => subtract(dim, update.dims[axis]));
+    const inside = b.math(
+      "clamp",
+      0,
+      table,
+      b.broadcast(b.sizes(last, [last.length]), table.dims, [1]),
+    );
+    return [
+      b.scatter(
+        target,
+        inside,
+        source,
+        batched(wholeWindow(starts.length), true, true),
+        undefined,
+        true,
+      ),
+    ];
+  },
+} satisfies Partial<Rules>;

@@ -1,28 +1,6 @@
-import { calleeOf } from "../../core/module.ts";
-import {
-  returned,
-  type SizedFunc,
-  type SizedOp,
-  type SizedRegion,
-  type SizedValue,
-  walkSized,
-} from "../sized/form.ts";
-
-/** The values that an op's regions take from outside it. */
-export function captures(op: SizedOp): SizedValue[] {
-  const [defined, used] = [new Set<SizedValue>(), new Set<SizedValue>()];
-  const enter = ({ regions }: SizedOp) =>
-    regions.forEach((region) => region.arguments.forEach((value) => defined.add(value)));
-  enter(op);
-  for (const region of op.regions) {
-    walkSized(region, (inner) => {
-      enter(inner);
-      for (const value of inner.operands) if (!defined.has(value)) used.add(value);
-      for (const value of inner.results) defined.add(value);
-    });
-  }
-  return [...used];
-}
+import { calleeOf, yielded } from "../../core/module.ts";
+import { captures } from "../../core/regions.ts";
+import type { SizedFunc, SizedOp, SizedRegion, SizedValue } from "../sized/form.ts";
 
 export function isBranch({ name }: SizedOp): boolean {
   return name === "stablehlo.case" || name === "stablehlo.if";
@@ -59,19 +37,19 @@ export class Marking {
         op.results.forEach((_, i) => isMarked(i) && lists.forEach((list) => marked.add(list[i])));
       if (callee) {
         const inner = this.of(callee, op.operands.map(has));
-        mark((i) => inner.has(returned(callee.body)[i]));
+        mark((i) => inner.has(yielded(callee.body)[i]));
       } else if (op.name === "stablehlo.while") {
         const [cond, body] = op.regions;
         const lists = [op.results, cond.arguments, body.arguments];
         mark((i) => has(op.operands[i]), lists);
         for (const region of op.regions) this.region(region, marked);
         mark((i) => {
-          const next = returned(body)[i];
-          return has(next) || (has(returned(cond)[0]) && next !== body.arguments[i]);
+          const next = yielded(body)[i];
+          return has(next) || (has(yielded(cond)[0]) && next !== body.arguments[i]);
         }, lists);
       } else if (isBranch(op)) {
         for (const region of op.regions) this.region(region, marked);
-        mark((i) => has(op.operands[0]) || op.regions.some((region) => has(returned(region)[i])));
+        mark((i) => has(op.operands[0]) || op.regions.some((region) => has(yielded(region)[i])));
       } else if (op.operands.some(has) || captures(op).some(has)) mark(() => true);
     }
   }

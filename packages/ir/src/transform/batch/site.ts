@@ -1,7 +1,8 @@
-import { attr, type Attribute, type Attributes } from "../../core/attributes.ts";
+import type { Read, Schema } from "../../core/fields.ts";
 import type { Dim } from "../../dims/dim.ts";
-import type { SizedBuilder } from "../sized/builder.ts";
-import type { SizedAttributes, SizedOp, SizedValue } from "../sized/form.ts";
+import type { RuleTable } from "../../ops/rules.ts";
+import type { SizedBuilder } from "../../build/builder.ts";
+import type { SizedOp, SizedValue } from "../sized/form.ts";
 
 /** An op of the single-sample model, of which some operand differs between samples. */
 export interface Batching {
@@ -15,20 +16,13 @@ export interface Batching {
   /** The same with that axis in any case. */
   readonly batched: (value: SizedValue) => SizedValue;
   /** Adds the op again, with the batch axis first in its results and these changes. */
-  readonly emit: (
-    operands: readonly SizedValue[],
-    attributes?: Attributes,
-    sizes?: SizedAttributes,
-  ) => readonly SizedValue[];
+  readonly emit: (operands: readonly SizedValue[], changes?: Read<Schema>) => readonly SizedValue[];
 }
 
-export type Rule = (s: Batching) => readonly SizedValue[] | undefined;
+/** Undefined leaves the op to a loop over the samples. */
+export type Rules = RuleTable<Batching, readonly SizedValue[] | undefined, Dim>;
 
 /** The same axes, once another is put before them. */
-export function later(axes: readonly number[]): Attribute {
-  return attr.ints(axes.map((axis) => axis + 1));
-}
+export const later = (axes: readonly number[]): number[] => axes.map((axis) => axis + 1);
 
-export function withFirst(axes: readonly number[]): Attribute {
-  return attr.ints([0, ...axes.map((axis) => axis + 1)]);
-}
+export const withFirst = (axes: readonly number[]): number[] => [0, ...later(axes)];

@@ -1,12 +1,6 @@
 import { fail } from "../../core/diagnostic.ts";
-import { calleeOf } from "../../core/module.ts";
-import {
-  returned,
-  type SizedModule,
-  type SizedOp,
-  type SizedRegion,
-  type SizedValue,
-} from "./form.ts";
+import { calleeOf, yielded } from "../../core/module.ts";
+import type { SizedModule, SizedOp, SizedRegion, SizedValue } from "./form.ts";
 
 /** The entry's body with every call replaced by what it calls. Refuses to grow past `limit` ops. */
 export function inlineCalls({ functions }: SizedModule, limit: number): SizedRegion {
@@ -32,7 +26,7 @@ export function inlineCalls({ functions }: SizedModule, limit: number): SizedReg
       if (callee) {
         bind(callee.arguments, operands);
         copyInto(made, callee.ops.slice(0, -1));
-        bind(op.results, returned(callee).map(use));
+        bind(op.results, yielded(callee).map(use));
       } else
         made.push({ ...op, operands, regions: op.regions.map(copy), results: bind(op.results) });
     }

@@ -4,26 +4,27 @@ import { handEditFaults } from "../../analysis/hand-edits.ts";
 import { liftRecord } from "../../analysis/lift-record.ts";
 import { isPlatformIndex } from "../../analysis/signature.ts";
 import { PLATFORM } from "../../analysis/solver.ts";
-import { asList, asString, attr, type Attributes } from "../../core/attributes.ts";
+import { Builder } from "../../build/builder.ts";
+import type { Attributes } from "../../core/attributes.ts";
 import { fail, throwOnErrors } from "../../core/diagnostic.ts";
+import { readFields } from "../../core/fields.ts";
 import { calleeOf, customCallTarget, type Op, type Region, type Value } from "../../core/module.ts";
 import { variablesOf } from "../../dims/arithmetic.ts";
 import type { Dim, Sizes } from "../../dims/dim.ts";
 import { substitute } from "../../dims/evaluate.ts";
-import { hasTrait, OPS } from "../../ops/registry.ts";
+import { attributesFor, fieldsOf, hasTrait, OPS } from "../../ops/registry.ts";
 import { lower } from "../../passes/lower.ts";
 import { refine } from "../../passes/refine.ts";
 import { withoutPlacement } from "../../passes/refine/specializer.ts";
-import { SizedBuilder } from "./builder.ts";
+import { twinOf } from "../../passes/twins/index.ts";
+import { calleesOf } from "../../queries/effects.ts";
 import {
-  omitAttributes,
   type SizedFunc,
   type SizedModule,
   type SizedRegion,
   type SizedValue,
   sizedValue,
 } from "./form.ts";
-import { addStaticTwin } from "./twins.ts";
 
 interface Frame {
   readonly instance: Instance;
@@ -31,7 +32,7 @@ interface Frame {
 }
 
 /** A region being read, with the values that the sizes settle as it has needed them. */
-class Scope extends SizedBuilder {
+class Scope extends Builder<SizedValue> {
   readonly settled = new Map<Value, SizedValue>();
 }
 
@@ -119,6 +120,14 @@ class Reader {
     const args = region.arguments.filter((_, i) => kept?.[i] ?? true);
     for (const value of args) frame.values.set(value, this.fresh(frame, value));
     for (const op of region.ops) this.op(frame, scope, op);
+    for (const op of scope.ops)
+      Object.assign(op, {
+        sizes: Object.fromEntries(
+          Object.values(fieldsOf(op.name))
+            .filter((own) => own.sized)
+            .map((own) => [own.name, [readFields({ own }, op).own].flat()]),
+        ),
+      });
     return {
       arguments: args.map((value) => frame.values.get(value) as SizedValue),
       ops: scope.ops,
@@ -149,44 +158,53 @@ class Reader {
 
     const results = op.results.map((value) => this.fresh(frame, value));
     const target = instance.callees.get(op);
-    let made: readonly SizedValue[];
+    const callee = () =>
+      target ?? fail("no-body", "The function that this op calls has no body.", op.span);
+    let made: readonly Value[] | undefined;
     if (calleeOf(op) !== undefined) {
-      if (!target) fail("no-body", "The function that this op calls has no body.", op.span);
-      const kept = this.kept(target);
-      const attributes = { callee: attr.symbol(this.func(target).name) };
-      made = scope.add("func.call", op.operands.filter((_, i) => kept[i]).map(use), results, {
-        attributes,
-      });
-    } else {
-      made = addStaticTwin({
-        b: scope,
-        op: { ...op, attributes: this.attributes(op, target) },
+      const kept = this.kept(callee());
+      const attributes = attributesFor("func.call", { callee: this.func(callee()).name });
+      made = scope.push(
+        "func.call",
+        op.operands.filter((_, i) => kept[i]).map(use),
         results,
-        use,
-        known,
-        regions: op.regions.map((region) => this.region(frame, region)),
+        attributes,
+      );
+    } else {
+      const attributes = this.attributes(op, target);
+      let open: number | undefined;
+      made = twinOf(op)?.({
+        b: scope,
+        op: { ...op, attributes },
+        results,
+        operands: (count) => op.operands.slice(0, count).map(use),
+        known: (operand) => known(operand) ?? void (open ??= operand),
         calleeBody: () =>
-          this.region(
-            { instance: target as Instance, values: new Map() },
-            (target as Instance).func.body,
-          ),
+          this.region({ instance: callee(), values: new Map() }, callee().func.body),
       });
+      if (!made && open !== undefined) {
+        const message = `Operand ${open} of this ${op.name} depends on the data, so no formula gives it. Export it with sizes that follow from the arguments' shapes.`;
+        fail("data-dependent", message, op.span);
+      }
+      made ??= scope.push(
+        op.name,
+        op.operands.map(use),
+        results,
+        attributes,
+        op.regions.map((region) => this.region(frame, region)),
+      );
     }
-    op.results.forEach((value, i) => values.set(value, made[i]));
+    op.results.forEach((value, i) => values.set(value, made[i] as SizedValue));
   }
 
   private attributes(op: Op, target: Instance | undefined): Attributes {
-    const attributes = omitAttributes(withoutPlacement(op.attributes), [
-      "known_expanding_dimensions",
-      "known_nonexpanding_dimensions",
-    ]);
-    const called = asList(attributes.called_computations);
-    if (!called || target) return attributes;
-    const renamed = called.map((symbol) => {
-      const found = this.analysis.instances.find(({ func }) => func.name === asString(symbol));
-      return found ? attr.symbol(this.func(found).name) : symbol;
+    const attributes = withoutPlacement(op.attributes);
+    if (op.name !== "stablehlo.custom_call" || target) return attributes;
+    const calledComputations = calleesOf(op).map((name) => {
+      const found = this.analysis.instances.find(({ func }) => func.name === name);
+      return found ? this.func(found).name : name;
     });
-    return { ...attributes, called_computations: attr.list(renamed) };
+    return attributesFor(op.name, { calledComputations }, attributes);
   }
 }
 

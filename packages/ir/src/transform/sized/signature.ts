@@ -1,13 +1,10 @@
-import { attr } from "../../core/attributes.ts";
 import type { Builder } from "../../core/builder.ts";
 import { fail } from "../../core/diagnostic.ts";
 import type { Value } from "../../core/module.ts";
-import { tensorOf } from "../../core/sized.ts";
-import { tensorType } from "../../core/types.ts";
+import { axesOf, dimsOf } from "../../core/sized.ts";
 import { multiply, subtract, termsOf, variable, variablesOf } from "../../dims/arithmetic.ts";
 import type { Dim } from "../../dims/dim.ts";
 import { formatDim } from "../../dims/spelling.ts";
-import { axisSize, convert, SIZE_TYPE, sizeValue } from "../../passes/size-ops.ts";
 import type { Requirement } from "./form.ts";
 import { SizeValues } from "./size-values.ts";
 
@@ -76,15 +73,9 @@ export function locateDimensions(
 }
 
 function sourceValue(b: Builder, value: Value, { kind, index }: SizeSource): Value {
-  if (kind === "axis") return sizeValue(b, axisSize(b, value, index));
-  const wide = convert(b, value, "i64");
-  if (tensorOf(value).shape.length === 0) return wide;
-  const element = b.op("slice", [wide], tensorType("i64", [1]), {
-    start_indices: attr.ints([index]),
-    limit_indices: attr.ints([index + 1]),
-    strides: attr.ints([1]),
-  });
-  return b.op("reshape", [element], SIZE_TYPE);
+  if (kind === "axis") return b.size(dimsOf(value)[index]);
+  const wide = b.convert(value, "i64");
+  return axesOf(value).length === 0 ? wide : b.reshape(b.slice(wide, [index], [index + 1]), []);
 }
 
 const DIRECTIONS = { "==": "EQ", ">=": "GE", "!=": "NE" } as const;
@@ -105,8 +96,8 @@ export function readSignature(
   const { readings, others } = locateDimensions(args, names);
   for (const { name, source, factor, rest } of readings) {
     let size = read(source);
-    if (rest !== 0) size = sizes.binary("subtract", size, sizes.scalar(rest));
-    if (factor !== 1) size = sizes.binary("divide", size, sizes.scalar(factor));
+    if (rest !== 0) size = b.minus(size, sizes.scalar(rest));
+    if (factor !== 1) size = b.over(size, sizes.scalar(factor));
     known.set(name, size);
   }
   for (const { left, relation, right } of requirements) {

@@ -1,10 +1,9 @@
-import { attr } from "../../core/attributes.ts";
 import type { Builder } from "../../core/builder.ts";
 import type { Value } from "../../core/module.ts";
 import { keyOf, termsOf, variable } from "../../dims/arithmetic.ts";
 import type { Atom, Dim, Term } from "../../dims/dim.ts";
 import { formatDim } from "../../dims/spelling.ts";
-import { compare, convert, join, SIZE_TYPE, sizeValue, sizeVector } from "../../passes/size-ops.ts";
+import { attributesFor } from "../../ops/registry.ts";
 import { isFixed } from "./form.ts";
 
 /** Computes Dims at the top of a function, each once, under names that say what they are. */
@@ -20,11 +19,11 @@ export class SizeValues {
 
   scalar(dim: Dim): Value {
     return this.once(keyOf(dim), spell(dim), () => {
-      if (typeof dim === "number") return sizeValue(this.b, dim);
+      if (typeof dim === "number") return this.b.size(dim);
       return dim.terms
         .toReversed()
         .map((term) => this.term(term))
-        .reduce((sum, term) => this.binary("add", sum, term));
+        .reduce((sum, term) => this.b.math("add", sum, term));
     });
   }
 
@@ -33,36 +32,31 @@ export class SizeValues {
   }
 
   vector(dims: readonly Dim[]): Value {
-    return this.once(`[${dims.map(keyOf).join()}]`, `sizes.${dims.map(spell).join(".")}`, () =>
-      isFixed(dims) || dims.length === 1
-        ? sizeVector(
-            this.b,
-            dims.map((dim) => (typeof dim === "number" ? dim : this.scalar(dim))),
-          )
-        : join(
-            this.b,
-            dims.map((dim) => this.vector([dim])),
-          ),
-    );
+    return this.once(`[${dims.map(keyOf).join()}]`, `sizes.${dims.map(spell).join(".")}`, () => {
+      if (isFixed(dims)) return this.b.shapeTensor(dims);
+      if (dims.length === 1) return this.b.reshape(this.scalar(dims[0]), [1]);
+      return this.b.concatenate(
+        dims.map((dim) => this.vector([dim])),
+        0,
+      );
+    });
   }
 
   /** Stops refinement, here and upstream, unless `left` and `right` compare as said. */
   assert(left: Value, direction: "EQ" | "GE" | "NE", right: Value, message: string): void {
-    this.b.add(
+    const call = {
+      target: "shape_assertion",
+      apiVersion: 2,
+      errorMessage: message,
+      hasSideEffect: true,
+    };
+    const operands = [this.b.compare(direction, left, right), left, right];
+    this.b.push(
       "stablehlo.custom_call",
-      [compare(this.b, direction, left, right), left, right],
+      operands,
       [],
-      {
-        call_target_name: attr.string("shape_assertion"),
-        api_version: attr.int(2, "i32"),
-        error_message: attr.string(message),
-        has_side_effect: attr.bool(true),
-      },
+      attributesFor("stablehlo.custom_call", call),
     );
-  }
-
-  binary(name: string, left: Value, right: Value): Value {
-    return this.b.op(name, [left, right], SIZE_TYPE);
   }
 
   private once(key: string, name: string, make: () => Value): Value {
@@ -79,33 +73,41 @@ export class SizeValues {
   private term({ coefficient, factors }: Term): Value {
     const values = factors.map((atom) => this.once(`atom ${atom.key}`, "", () => this.atom(atom)));
     if (coefficient !== 1 || values.length === 0) values.push(this.scalar(coefficient));
-    return values.reduce((product, value) => this.binary("multiply", product, value));
+    return values.reduce((product, value) => this.b.math("multiply", product, value));
   }
 
   private atom(atom: Atom): Value {
     if (atom.kind === "variable") return this.read(atom.name);
     const [left, right] = [this.scalar(atom.left), this.scalar(atom.right)];
-    if (atom.kind === "min") return this.binary("minimum", left, right);
-    if (atom.kind === "max") return this.binary("maximum", left, right);
-    if (atom.kind === "div") return this.binary("divide", left, right);
-    if (atom.kind === "rem") return this.binary("remainder", left, right);
+    if (atom.kind === "min") return this.b.math("minimum", left, right);
+    if (atom.kind === "max") return this.b.math("maximum", left, right);
+    if (atom.kind === "div") return this.b.math("divide", left, right);
+    if (atom.kind === "rem") return this.b.math("remainder", left, right);
     if (atom.kind === "ge" || atom.kind === "eq")
-      return convert(this.b, compare(this.b, atom.kind.toUpperCase(), left, right), "i64");
+      return this.b.convert(this.b.compare(atom.kind === "ge" ? "GE" : "EQ", left, right), "i64");
     // StableHLO's division truncates, which is the floor only for a dividend that is not negative.
-    const remainder = this.binary("remainder", left, right);
-    const isPlain =
-      typeof atom.right === "number" &&
-      atom.right > 0 &&
-      termsOf(atom.left).every(
-        ({ coefficient, factors }) =>
-          coefficient > 0 && factors.every(({ kind }) => kind === "variable"),
-      );
-    if (isPlain) return atom.kind === "mod" ? remainder : this.binary("divide", left, right);
-    const modulus = this.binary("remainder", this.binary("add", remainder, right), right);
+    const remainder = this.b.math("remainder", left, right);
+    if (isNatural(atom))
+      return atom.kind === "mod" ? remainder : this.b.math("divide", left, right);
+    const modulus = this.b.math("remainder", this.b.math("add", remainder, right), right);
     return atom.kind === "mod"
       ? modulus
-      : this.binary("divide", this.binary("subtract", left, modulus), right);
+      : this.b.math("divide", this.b.math("subtract", left, modulus), right);
   }
+}
+
+/** Whether it is a dimension, or divides a sum of products of such atoms by a positive number. */
+function isNatural(atom: Atom): boolean {
+  if (atom.kind === "variable") return true;
+  const isDivision = atom.kind === "floordiv" || atom.kind === "mod";
+  return (
+    isDivision &&
+    typeof atom.right === "number" &&
+    atom.right > 0 &&
+    termsOf(atom.left).every(
+      ({ coefficient, factors }) => coefficient > 0 && factors.every(isNatural),
+    )
+  );
 }
 
 /** As far as an SSA name can say it: `n-1`, `3n`. */

@@ -1,15 +1,23 @@
-import { asList, asString, attr, type Attributes } from "../../core/attributes.ts";
-import { Builder } from "../../core/builder.ts";
-import { calleeOf, type Func, type Module, type Region, type Value } from "../../core/module.ts";
 import { liftAttributes } from "../../analysis/lift-record.ts";
 import { SHAPE_ATTRIBUTE } from "../../analysis/signature.ts";
+import { attr, type Attributes } from "../../core/attributes.ts";
+import { Builder } from "../../core/builder.ts";
+import {
+  calleeOf,
+  type Func,
+  type Module,
+  type Region,
+  type Value,
+  yielded,
+} from "../../core/module.ts";
+import { tensorType } from "../../core/types.ts";
 import { formatDim } from "../../dims/spelling.ts";
+import { attributesFor } from "../../ops/registry.ts";
 import { prune } from "../../passes/prune.ts";
-import { SIZE_TYPE } from "../../passes/size-ops.ts";
+import { calleesOf, hasEffects } from "../../queries/effects.ts";
 import { addDynamicOp } from "./dynamic.ts";
 import {
   isFixed,
-  returned,
   type SizedFunc,
   type SizedModule,
   type SizedOp,
@@ -75,7 +83,7 @@ class Writer {
     if (!func || this.written.has(name)) return this.written.get(name);
     const taken = new Map<string, Value>();
     const sizes = new SizeValues(new Builder({ span: func.span }), (dimension) => {
-      taken.set(dimension, { type: SIZE_TYPE, name: dimension });
+      taken.set(dimension, { type: tensorType("i64", []), name: dimension });
       return taken.get(dimension) as Value;
     });
     const made = this.func(func, sizes, func.body.arguments.map(plain));
@@ -100,13 +108,9 @@ class Writer {
     const { ops } = this.region({ sizes, values: new Map() }, func.body, args);
     const body = prune(
       { arguments: args, ops: [...sizes.b.ops, ...ops] },
-      (op) =>
-        op.name.startsWith("stablehlo.") &&
-        op.regions.length === 0 &&
-        op.results.length === 1 &&
-        op.name !== "stablehlo.custom_call",
+      (op) => op.regions.length === 0 && op.name !== "stablehlo.custom_call" && !hasEffects(op),
     );
-    return { ...func, body, resultTypes: returned(func.body).map(({ type }) => type) };
+    return { ...func, body, resultTypes: yielded(func.body).map(({ type }) => type) };
   }
 
   private region(
@@ -132,8 +136,7 @@ class Writer {
   private op(frame: Frame, b: Builder, op: SizedOp): readonly Value[] {
     const { sizes, values } = frame;
     const operands = op.operands.map((value) => values.get(value) as Value);
-    for (const symbol of asList(op.attributes.called_computations) ?? [])
-      this.callee(asString(symbol) ?? "");
+    for (const name of calleesOf(op)) this.callee(name);
     const callee = this.callee(calleeOf(op) ?? "");
     if (callee) {
       const types = op.results.map(({ type }) => type);
@@ -142,9 +145,12 @@ class Writer {
       const isOpen =
         leading.length > 0 || [...op.operands, ...op.results].some(({ dims }) => !isFixed(dims));
       if (!isOpen) return b.add(op.name, operands, types, op.attributes);
-      return b.add("func.call", [...leading, ...operands], types, {
-        callee: attr.symbol(callee.func.name),
-      });
+      return b.add(
+        "func.call",
+        [...leading, ...operands],
+        types,
+        attributesFor("func.call", { callee: callee.func.name }),
+      );
     }
     const regions = op.regions.map((region) => this.region(frame, region));
     return addDynamicOp({ b, op, operands, regions, sizes, outline: (body) => this.outline(body) });

@@ -65,7 +65,14 @@ const present: UserConfig = {
 const offline: UserConfig = {
   resolve: { alias: [{ find: /^\.\/spawn\.ts$/, replacement: path("web/src/present/spawn.ts") }] },
   define: { "process.env.NODE_ENV": '"production"' },
-  worker: { format: "iife", rolldownOptions: { output: { codeSplitting: false } } },
+  worker: {
+    format: "iife",
+    // The 4 MB of HDF5 would be in every page.
+    rolldownOptions: {
+      external: new RegExp(`${external.source}|hdf5/read`),
+      output: { codeSplitting: false },
+    },
+  },
   build: {
     lib: {
       entry: "src/present/offline.ts",

@@ -11,7 +11,13 @@ import {
   throwOnErrors,
 } from "@refinery/ir";
 import { listed, Plan } from "@refinery/runner";
-import { InputError, readArrays, type ReadArraysOptions, type Tensor } from "@refinery/tensor";
+import {
+  InputError,
+  loadReaders,
+  readArrays,
+  type ReadArraysOptions,
+  type Tensor,
+} from "@refinery/tensor";
 import { type Document, readBundle } from "@refinery/workspace";
 import { readInput, readInputs } from "./files.ts";
 import type { ModelOptions } from "./options.ts";
@@ -43,6 +49,7 @@ export async function readArrayFiles(
     const [, key, rest = spec] = split(spec, /^([^=]+)=(.+)$/s) ?? [];
     const [, path = rest, chosen] = (key && split(rest, /^(..+):([^:/\\]+)$/s)) || [];
     const { name, bytes } = await readInput(path);
+    await loadReaders([{ bytes }]);
     const arrays = [...readArrays(name, bytes, options)];
     const wanted = arrays.filter(([own]) => chosen === undefined || own === chosen);
     if (key !== undefined && wanted.length !== 1) {
@@ -79,6 +86,7 @@ export async function openModel(
   options: ModelOptions,
 ): Promise<Model & Pick<Opened, "document">> {
   const files = await readInputs(path);
+  await loadReaders(files);
   const document = readBundle(files);
   let model = document ? bundledModel(path, document) : readModel(files);
   if (options.weights && errorsOf(model.diagnostics).length === 0) {

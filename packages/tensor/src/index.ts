@@ -8,7 +8,8 @@ export { columnOf, isTable, type Table, wholeTable, withoutUnit, writeCsv } from
 export { parseTensor } from "./files/json.ts";
 export { ARRAY_LIMITS } from "./files/limits.ts";
 export { isNpy, readNpy, writeNpy, writeNpz } from "./files/npy.ts";
-export { readArrays, type ReadArraysOptions } from "./files/read.ts";
+export { isHdf5, isVariable } from "./files/hdf5/variable.ts";
+export { loadReaders, readArrays, type ReadArraysOptions } from "./files/read.ts";
 export { isSafetensors } from "./files/safetensors.ts";
 export { decodeText, isText } from "./files/text.ts";
 export { isZip, unzip } from "./files/zip.ts";

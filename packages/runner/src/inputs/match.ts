@@ -4,6 +4,7 @@ import {
   elementCount,
   InputError,
   isTable,
+  isVariable,
   quoted,
   reshape,
   type Tensor,
@@ -21,14 +22,20 @@ type Entry = readonly [key: string, tensor: Tensor];
 
 export interface Matched {
   readonly inputs: (Tensor | undefined)[];
-  /** Of what was left out. */
+  /** Of what was left out, or is missing. */
   readonly notes: Diagnostic[];
 }
 
-/** A table cannot say whether one row is a vector, or one cell a scalar. */
+/** Neither a table nor MATLAB can say whether one row is a vector, or one cell a scalar. */
 export function fitRank(tensor: Tensor, rank: number): Tensor {
-  if (!isTable(tensor)) return tensor;
-  const count = elementCount(wholeTable(tensor).shape);
+  const { fault, padded } = isVariable(tensor) ? tensor.variable : {};
+  if (fault) throw new InputError(fault);
+  if (!isTable(tensor) && !padded)
+    return isVariable(tensor) ? reshape(tensor, tensor.shape) : tensor;
+  const { shape } = isTable(tensor) ? wholeTable(tensor) : tensor;
+  const count = elementCount(shape);
+  if (padded && rank > shape.length)
+    return reshape(tensor, [...shape, ...Array<number>(rank - shape.length).fill(1)]);
   if (rank === 0 && count === 1) return reshape(tensor, []);
   if (rank === 1 && tensor.shape.includes(count)) return reshape(tensor, [count]);
   return reshape(tensor, rank === 2 && tensor.shape.length === 1 ? [count, 1] : tensor.shape);
@@ -108,7 +115,14 @@ export function matchInputs(
   if (isAlone && !analysis.options.hints?.droppedArguments?.length) places[0] ??= 0;
 
   const wanting = ports.filter((_, i) => !places.includes(i) && !supplied.includes(i));
-  const leftovers = keys.filter((_, i) => places[i] === undefined);
+  // A workspace or a NetCDF file holds more than a model takes.
+  const variables = entries.map(([, tensor]) => isVariable(tensor));
+  const isUsed = variables.some((is, i) => is && places[i] !== undefined);
+  const unplaced = keys.flatMap((key, i) =>
+    places[i] === undefined ? [{ key, isSpare: isUsed && variables[i] }] : [],
+  );
+  const leftovers = unplaced.flatMap(({ key, isSpare }) => (isSpare ? [] : key));
+  spare.push(...unplaced.flatMap(({ key, isSpare }) => (isSpare ? key : [])));
   for (const key of [...leftovers, ...spare]) {
     const meant = wanting.find(({ name }) => resembles(key, name));
     if (meant) refuse([key], ports, meant);
@@ -129,8 +143,12 @@ export function matchInputs(
   });
   const unused = [...leftovers, ...spare].map(quoted);
   const message = `Left out ${listed(unused)}, which the model does not take.`;
-  return {
-    inputs,
-    notes: unused.length > 0 ? [{ code: "unused-input", severity: "note", message }] : [],
-  };
+  const notes = entries.flatMap(([key, tensor], i): Diagnostic[] => {
+    const warning = places[i] !== undefined && isVariable(tensor) && tensor.variable.warning;
+    return warning
+      ? [{ code: "missing-values", severity: "warning", message: `${key}: ${warning}` }]
+      : [];
+  });
+  if (unused.length > 0) notes.push({ code: "unused-input", severity: "note", message });
+  return { inputs, notes };
 }

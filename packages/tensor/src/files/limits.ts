@@ -3,6 +3,8 @@ import { InputError } from "../errors.ts";
 /** Array files past these are refused. The manual lists them in docs/arrays.md. */
 export const ARRAY_LIMITS = {
   unpackedBytes: 2 ** 31,
+  /** One array of an HDF5 file, which passes through WebAssembly's memory. */
+  datasetBytes: 2 ** 30,
   archiveEntries: 65_535,
   textBytes: 2 ** 28,
   rank: 64,

@@ -1,6 +1,7 @@
 import { InputError, quoted, within } from "../errors.ts";
 import type { Tensor } from "../tensor.ts";
 import { readCsv, wholeTable } from "./csv.ts";
+import { isHdf5, type Variable } from "./hdf5/variable.ts";
 import { readJson } from "./json.ts";
 import { ARRAY_LIMITS } from "./limits.ts";
 import { isNpy, readNpy } from "./npy.ts";
@@ -9,12 +10,14 @@ import { decodeText, isText } from "./text.ts";
 import { isZip, unzip } from "./zip.ts";
 
 const USE_NPZ = "Load it in Python and save the arrays with numpy.savez.";
+const USE_NETCDF_4 = "it is a classic NetCDF file. Convert it with nccopy -k nc4.";
 const USE_CSV = "Save the sheet as CSV UTF-8.";
 
 /** Files that hold arrays in a form we do not read, by their first bytes. */
 const FOREIGN: readonly (readonly [start: string, message: string])[] = [
-  ["\x89HDF", `it is an HDF5 file. ${USE_NPZ}`],
-  ["MATLAB", `it is a MATLAB file. ${USE_NPZ}`],
+  ["MATLAB 7.3", "it is a MATLAB file that is cut short. Save it again."],
+  ["MATLAB", "it is in one of MATLAB's older formats. Save it with save(…, '-v7.3')."],
+  ...["\x01", "\x02", "\x05"].map((version) => [`CDF${version}`, USE_NETCDF_4] as const),
   ["PAR1", `it is a Parquet file. ${USE_NPZ}`],
   ["root\0", `it is a ROOT file. ${USE_NPZ}`],
   ["\x80", `it is a pickle, which can run code when opened. ${USE_NPZ}`],
@@ -44,15 +47,40 @@ function readNpz(bytes: Uint8Array): Map<string, Tensor> {
   return arrays;
 }
 
+let readHdf5: ((bytes: Uint8Array) => Map<string, Variable>) | undefined;
+
+/** Fetches what reading these files takes. Await it before `readArrays`. */
+export async function loadReaders(files: readonly { readonly bytes: Uint8Array }[]): Promise<void> {
+  if (readHdf5 || !files.some(({ bytes }) => isHdf5(bytes))) return;
+  ({ readHdf5 } = await import("./hdf5/read.ts").catch(() => {
+    throw new InputError(
+      `The reader of HDF5 files could not be fetched, and an offline page has none. Try again online. Or: ${USE_NPZ}`,
+    );
+  }));
+}
+
+function readVariables(bytes: Uint8Array, { byColumn }: ReadArraysOptions): Map<string, Tensor> {
+  if (!readHdf5)
+    throw new InputError("it is an HDF5 file. Give it by itself, outside any archive.");
+  const variables = [...readHdf5(bytes)];
+  const readable = variables.filter(([, { variable }]) => !variable.fault);
+  if (readable.length > 0) return new Map(byColumn ? variables : readable);
+  const [key, first] = variables.at(0) ?? [];
+  throw new InputError(first ? `${quoted(key!)}: ${first.variable.fault}` : "it holds no arrays.");
+}
+
 function read(stem: string, bytes: Uint8Array, options: ReadArraysOptions): Map<string, Tensor> {
   if (isNpy(bytes)) return new Map([[stem, readNpy(bytes)]]);
   if (isZip(bytes)) return readNpz(bytes);
   if (isSafetensors(bytes)) return readSafetensors(bytes);
+  if (isHdf5(bytes)) return readVariables(bytes, options);
   const start = String.fromCharCode(...bytes.subarray(0, 256));
   const foreign = FOREIGN.find(([magic]) => start.startsWith(magic));
   if (foreign) throw new InputError(foreign[1]);
   if (!isText(bytes)) {
-    throw new InputError("it is not .npy, .npz, safetensors, or JSON, CSV or TSV text in UTF-8.");
+    throw new InputError(
+      "it is not .npy, .npz, safetensors, HDF5, or JSON, CSV or TSV text in UTF-8.",
+    );
   }
   if (bytes.length > ARRAY_LIMITS.textBytes) {
     throw new InputError(
@@ -67,12 +95,12 @@ function read(stem: string, bytes: Uint8Array, options: ReadArraysOptions): Map<
 }
 
 export interface ReadArraysOptions {
-  /** Lets a table have columns that are not numbers, for a caller that asks for each with `columnOf`. */
+  /** Lets a table have columns, and a file variables, that are not numbers, for a caller that picks. */
   readonly byColumn?: boolean;
 }
 
 /**
- * The arrays of a .npy, .npz, safetensors, JSON, CSV or TSV file, told apart by content.
+ * The arrays of a .npy, .npz, safetensors, HDF5, JSON, CSV or TSV file, told apart by content.
  * An array with no key of its own takes the file's name, without folder or extension.
  */
 export function readArrays(

@@ -1,0 +1,97 @@
+// A dataset's elements as they are stored, whichever program wrote them.
+import { type Dataset, type Metadata, ready } from "h5wasm";
+import { fromBytes } from "../../bytes.ts";
+import type { DType } from "../../dtype.ts";
+import { InputError } from "../../errors.ts";
+import type { Tensor } from "../../tensor.ts";
+import { ARRAY_LIMITS, checkShape } from "../limits.ts";
+
+export const hdf5 = await ready;
+// It would otherwise print its faults, and go on with what it had not read.
+hdf5.activate_throwing_error_handler();
+
+/** HDF5's classes of types. */
+const [INTEGER, FLOAT, STRING, BITFIELD, COMPOUND, REFERENCE, ENUM, COMPLEX] = [
+  0, 1, 3, 4, 6, 7, 8, 11,
+];
+
+/** As h5py, MATLAB and Julia name the two parts. */
+const COMPLEX_PARTS = new Set(["r i", "real imag", "re im"]);
+
+export function refuse(what: string, way = "Save it as a plain array of numbers."): never {
+  throw new InputError(`it ${what}. ${way}`);
+}
+
+function isComplexPair({ size, compound_type: parts }: Metadata): boolean {
+  const members = parts?.members ?? [];
+  return (
+    COMPLEX_PARTS.has(members.map(({ name }) => name.toLowerCase()).join(" ")) &&
+    members.every(
+      (part, i) => part.type === FLOAT && part.size === size / 2 && part.offset === i * part.size,
+    )
+  );
+}
+
+function elementType(metadata: Metadata): DType {
+  const { type, size, signed, enum_type: choices } = metadata;
+  const bits = 8 * size;
+  // h5py's booleans are an enumeration, and Julia's a bit field.
+  const isFlag =
+    choices?.members.FALSE === 0 && choices.members.TRUE === 1 && choices.nmembers === 2;
+  if (size === 1 && (isFlag || type === BITFIELD)) return "i1";
+  if ((type === INTEGER || type === ENUM) && [8, 16, 32, 64].includes(bits)) {
+    return `${signed ? "i" : "ui"}${bits}` as DType;
+  }
+  if (type === FLOAT && [16, 32, 64].includes(bits)) return `f${bits}` as DType;
+  if ((type === COMPLEX || isComplexPair(metadata)) && (bits === 64 || bits === 128)) {
+    return bits === 64 ? "complex<f32>" : "complex<f64>";
+  }
+  if (type === STRING) refuse("holds text");
+  if (type === REFERENCE) refuse("is a list of other objects, such as a cell array");
+  if (type === COMPOUND)
+    refuse("is a record with fields", "Save each field as an array of its own.");
+  return refuse(`holds ${bits}-bit elements of a kind that StableHLO does not have`);
+}
+
+/** What reading it would allocate. Throws for one that cannot be read. */
+export function checkedBytes({ metadata }: Dataset): number {
+  elementType(metadata);
+  if (!metadata.shape) refuse("holds no value");
+  // Where its sources are absent, HDF5 gives fill values and no error.
+  if (metadata.virtual_sources) refuse("is a view of other datasets", "Save a copy of its values.");
+  const bytes = checkShape(metadata.shape).reduce((all, size) => all * size, metadata.size);
+  if (bytes > ARRAY_LIMITS.datasetBytes) refuse("is over the limit of 1 GiB", "Save it as .npy.");
+  return bytes;
+}
+
+/** Deflate, shuffle, Fletcher-32, szip, n-bit and scale-offset. Others are plug-ins. */
+const LAST_FILTER = 6;
+
+/** In row-major order. h5wasm's own `value` would make an object of each complex number. */
+export function readElements(dataset: Dataset): Tensor {
+  const { metadata, file_id: file, path } = dataset;
+  const length = checkedBytes(dataset);
+  const plugin = dataset.filters.find(({ id }) => id > LAST_FILTER);
+  if (plugin) {
+    refuse(
+      `is compressed with ${plugin.name || `filter ${plugin.id}`}`,
+      "Save it with gzip, or uncompressed.",
+    );
+  }
+  // oxlint-disable-next-line no-underscore-dangle
+  const { _malloc: allocate, _free: free } = hdf5;
+  const start = allocate(Math.max(length, 1)) >>> 0;
+  if (start === 0) refuse("does not fit in memory", "Save it as .npy.");
+  try {
+    // HDF5 leaves the place of elements that were never written as it finds it.
+    hdf5.HEAPU8.fill(0, start, start + length);
+    hdf5.get_dataset_data(file, path, null, null, null, BigInt(start));
+    return fromBytes(
+      elementType(metadata),
+      metadata.shape ?? [],
+      hdf5.HEAPU8.slice(start, start + length),
+    );
+  } finally {
+    free(start);
+  }
+}

@@ -1,5 +1,5 @@
 import { basename, extname } from "node:path";
-import { type Module, printModule, type Sizes } from "@refinery/ir";
+import { type Module, moduleFile, type Sizes } from "@refinery/ir";
 import {
   arrayOf,
   defaultsOf,
@@ -87,5 +87,7 @@ export function checkKeepsArrays(opened: Opened, path: string): void {
 
 /** A bundle if the name says so, else the module's text. */
 export function saveDerived(path: string, module: Module, document: () => Document): Promise<void> {
-  return isBundle(path) ? saveBundle(path, document()) : writeOutput(path, printModule(module));
+  return isBundle(path)
+    ? saveBundle(path, document())
+    : writeOutput(path, moduleFile(module).chunks);
 }

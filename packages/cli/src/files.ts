@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import { once } from "node:events";
 import { createReadStream } from "node:fs";
 import {
   access,
@@ -73,8 +74,16 @@ export async function readInputs(path: string): Promise<InputFile[]> {
 }
 
 /** `-` is standard output. A file that is there is replaced only by a whole new one. */
-export async function writeOutput(path: string, data: string | Uint8Array): Promise<void> {
-  if (path === "-") return void process.stdout.write(data);
+export async function writeOutput(
+  path: string,
+  data: string | Uint8Array | Iterable<Uint8Array>,
+): Promise<void> {
+  if (path === "-") {
+    const chunks = typeof data === "string" || data instanceof Uint8Array ? [data] : data;
+    for (const chunk of chunks)
+      if (!process.stdout.write(chunk)) await once(process.stdout, "drain");
+    return;
+  }
   const existing = await stat(path).catch(() => undefined);
   // A device or a pipe, such as /dev/null, must not be replaced.
   if (existing && !existing.isFile()) return writeFile(path, data);

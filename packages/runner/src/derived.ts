@@ -1,4 +1,4 @@
-import { type Module, printModule, readText, type Sizes, throwOnErrors } from "@refinery/ir";
+import { type Module, modelOfModule, type Sizes, throwOnErrors } from "@refinery/ir";
 import { reshape } from "@refinery/tensor";
 import type { Document, InputChoice } from "@refinery/workspace";
 import { arrayOf, own } from "./inputs/choices.ts";
@@ -16,7 +16,7 @@ export function derivedDocument(
   sizes: Sizes = {},
 ): Document {
   const { name, hints } = before.job.source;
-  const model = readText(printModule(module), { name, hints: { platforms: hints.platforms } });
+  const model = modelOfModule(module, { name, hints: { platforms: hints.platforms } });
   throwOnErrors(model.diagnostics);
   const after = Plan.of(model, { sizes: { ...before.knownSizes, ...sizes } });
   const ports = after.analysis.arguments;

@@ -10,7 +10,7 @@ function contents(name, bytes = bytesOf(name)) {
   return Object.fromEntries(
     [...readArrays(name, bytes, { byColumn: true })].map(([key, t]) => [
       key,
-      t.variable.fault ?? `${t.dtype}[${t.shape}] ${toValues(t).join(" ")}`.trim(),
+      t.variable.fault ?? `${t.dtype}[${t.shape.join()}] ${toValues(t).join(" ")}`.trim(),
     ]),
   );
 }

@@ -14,7 +14,6 @@ import {
 } from "./document.ts";
 
 // The JSON that describes a stored document, as docs/bundle-format.md documents it.
-// Valibot checks it, where the bridge has Zod, because every presentation loads this file.
 // The first change after a release raises VERSION: see docs/compatibility.md.
 
 export const FORMAT = "refinery";
@@ -134,7 +133,10 @@ const manifest = v.object({
   source: v.object({
     name: text,
     file: text,
-    constants: maybe(v.array(v.object({ name: text, file: text })), []),
+    constants: maybe(
+      v.array(v.object({ name: text, file: text, range: maybe(v.strictTuple([int, int])) })),
+      [],
+    ),
     hints: maybe(hints, {}),
   }),
   original: maybe(v.object({ name: text, file: text })),

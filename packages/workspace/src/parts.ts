@@ -1,3 +1,4 @@
+import { isHeavy } from "@refinery/ir";
 import {
   convertExactly,
   type DType,
@@ -30,6 +31,15 @@ function mapValues<A, B>(record: Readonly<Record<string, A>>, change: (value: A)
   return Object.fromEntries(Object.entries(record).map(([key, value]) => [key, change(value)]));
 }
 
+/** The constants that are read from bytecode are views of its bytes. */
+function rangeIn(whole: Uint8Array, part: Uint8Array): [number, number] | undefined {
+  const start = part.byteOffset - whole.byteOffset;
+  const end = start + part.length;
+  return part.buffer === whole.buffer && start >= 0 && end <= whole.length
+    ? [start, end]
+    : undefined;
+}
+
 /** No name that a user chose becomes a path: files are numbered. */
 export function toParts(document: Document, indent = 0): Map<string, Part> {
   const { source, original, inputs, reference, played } = document;
@@ -46,6 +56,8 @@ export function toParts(document: Document, indent = 0): Map<string, Part> {
     return { name, dtype: tensor.dtype, file: add(`${path}.npy`, tensor) };
   };
   const extension = /\.[a-z\d]{1,12}$/i.exec(original?.name ?? "")?.[0] ?? "";
+  const originalPath = `original${extension}`;
+  const holder = isHeavy(source.resources) ? original?.bytes : undefined;
   let arrays = 0;
   const choices = (given: Document["inputs"]) =>
     mapValues(given, (choice) =>
@@ -58,13 +70,16 @@ export function toParts(document: Document, indent = 0): Map<string, Part> {
       name: source.name,
       file: add("model.mlir", source.text),
       constants: [...source.resources].map(([name, bytes], i) => {
-        return { name, file: add(`constants/${i}.bin`, bytes) };
+        const range = holder && rangeIn(holder, bytes);
+        return range
+          ? { name, file: add(originalPath, holder), range }
+          : { name, file: add(`constants/${i}.bin`, bytes) };
       }),
       hints: source.hints,
     },
     original: original && {
       name: original.name,
-      file: add(`original${extension}`, original.bytes),
+      file: add(originalPath, original.bytes),
     },
     // Before `inputs`, so that an array which both hold lies where NumPy users look for it.
     reference: reference && {
@@ -97,6 +112,13 @@ export function fromParts(files: ReadonlyMap<string, Uint8Array>): Document {
     if (!file) throw new InputError(`${quoted(path)} is missing from it. Ask for it again.`);
     return file;
   };
+  const slice = (path: string, range: readonly [number, number] | undefined): Uint8Array => {
+    if (!range) return bytes(path);
+    const [start, end] = range;
+    if (0 <= start && start <= end && end <= bytes(path).length)
+      return bytes(path).subarray(start, end);
+    throw new InputError(`a constant lies outside ${quoted(path)}. Ask for it again.`);
+  };
   const text = (path: string, limit: number): string => {
     if (bytes(path).length > limit) {
       throw new InputError(`${quoted(path)} is over the limit of ${limit} bytes.`);
@@ -122,7 +144,9 @@ export function fromParts(files: ReadonlyMap<string, Uint8Array>): Document {
     source: {
       name: source.name,
       text: text(source.file, MAX_TEXT_BYTES),
-      resources: new Map(source.constants.map(({ name, file }) => [name, bytes(file)])),
+      resources: new Map(
+        source.constants.map(({ name, file, range }) => [name, slice(file, range)]),
+      ),
       hints: source.hints,
     },
     original: original && { name: original.name, bytes: bytes(original.file) },

@@ -1,4 +1,4 @@
-import { atFullPrecision, type Module, printModule } from "@refinery/ir";
+import { atFullPrecision, type Module, moduleText } from "@refinery/ir";
 import { type DType, isComplex, writeNpz } from "@refinery/tensor";
 import { zip } from "./bundle.ts";
 import type { NamedTensor } from "./document.ts";
@@ -82,7 +82,7 @@ export function writeScripts({
     results: results.map(describe),
   };
   const files = Object.entries({
-    "model.mlir": printModule(atFullPrecision(module)),
+    "model.mlir": moduleText(atFullPrecision(module)),
     "model.json": `${JSON.stringify(about, undefined, 2)}\n`,
     "inputs.npz": writeNpz(inputs.map(({ tensor }, i) => [`arg${i}`, tensor])),
     "run.py": PYTHON,

@@ -2,6 +2,7 @@ import { fromValues, generate, InputError, unzip } from "@refinery/tensor";
 import {
   documentFragment,
   hostedFragment,
+  newDocument,
   readBundle,
   readFragment,
   writeBundle,
@@ -168,4 +169,25 @@ test.each(["constructor", "__proto__", "prototype"])("an input called %s is kept
   const inputs = Object.fromEntries([[name, { kind: "value", text: "2" }]]);
   const stored = read(writeBundle({ ...sample(), inputs }));
   expect(Object.entries(stored.inputs)).toEqual([[name, { kind: "value", text: "2" }]]);
+});
+
+test("weights that lie in the original file are stored only there", () => {
+  const bytes = Uint8Array.from({ length: 2 ** 20 + 20 }, (_, i) => i % 251);
+  const resources = new Map([
+    ["inside", bytes.subarray(7, -3)],
+    ["apart", Uint8Array.of(1, 2)],
+  ]);
+  const document = {
+    ...newDocument({ name: "m.mlirbc", text: "", resources, hints: {} }),
+    original: { name: "m.mlirbc", bytes },
+  };
+  const bundle = writeBundle(document);
+  expect([...unzip(bundle).keys()].filter((path) => /^(constants|original)/.test(path))).toEqual([
+    "original.mlirbc",
+    "constants/1.bin",
+  ]);
+  const opened = readBundle([{ name: "m.refinery", bytes: bundle }]);
+  for (const [name, data] of resources)
+    expect(Buffer.compare(opened.source.resources.get(name), data)).toBe(0);
+  expect(Buffer.compare(writeBundle(opened), bundle)).toBe(0);
 });

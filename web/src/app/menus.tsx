@@ -5,7 +5,12 @@ import { chooseFiles, readClipboard } from "../open/choose.ts";
 import { openFiles, openText } from "../open/open.ts";
 import { downloadResults } from "../results/download.ts";
 import { useRun } from "../run/control.ts";
-import { downloadOnnx, downloadRefined, downloadSource } from "../shapes/download.ts";
+import {
+  downloadOnnx,
+  downloadRefined,
+  downloadSource,
+  downloadWeights,
+} from "../shapes/download.ts";
 import { save } from "../share/buttons.tsx";
 import { useStore } from "../store/store.ts";
 import { Menu, MenuItem, MenuSeparator } from "../ui/Menu.tsx";
@@ -27,12 +32,16 @@ export function OpenMenu(): ReactNode {
         From the clipboard
       </MenuItem>
       <MenuSeparator />
-      <MenuItem detail="npy, npz, safetensors, JSON or CSV" run={() => chooseFiles(loadArrays)}>
+      <MenuItem
+        detail="npy, npz, safetensors, HDF5, JSON or CSV"
+        run={() => chooseFiles(loadArrays)}
+      >
         Inputs…
       </MenuItem>
       <MenuItem
-        detail="For constants that the export left out"
-        disabled={elided === 0}
+        detail={
+          elided > 0 ? "For constants that the export left out" : "To replace the model's own"
+        }
         run={() => chooseFiles(loadWeights)}
       >
         Weights…
@@ -53,6 +62,9 @@ export function DownloadMenu(): ReactNode {
       </MenuItem>
       <MenuItem detail="With its placeholders as dynamic axes (.onnx)" run={downloadOnnx}>
         ONNX
+      </MenuItem>
+      <MenuItem detail="The model's constants (.npz)" run={downloadWeights}>
+        Weights
       </MenuItem>
       <MenuSeparator />
       <MenuItem detail="Every argument (.npz)" run={() => downloadResults("inputs")}>

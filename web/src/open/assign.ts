@@ -54,10 +54,11 @@ function match({ analysis }: Session, arrays: ReadonlyMap<string, Tensor>, argum
   const others = analysis.arguments.flatMap(({ name }, i) => (name === argument ? [] : [i]));
   if (tensor) {
     // A table may have a column for this argument, and be all for it otherwise.
-    const column = tried(() => matchInputs(analysis, [[argument, tensor]], others).inputs);
-    const its =
-      column instanceof InputError ? undefined : column.find((_, i) => !others.includes(i));
-    return { inputs: only(analysis.arguments, argument, its ?? tensor), notes: [] };
+    const column = tried(() => matchInputs(analysis, [[argument, tensor]], others));
+    const { inputs = [], notes = [] } = column instanceof InputError ? {} : column;
+    const its = inputs.find((_, i) => !others.includes(i));
+    const warnings = notes.filter(({ severity }) => severity === "warning");
+    return { inputs: only(analysis.arguments, argument, its ?? tensor), notes: warnings };
   }
   const keys = [...arrays.keys()].slice(0, 8).map(quoted).join(", ");
   throw new InputError(

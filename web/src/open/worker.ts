@@ -1,6 +1,7 @@
 import {
   errorsOf,
   type InputFile,
+  isHeavy,
   LIMITS,
   type Model,
   readModel,
@@ -11,9 +12,11 @@ import { Plan } from "@refinery/runner";
 import {
   decodeText,
   InputError,
+  isHdf5,
   isNpy,
   isSafetensors,
   isZip,
+  loadReaders,
   quoted,
   readArrays,
   type Tensor,
@@ -75,7 +78,7 @@ function kinshipOf(session: Session, model: Model, overwrites = false): Kinship 
 }
 
 function holdsOnlyArrays({ name, bytes }: InputFile): boolean {
-  if (isNpy(bytes) || isSafetensors(bytes)) return true;
+  if (isNpy(bytes) || isSafetensors(bytes) || isHdf5(bytes)) return true;
   if (isZip(bytes)) return /\.npz$/i.test(name);
   const head = decodeText(bytes.subarray(0, 1 << 16));
   return /\.(csv|tsv|json|dat)$/i.test(name) ? !mentionsModule(head) : looksLikeData(head);
@@ -91,9 +94,11 @@ export async function readFiles(
   const document = readBundle(files);
   if (document)
     return { document, source: document.source, original: undefined, arrays: new Map(), notes: [] };
+  await loadReaders(files);
   const model = readModel(files);
   refuseForeign(model, `${model.name}: `);
-  const original = files.length === 1 ? files[0] : files.find(({ name }) => name === model.name);
+  // A zip would hold heavy weights once more.
+  const original = files.length === 1 && !isHeavy(model.resources) ? files[0] : model.original;
   return { ...opened(model, original), kinship: kinshipOf(session, model) };
 }
 
@@ -127,7 +132,9 @@ export async function readArrayFiles(
   byColumn = true,
 ): Promise<Map<string, Tensor>> {
   const arrays = new Map<string, Tensor>();
-  for (const { name, bytes } of await Promise.all(files.map(load))) {
+  const loaded = await Promise.all(files.map(load));
+  await loadReaders(loaded);
+  for (const { name, bytes } of loaded) {
     for (const [key, tensor] of readArrays(name, bytes, { byColumn })) {
       if (arrays.has(key)) throw new InputError(`Two of the files hold ${quoted(key)}. Load one.`);
       arrays.set(key, tensor);

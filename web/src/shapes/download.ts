@@ -18,3 +18,9 @@ export async function downloadOnnx(): Promise<void> {
   const { ending, content } = await working("Converting", analyst.call("onnx", "file"));
   download(`${stem(name)}.${ending}`, content);
 }
+
+export async function downloadWeights(): Promise<void> {
+  const { name } = useStore.getState().document.source;
+  const file = await working("Packing", analyst.call("shapes", "weightsFile"));
+  download(`${stem(name)}.weights.npz`, file);
+}

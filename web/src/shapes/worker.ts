@@ -6,6 +6,7 @@ import {
   formatShape,
   missingWeights,
   modelText,
+  moduleFile,
   printModule,
   printType,
   sizeLimits,
@@ -13,7 +14,9 @@ import {
   type Span,
   type TensorShape,
   walk,
+  weightsOf,
 } from "@refinery/ir";
+import { writeNpz } from "@refinery/tensor";
 import { Cache, defaultsOf, extentsOf } from "@refinery/runner";
 import { gpuAttributes } from "../iree/attributes.ts";
 import type { Problem, TextRange } from "../store/problem.ts";
@@ -139,10 +142,14 @@ export function refinedText(session: Session): { text: string; sizes: Sizes; not
 
 /** With every constant in full. */
 export function refinedFile(session: Session): Blob {
-  return new Blob([printModule(session.refined(platformOf(session.job.engine)).module)]);
+  return new Blob([...moduleFile(session.refined(platformOf(session.job.engine)).module).chunks]);
 }
 
 /** The editor's text with its folded constants put back. */
 export function sourceFile(session: Session): Blob {
   return new Blob([modelText(session.model)]);
+}
+
+export function weightsFile(session: Session): Blob {
+  return new Blob([writeNpz(weightsOf(session.model))]);
 }

@@ -1,5 +1,6 @@
 import { basename, extname } from "node:path";
-import { printModule } from "@refinery/ir";
+import { moduleFile, weightsOf } from "@refinery/ir";
+import { writeNpz } from "@refinery/tensor";
 import { writeOutput } from "../files.ts";
 import { open, openModel } from "../open.ts";
 import type { ModelOptions } from "../options.ts";
@@ -13,7 +14,10 @@ type Converter = (file: string, options: ConvertOptions) => Promise<void>;
 
 /** Needs no analysis, so a module that does not verify still converts. */
 const toText: Converter = async (file, options) =>
-  writeOutput(options.output, printModule((await openModel(file, options)).module));
+  writeOutput(options.output, moduleFile((await openModel(file, options)).module).chunks);
+
+const toWeights: Converter = async (file, options) =>
+  writeOutput(options.output, writeNpz(weightsOf(await openModel(file, options))));
 
 const toOnnx: Converter = async (file, options) => {
   const { exportOnnx } = await import("@refinery/engines/onnx");
@@ -32,6 +36,7 @@ const toOnnx: Converter = async (file, options) => {
 const FORMATS = new Map<string, Converter>([
   [".mlir", toText],
   [".onnx", toOnnx],
+  [".npz", toWeights],
 ]);
 
 export async function convert(file: string, options: ConvertOptions): Promise<void> {

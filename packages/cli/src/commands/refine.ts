@@ -1,5 +1,5 @@
-import { type Platform, printModule, refine, sizeLimits } from "@refinery/ir";
-import { writeOutput } from "../files.ts";
+import { type Platform, refine, sizeLimits } from "@refinery/ir";
+import { derivedFrom, saveDerived } from "../bundles.ts";
 import { open } from "../open.ts";
 import type { InputOptions, ModelOptions } from "../options.ts";
 import { report, reporting } from "../report.ts";
@@ -18,6 +18,8 @@ export async function refineFile(file: string, options: Options): Promise<void> 
     plan.check();
     const { module, notes } = refine(analysis, plan.sizes, { platform: options.platform });
     report(model, [...notes, ...sizeLimits(analysis, plan.sizes, options.platform)]);
-    await writeOutput(options.output, printModule(module));
+    // The plan has the arrays that came beside the model, under those of the flags.
+    const settled = { ...opened, plan, model: { ...model, arrays: new Map() } };
+    await saveDerived(options.output, module, () => derivedFrom(settled, module));
   });
 }

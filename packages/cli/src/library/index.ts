@@ -52,7 +52,7 @@ export function refine(model: Model, sizes: Sizes, options: RefineOptions = {}):
     const plan = withEverySize(requested(opened, { sizes }).plan);
     plan.check();
     const { platform } = options;
-    return ir.printModule(ir.refine(plan.analysis, plan.sizes, { platform }).module);
+    return ir.moduleText(ir.refine(plan.analysis, plan.sizes, { platform }).module);
   });
 }
 

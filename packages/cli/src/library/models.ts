@@ -1,4 +1,4 @@
-import { DiagnosticError, LineIndex, type Model as Source, printModule } from "@refinery/ir";
+import { DiagnosticError, LineIndex, type Model as Source, moduleText } from "@refinery/ir";
 import { InputError } from "@refinery/tensor";
 import type { Document } from "@refinery/workspace";
 import { type Opened, planOf } from "../open.ts";
@@ -43,7 +43,7 @@ export function guarded<Result>(source: Pick<Source, "name" | "text">, work: () 
 
 export function modelOf(model: Source, document?: Document, entry?: string): Model {
   const plan = guarded(model, () => planOf(model, document, { entry }));
-  const handle = { name: model.name, text: () => printModule(model.module) };
+  const handle = { name: model.name, text: () => guarded(model, () => moduleText(model.module)) };
   contents.set(handle, { model, plan, analysis: plan.analysis, document });
   return handle;
 }

@@ -13,6 +13,7 @@ import { keyOf, SizeOverflow, variablesOf } from "../dims/arithmetic.ts";
 import type { Dim } from "../dims/dim.ts";
 import { isSized } from "../ops/registry.ts";
 import type { Analysis, AnalyzeOptions, Instance, Port, Shape } from "./analysis.ts";
+import { checkCallDepth } from "./call-depth.ts";
 import { Inference, type OpenInstance } from "./inference.ts";
 import { Naming } from "./naming.ts";
 import { formatShape, shapeLeaves, shapeOfType, someSize } from "./shapes.ts";
@@ -47,6 +48,7 @@ export function analyzeAt(
     dataDependent: [],
   };
   try {
+    checkCallDepth(module);
     const followsContents = module.functions.some(
       (own) => isPlatformIndex(own, 0) || hasOpenSizes(own.body),
     );

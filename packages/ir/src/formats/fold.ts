@@ -18,6 +18,11 @@ export type Resources = Map<string, Uint8Array>;
 /** Longer literals are folded. Editors give up on colouring lines of about this length. */
 const MAX_LITERAL = 1 << 14;
 
+/** Whether storing them twice would matter. */
+export function isHeavy(resources: ReadonlyMap<string, Uint8Array>): boolean {
+  return [...resources.values()].reduce((sum, bytes) => sum + bytes.length, 0) >= 2 ** 20;
+}
+
 function sameBytes(a: Uint8Array, b: Uint8Array): boolean {
   if (a === b || a.length !== b.length) return a === b;
   for (let i = 0; i < a.length; i++) if (a[i] !== b[i]) return false;

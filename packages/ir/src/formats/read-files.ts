@@ -1,6 +1,7 @@
 import {
   decodeText,
   InputError,
+  isHdf5,
   isNpy,
   isSafetensors,
   isText,
@@ -14,14 +15,19 @@ import {
 import type { Diagnostic } from "../core/diagnostic.ts";
 import { LIMITS } from "../core/limits.ts";
 import { isBytecode } from "./bytecode/container.ts";
+import { isHeavy, type Resources } from "./fold.ts";
 import { foreignBinary, foreignFolder } from "./foreign.ts";
 import { isJaxExport, readJaxExport } from "./jax-export.ts";
 import type { InputFile, Model } from "./model.ts";
+import { decodeFolded } from "./module-file.ts";
 import { loadBytecode, readText } from "./read-text.ts";
 import { isTorchMeta, withTorchWeights } from "./torch-xla.ts";
 
 function readOne(file: InputFile): Model {
-  return { ...within(file.name, () => readContent(file)), original: file };
+  const model = within(file.name, () => readContent(file));
+  // Such a file says no more than the model does, and would hold the weights again, in hex.
+  const isBulk = model.format === "text" && isHeavy(model.resources);
+  return { ...model, original: isBulk ? undefined : file };
 }
 
 function readContent({ name, bytes }: InputFile): Model {
@@ -34,7 +40,7 @@ function readContent({ name, bytes }: InputFile): Model {
     const diagnostics = [...notes, ...loaded.diagnostics];
     return { ...common, format: "jax-export", ...loaded, hints, diagnostics };
   }
-  if (isNpy(bytes) || isSafetensors(bytes)) throw onlyArrays();
+  if (isNpy(bytes) || isSafetensors(bytes) || isHdf5(bytes)) throw onlyArrays();
   const foreign = foreignBinary(bytes);
   if (foreign) throw new InputError(foreign);
   if (!isText(bytes)) {
@@ -42,12 +48,9 @@ function readContent({ name, bytes }: InputFile): Model {
       "it is not StableHLO text, MLIR bytecode or a jax.export file, or it is cut short. Export or download it again.",
     );
   }
-  if (bytes.length > LIMITS.textBytes) {
-    throw new InputError(
-      `it holds ${bytes.length} bytes of text; the limit is ${LIMITS.textBytes}. Export bytecode instead.`,
-    );
-  }
-  return readText(decodeText(bytes), { name });
+  if (bytes.length <= LIMITS.textBytes) return readText(decodeText(bytes), { name });
+  const resources: Resources = new Map();
+  return readText(decodeFolded(bytes, resources), { name, resources });
 }
 
 function onlyArrays(): InputError {
@@ -91,7 +94,8 @@ function chooseModule(
 }
 
 function holdsArrays({ name, bytes }: InputFile): boolean {
-  return isNpy(bytes) || isZip(bytes) || isSafetensors(bytes) || /\.(?:csv|tsv|json)$/i.test(name);
+  const isBinary = [isNpy, isZip, isSafetensors, isHdf5].some((test) => test(bytes));
+  return isBinary || /\.(?:csv|tsv|json)$/i.test(name);
 }
 
 /** Adds the arrays of the other files. A file that is left out is named in a note. */
@@ -110,8 +114,8 @@ function withArrays(model: Model, files: readonly InputFile[]): Model {
     try {
       own = readArrays(name, bytes, { byColumn: true });
     } catch (error) {
-      // JSON beside a module is as often a manifest as data.
-      if (!(error instanceof InputError) || !/\.json$/i.test(name)) throw error;
+      // JSON beside a module is as often a manifest as data, and HDF5 a checkpoint.
+      if (!(error instanceof InputError) || !(/\.json$/i.test(name) || isHdf5(bytes))) throw error;
       say("warning", `Left out ${error.message}`);
       continue;
     }

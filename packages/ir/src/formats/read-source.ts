@@ -25,7 +25,7 @@ function load(whole: string, resources: Resources): Loaded {
 
 function loadPaste(text: string, given: ReadTextOptions["resources"]): Loaded {
   const plain = isPassDump(text) ? undefined : load(text, new Map(given));
-  if (plain && text.length > LIMITS.textBytes) return plain;
+  if (plain?.diagnostics.some(({ code }) => code === "limit")) return plain;
   if (plain?.module.functions.length && errorsOf(plain.diagnostics).length === 0) return plain;
   const stripped = stripPaste(text);
   const loaded = plain && stripped.text === text ? plain : load(stripped.text, new Map(given));

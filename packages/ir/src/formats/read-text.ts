@@ -1,6 +1,6 @@
 import { InputError } from "@refinery/tensor";
 import { type Diagnostic, error } from "../core/diagnostic.ts";
-import { LIMITS } from "../core/limits.ts";
+import type { Module } from "../core/module.ts";
 import { readBytecode } from "./bytecode/read.ts";
 import { printFolded, type Resources } from "./fold.ts";
 import type { Model } from "./model.ts";
@@ -15,6 +15,12 @@ export function loadBytecode(bytes: Uint8Array): Loaded {
   const resources: Resources = new Map();
   const text = printFolded(readBytecode(bytes), resources, bytes.length);
   return { text, resources, ...parseModule(text, { resources }) };
+}
+
+/** The model of a module that a pass has made. Its weights never become text. */
+export function modelOfModule(module: Module, options: Omit<ReadTextOptions, "resources">): Model {
+  const resources: Resources = new Map();
+  return readSource(printFolded(module, resources, 0), { ...options, resources });
 }
 
 /** What Python shows for `mlir_module_serialized`. */
@@ -48,7 +54,7 @@ function loadBytesLiteral(text: string): Loaded | undefined {
  */
 export function readText(text: string, options: ReadTextOptions = {}): Model {
   const model = readSource(text, options);
-  const isEmpty = model.module.functions.length === 0 && text.length <= LIMITS.textBytes;
-  if (!isEmpty || model.diagnostics.some(({ code }) => code === "foreign")) return model;
+  const isExplained = model.diagnostics.some(({ code }) => code === "foreign" || code === "limit");
+  if (model.module.functions.length > 0 || isExplained) return model;
   return { ...model, ...loadBytesLiteral(text.replace(/^\ufeff/, "").replace(/\r\n?/g, "\n")) };
 }

@@ -1,9 +1,14 @@
 import type { TaskOptions } from "@refinery/engines";
-import { type DenseAttribute, DiagnosticError, type Module, printModule } from "@refinery/ir";
+import {
+  type DenseAttribute,
+  DiagnosticError,
+  isBulky,
+  type Module,
+  printModule,
+} from "@refinery/ir";
 import { opsOf } from "../protocol/admission.ts";
 import { BridgeError } from "../protocol/error.ts";
 import type { RequestOf, Results } from "../protocol/requests.ts";
-import { isBulky } from "../protocol/resources.ts";
 import type { Caller, Received } from "./caller.ts";
 
 /** Sends a module, and gives the bridge's findings the places that they have in the user's text. */

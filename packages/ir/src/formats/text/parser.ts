@@ -186,10 +186,30 @@ class FileParser extends RegionParser {
   }
 }
 
+/** A string, a comment, or the results of an op. */
+const DEFINITION = /"[^"\n]*"|\/\/.*|%[\w$.:-]+ *= *(?=["a-z])/g;
+
+/** Counting ops is far quicker than parsing them. It may miss some. */
+function pastLimit(text: string): string | undefined {
+  if (text.length > LIMITS.textBytes) {
+    return `The text is over the limit of ${LIMITS.textBytes / 2 ** 20} MB. Export bytecode instead.`;
+  }
+  if (text.length < "%0=a.b".length * LIMITS.ops) return undefined;
+  DEFINITION.lastIndex = 0;
+  // The terminator is one more.
+  for (let count = 1; DEFINITION.test(text);) {
+    const last = text[DEFINITION.lastIndex - 1];
+    if (last !== '"' && text[DEFINITION.lastIndex] !== "\n" && ++count > LIMITS.ops) {
+      return `The module has more than ${LIMITS.ops} ops, which is the limit. Use a loop for what repeats.`;
+    }
+  }
+  return undefined;
+}
+
 /** Never throws: what could be read comes back beside the errors. */
 export function parseModule(text: string, options: ParseOptions = {}): Parsed {
-  if (text.length > LIMITS.textBytes) {
-    const message = `The text is over the limit of ${LIMITS.textBytes / 2 ** 20} MB. Export bytecode instead.`;
+  const message = pastLimit(text);
+  if (message) {
     const module = { attributes: {}, functions: [], others: [] };
     return { module, diagnostics: [error("limit", message)] };
   }

@@ -78,9 +78,7 @@ export function readElements(dataset: Dataset): Tensor {
       "Save it with gzip, or uncompressed.",
     );
   }
-  // oxlint-disable-next-line no-underscore-dangle
-  const { _malloc: allocate, _free: free } = hdf5;
-  const start = allocate(Math.max(length, 1)) >>> 0;
+  const start = hdf5._malloc(Math.max(length, 1)) >>> 0;
   if (start === 0) refuse("does not fit in memory", "Save it as .npy.");
   try {
     // HDF5 leaves the place of elements that were never written as it finds it.
@@ -92,6 +90,6 @@ export function readElements(dataset: Dataset): Tensor {
       hdf5.HEAPU8.slice(start, start + length),
     );
   } finally {
-    free(start);
+    hdf5._free(start);
   }
 }

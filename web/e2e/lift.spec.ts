@@ -2,8 +2,10 @@ import { readdirSync } from "node:fs";
 import {
   button,
   choosing,
+  editorReady,
   expect,
   field,
+  line,
   openFiles,
   resultArrays,
   settled,
@@ -29,26 +31,37 @@ async function meanOfIndices(page) {
   await expect(page.locator('.results[aria-busy="false"][data-faded="false"]')).toBeVisible();
 }
 
-test("a click makes an axis a placeholder, once its hidden constant is settled", async ({
+test("a ? typed over a size starts a lift, which ends once its hidden constant is settled", async ({
   page,
   site,
 }) => {
   await withModel(page, site, MEAN);
-  await button(page, "Make one a placeholder").click();
-  await button(page, "Make axis 0 of x a placeholder").click();
+  await editorReady(page);
+  await line(page, "func.func").click({ position: { x: 4, y: 4 } });
+  await page.keyboard.press("End");
+  for (const _ of 'xf64> loc("x")) -> tensor<f64> {') await page.keyboard.press("ArrowLeft");
+  await page.keyboard.press("Backspace");
+  await page.keyboard.type("?");
+  await expect(button(page, "Make axis 0 of x a placeholder")).toHaveText("7 → n");
   await expect(page.getByText("1 left to answer.")).toBeVisible();
   await expect(button(page, "Use this module")).toBeDisabled();
   await button(page.getByRole("group", { name: "Question L5" }), "n").click();
+  await expect(page.getByText("One export says nothing of other sizes.")).toBeVisible();
+  await page.getByRole("checkbox", { name: /^Extrapolate/ }).check();
   await expect(page.getByRole("list", { name: "Edits" })).toContainText("7 → n");
   await expect(page.locator('.diff [data-kind="added"]').first()).toContainText("tensor<?xf64>");
   await button(page, "Use this module").click();
   await expect(field(page, "n")).toHaveValue("7");
+  await expect(page.getByText("Lifted, checked at 7; extrapolated beyond")).toBeVisible();
   await type(page, "n", 101);
   await meanOfIndices(page);
   await expect.poll(async () => (await resultArrays(page)).result0).toEqual([50]);
 });
 
-test("exports at other sizes settle every constant", async ({ page, site }) => {
+test("exports at other sizes settle every constant, for the sizes that they span", async ({
+  page,
+  site,
+}) => {
   const [first, ...others] = readdirSync("fixtures/models/gas_moments/static").map(
     (name) => `fixtures/models/gas_moments/static/${name}`,
   );
@@ -63,9 +76,11 @@ test("exports at other sizes settle every constant", async ({ page, site }) => {
   await expect(page.getByText("Checked against all 3 exports.")).toBeVisible();
   await expect(page.getByRole("list", { name: "Edits" })).toContainText("confirmed");
   await button(page, "Use this module").click();
-  await type(page, "n", 1000);
+  await type(page, "n", 9);
   await settled(page);
-  await expect(button(page, /n = 1000/)).toBeVisible();
+  await expect(button(page, /n = 9/)).toBeVisible();
+  await type(page, "n", 1000);
+  await expect(page.getByText(/needs n <= 11.*lifted from n = /).first()).toBeVisible();
 });
 
 test("a batch axis maps the model over samples", async ({ page, site }) => {

@@ -7,6 +7,7 @@ import {
   DiagnosticError,
   error,
   errorsOf,
+  handEditFaults,
   type Model,
   readSource,
   refine,
@@ -109,6 +110,7 @@ export class Plan<Own extends Job = Job> {
   check(): void {
     throwOnErrors(this.model.diagnostics);
     throwOnErrors(this.analysis.diagnostics);
+    throwOnErrors(handEditFaults(this.analysis));
     throwOnErrors(checkSizes(this.analysis, this.sizes));
   }
 

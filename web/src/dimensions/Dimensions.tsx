@@ -1,5 +1,5 @@
 import "../ui/controls.css";
-import type { Dimension, SafeSize } from "@refinery/ir";
+import { checkedSizes, type Dimension, type SafeSize } from "@refinery/ir";
 import { Ellipsis } from "lucide-react";
 import type { ReactNode } from "react";
 import { ProblemList } from "../problems/ProblemList.tsx";
@@ -30,6 +30,7 @@ function Row({ dimension, summary, limit }: RowProps): ReactNode {
   );
   const selected = useStore((state) => state.selectedDimension === name);
   const rules = constraints.map(({ text }) => pretty(text)).join(", ");
+  const checked = checkedSizes(summary.lifted, name);
   function type(text: string): string | void {
     const value = parseCount(text);
     if (value === undefined) return "A size is a whole number, such as 1024.";
@@ -80,6 +81,13 @@ function Row({ dimension, summary, limit }: RowProps): ReactNode {
           <RangeForm range={range} onChange={setRange} />
         </div>
       </Popover>
+      {checked && (
+        <span
+          className={summary.lifted?.extrapolate ? "control-note warning" : "control-note muted"}
+        >
+          Lifted, {checked}
+        </span>
+      )}
       {limit && limit.largest < range.max && (
         <span className={size > limit.largest ? "control-note warning" : "control-note muted"}>
           Up to {formatCount(limit.largest)} for {limit.label}

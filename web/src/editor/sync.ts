@@ -1,6 +1,7 @@
+import { liftIfTyped } from "../lift/typed.ts";
 import { holdDraft } from "../store/drafts.ts";
 import { bursts } from "../store/history.ts";
-import { during, setText, type State, useStore } from "../store/store.ts";
+import { attempt, during, setText, type State, useStore } from "../store/store.ts";
 import { changedPart } from "./changed-part.ts";
 import { type Editor, monaco } from "./monaco.ts";
 
@@ -93,6 +94,7 @@ export function followStore(editor: Editor): () => void {
       forgetTyping();
       text = model.getValue(monaco.editor.EndOfLinePreference.LF);
       during(gesture, () => setText(text));
+      attempt(liftIfTyped(gesture));
     };
     timer = setTimeout(pending, pauseFor(model.getValueLength()));
   });

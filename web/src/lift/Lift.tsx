@@ -1,6 +1,8 @@
 import "./lift.css";
 import { formatShape, type Port } from "@refinery/ir";
+import { arrayOf } from "@refinery/runner";
 import type { ReactNode } from "react";
+import { type InputChoice, own } from "../store/document.ts";
 import { useStore } from "../store/store.ts";
 import { Field } from "../ui/Field.tsx";
 import { Select } from "../ui/Select.tsx";
@@ -10,11 +12,18 @@ import { useLift } from "./state.ts";
 
 const FIRST_BATCH = 4;
 
+const isData = (choice: InputChoice | undefined) =>
+  choice?.kind === "formula" || arrayOf(choice) !== undefined;
+
 function Batch({ ports }: { ports: readonly Port[] }): ReactNode {
   const batch = useLift((state) => state.batch);
   const change = (changed: Partial<typeof batch>) =>
     useLift.setState({ batch: { ...batch, ...changed } });
   const { args, name, trailing } = batch;
+  // The user's arrays become a batch of one.
+  const hasData = useStore(({ document }) =>
+    args.some((i) => isData(own(document.inputs, ports[i]?.name))),
+  );
   return (
     <>
       <p>Choose the arguments that differ from sample to sample. Every result gets the new axis.</p>
@@ -57,8 +66,7 @@ function Batch({ ports }: { ports: readonly Port[] }): ReactNode {
         <Offer
           ask={(worker) => worker.call("lift", "proposeBatch", batch)}
           choices={[batch]}
-          sizes={{ [name]: FIRST_BATCH }}
-          passed="Checked against a loop over samples."
+          sizes={{ [name]: hasData ? 1 : FIRST_BATCH }}
         />
       )}
     </>

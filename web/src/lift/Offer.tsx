@@ -4,18 +4,18 @@ import { type ReactNode, useEffect, useMemo } from "react";
 import { DiffTable } from "../diff/DiffTable.tsx";
 import { ProblemList } from "../problems/ProblemList.tsx";
 import { own, without } from "../store/document.ts";
-import { useStore } from "../store/store.ts";
+import { attempt, useStore } from "../store/store.ts";
 import { Field } from "../ui/Field.tsx";
 import { LineLink } from "../ui/LineLink.tsx";
 import { WorkerClient } from "../worker/client.ts";
 import { useAnswer } from "../worker/useAnswer.ts";
-import { adopt, useLift } from "./state.ts";
+import { adopt, UNANSWERED, useLift } from "./state.ts";
 import type { Placed, Proposal } from "./worker.ts";
 
 /** A worker of its own, since the check runs the model and must not stop the user's run. */
 const lifter = new WorkerClient();
 
-function Asked({ id, what, value, suggestion, range }: Placed<Question>): ReactNode {
+function Asked({ id, what, value, suggestion, range, answer: taken }: Placed<Question>): ReactNode {
   const given = useLift(({ answers }) => own(answers, id));
   const answer = (text: string) =>
     useLift.setState(({ answers }) => ({
@@ -31,7 +31,7 @@ function Asked({ id, what, value, suggestion, range }: Placed<Question>): ReactN
           <button
             key={choice}
             className="mono"
-            aria-pressed={given === choice}
+            aria-pressed={(given ?? taken) === choice}
             onClick={() => answer(choice)}
           >
             {choice}
@@ -75,12 +75,10 @@ interface Props {
   /** Asks again when one of them changes. */
   readonly choices: readonly unknown[];
   readonly sizes: Sizes;
-  /** What the check showed. */
-  readonly passed: string;
 }
 
 /** The open questions, or else the checked module with its edits. */
-export function Offer({ ask, choices, sizes, passed }: Props): ReactNode {
+export function Offer({ ask, choices, sizes }: Props): ReactNode {
   const summary = useStore((state) => state.summary);
   const ticket = useMemo(() => ({}), [summary, ...choices]);
   const { value, problems } = useAnswer(async () => ({ ticket, ...(await ask(lifter)) }), [ticket]);
@@ -92,7 +90,7 @@ export function Offer({ ask, choices, sizes, passed }: Props): ReactNode {
         <ProblemList problems={problems} />
         {hasAnswers && (
           <p>
-            <button onClick={() => useLift.setState({ answers: {} })}>Clear the answers</button>
+            <button onClick={() => useLift.setState(UNANSWERED)}>Clear the answers</button>
           </p>
         )}
       </>
@@ -100,6 +98,10 @@ export function Offer({ ask, choices, sizes, passed }: Props): ReactNode {
   }
   const source = value?.ticket === ticket ? value.source : undefined;
   const open = value?.questions.filter(({ answer }) => answer === undefined).length ?? 0;
+  const waiting =
+    open > 0
+      ? `${open} left to answer.`
+      : "One export says nothing of other sizes. Add exports, or tick Extrapolate.";
   return (
     <>
       <ProblemList problems={value?.notes ?? []} />
@@ -111,18 +113,23 @@ export function Offer({ ask, choices, sizes, passed }: Props): ReactNode {
               <Asked key={question.id} {...question} />
             ))}
           </ul>
+          {open > 1 && (
+            <p>
+              <button onClick={() => useLift.setState({ keepOthers: true })}>Keep the rest</button>
+            </p>
+          )}
         </>
       )}
       <p className="row">
         <button
           className="primary"
           disabled={!source}
-          onClick={() => source && adopt(source, sizes)}
+          onClick={() => source && attempt(adopt(source, sizes))}
         >
           Use this module
         </button>
         <span className="muted" role="status">
-          {value?.ticket !== ticket ? "Checking…" : source ? passed : `${open} left to answer.`}
+          {value?.ticket !== ticket ? "Checking…" : source ? value.summary : waiting}
         </span>
       </p>
       {source && value && (

@@ -42,7 +42,7 @@ function Axes({
 }
 
 export function Placeholders({ ports }: { ports: readonly Port[] }): ReactNode {
-  const { placeholders, others, answers } = useLift();
+  const { placeholders, others, answers, keepOthers, extrapolate } = useLift();
   const own = useStore((state) => state.document.source.name);
   const exports = [{ source: { name: own }, shapes: ports.map(({ shape }) => shape) }, ...others];
   const sizes = exports.map(({ shapes }, k) =>
@@ -64,6 +64,8 @@ export function Placeholders({ ports }: { ports: readonly Port[] }): ReactNode {
     sizes,
     others: others.map(({ source }) => source),
     answers: { ...Object.fromEntries(clicked), ...answers },
+    keepOthers,
+    extrapolate,
   };
   return (
     <>
@@ -125,17 +127,22 @@ export function Placeholders({ ports }: { ports: readonly Port[] }): ReactNode {
           </table>
           <p className="row">
             <button onClick={() => chooseFiles(addExports)}>Add exports at other sizes…</button>
-            <span className="muted">They show which constants hide the size.</span>
+            <span className="muted">Odd and even, up to the largest that anyone will need.</span>
+          </p>
+          <p>
+            <label className="row">
+              <input
+                type="checkbox"
+                checked={extrapolate}
+                onChange={({ target }) => useLift.setState({ extrapolate: target.checked })}
+              />
+              Extrapolate <span className="muted">to sizes that no export can vouch for</span>
+            </label>
           </p>
           <Offer
             ask={(worker) => worker.call("lift", "proposeLift", request)}
-            choices={[placeholders, others, answers]}
+            choices={[placeholders, others, answers, keepOthers, extrapolate]}
             sizes={sizes[0]}
-            passed={
-              others.length > 0
-                ? `Checked against all ${exports.length} exports.`
-                : "Checked against this export. Only a second one can show a size that hides in an innocent-looking constant."
-            }
           />
         </>
       )}

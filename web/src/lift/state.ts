@@ -23,6 +23,8 @@ interface LiftState {
   readonly placeholders: readonly Placeholder[];
   readonly others: readonly OtherExport[];
   readonly answers: Readonly<Record<string, string>>;
+  readonly keepOthers: boolean;
+  readonly extrapolate: boolean;
   readonly batch: {
     readonly args: readonly number[];
     readonly name: string;
@@ -30,10 +32,13 @@ interface LiftState {
   };
 }
 
+export const UNANSWERED = { answers: {}, keepOthers: false };
+
 const BLANK = {
   placeholders: [],
   others: [],
-  answers: {},
+  ...UNANSWERED,
+  extrapolate: false,
   batch: { args: [], name: "b", trailing: false },
 };
 
@@ -42,7 +47,7 @@ export const useLift = create<LiftState>(() => ({ mode: "placeholder", ...BLANK 
 // Answers go by line, so they do not outlive an edit.
 useStore.subscribe((state, before) => {
   if (state.opened !== before.opened) useLift.setState(BLANK);
-  else if (state.document.source !== before.document.source) useLift.setState({ answers: {} });
+  else if (state.document.source !== before.document.source) useLift.setState(UNANSWERED);
 });
 
 export function toggleAxis(argument: number, axis: number): void {
@@ -54,15 +59,22 @@ export function toggleAxis(argument: number, axis: number): void {
     const isNew = rest.length === placeholders.length && name !== undefined;
     return {
       placeholders: isNew ? [...rest, { name, argument, axis, sizes: {} }] : rest,
-      answers: {},
+      ...UNANSWERED,
     };
   });
+}
+
+/** Opens the Lift tab with this axis as the only placeholder. */
+export function startFrom(argument: number, axis: number): void {
+  useLift.setState({ mode: "placeholder", placeholders: [] });
+  toggleAxis(argument, axis);
+  useStore.setState({ sourceTab: "lift", half: "source" });
 }
 
 export function changePlaceholder(index: number, change: Partial<Placeholder>): void {
   useLift.setState(({ placeholders }) => ({
     placeholders: placeholders.with(index, { ...placeholders[index], ...change }),
-    answers: {},
+    ...UNANSWERED,
   }));
 }
 
@@ -72,7 +84,7 @@ export async function addExports(files: File[]): Promise<void> {
     if (!opened) throw new Error(`${file.name} holds arrays. Choose an export of the same model.`);
     const { source } = opened;
     const shapes = await analyst.call("lift", "shapesOf", source);
-    useLift.setState(({ others }) => ({ others: [...others, { source, shapes }], answers: {} }));
+    useLift.setState(({ others }) => ({ others: [...others, { source, shapes }], ...UNANSWERED }));
   }
 }
 
@@ -80,20 +92,15 @@ export function removeExport(index: number): void {
   useLift.setState(({ others, placeholders }) => ({
     others: others.toSpliced(index, 1),
     placeholders: placeholders.map((each) => ({ ...each, sizes: {} })),
-    answers: {},
+    ...UNANSWERED,
   }));
 }
 
 /** Opened as a document of its own, so that the fixed one stays among the recent models. */
-export function adopt(source: Source, sizes: Sizes): void {
+export async function adopt(source: Source, sizes: Sizes): Promise<void> {
   const { document } = useStore.getState();
-  openDocument({
-    ...document,
-    source,
-    entry: undefined,
-    original: undefined,
-    reference: undefined,
-    sizes: { ...document.sizes, ...sizes },
-  });
+  const job = await analyst.call("lift", "derive", source, sizes);
+  if (useStore.getState().document.source !== document.source) return;
+  openDocument({ ...document, ...job, original: undefined, reference: undefined });
   useStore.setState({ sourceTab: "source" });
 }

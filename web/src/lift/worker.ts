@@ -18,13 +18,15 @@ import {
   checkLift,
   type Edit,
   lift,
+  type LiftOptions,
   type LiftSource,
   type Question,
   type Runner,
 } from "@refinery/ir/lift";
+import { derivedDocument, type Job } from "@refinery/runner";
 import { within } from "@refinery/tensor";
 import { type DiffLine, linesOf, rowsToShow } from "../diff/lines.ts";
-import type { Source } from "../store/document.ts";
+import { newDocument, type Source } from "../store/document.ts";
 import type { Problem, TextRange } from "../store/problem.ts";
 import type { Session } from "../worker/session.ts";
 
@@ -37,13 +39,14 @@ export interface Proposal {
   readonly edits: readonly Placed<Edit>[];
   readonly lines: readonly DiffLine[];
   readonly notes: readonly Problem[];
+  /** What the check showed. */
+  readonly summary: string;
 }
 
-export interface LiftRequest {
+export interface LiftRequest extends LiftOptions {
   /** Of the open module, and then of each other export. */
   readonly sizes: readonly Sizes[];
   readonly others: readonly Source[];
-  readonly answers: Readonly<Record<string, string>>;
 }
 
 const MAX_ROWS = 400;
@@ -111,8 +114,10 @@ export async function proposeLift(session: Session, request: LiftRequest): Promi
     { name: session.job.source.name, text: session.model.text, analysis: session.analysis },
     ...request.others.map((other) => ({ ...other, analysis: analysisOf(other) })),
   ].map((source, k) => ({ ...source, sizes: request.sizes[k] }));
-  const { module, edits, questions, notes } = lift(sources, request);
-  const asked = { questions: placed(session, questions), notes: session.locate(notes) };
+  const { module, edits, questions, notes, summary } = lift(sources, request);
+  // The page says in its own words that a lone export needs more.
+  const shown = notes.filter(({ code }) => code !== "lift-range");
+  const asked = { questions: placed(session, questions), notes: session.locate(shown), summary };
   if (!module) return { ...asked, edits: [], lines: [] };
   const offer = await checked(session, module, edits, (run) => checkLift(module, sources, run));
   return { ...offer, ...asked, notes: [...asked.notes, ...offer.notes] };
@@ -125,5 +130,13 @@ export async function proposeBatch(session: Session, options: BatchOptions): Pro
   const offer = await checked(session, module, edits, (run) =>
     checkBatch(module, analysis, options, run),
   );
-  return { ...offer, questions: [] };
+  return { ...offer, questions: [], summary: "Checked against a loop over samples." };
+}
+
+/** The open model's sizes and inputs, carried over to a module that was made of it. */
+export function derive(session: Session, made: Source, chosen: Sizes): Job {
+  const { module } = readText(made.text, made);
+  const document = derivedDocument(newDocument(made), session, module, chosen);
+  const { source, entry, rename, sizes, inputs } = document;
+  return { source, entry, rename, sizes, inputs };
 }

@@ -79,14 +79,23 @@ export async function liftFiles(files: readonly string[], options: LiftOptions):
     report(model, notes);
     if (!module) {
       // One at a time, since a report cuts a long list short.
-      for (const question of questions)
-        if (question.answer === undefined) report(model, [asError(question)]);
-      say("note", summary);
+      const unanswered = questions.filter(({ answer }) => answer === undefined);
+      for (const question of unanswered) report(model, [asError(question)]);
+      if (unanswered.length > 0)
+        say(
+          "note",
+          "Answer each with --set; --keep-others keeps the rest. Exports at other sizes would settle them all.",
+        );
       throw new Reported();
     }
     report(model, await checking(options, (run) => checkLift(module, sources, run)));
     await save(opened[kept], module, sources[kept].sizes, options);
     tellEdits(model, edits, options.verbose);
-    say("note", summary);
+    say(
+      "note",
+      options.extrapolate
+        ? summary
+        : `${summary} For other sizes add an export, or use --extrapolate.`,
+    );
   });
 }

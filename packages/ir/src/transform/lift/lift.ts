@@ -27,7 +27,7 @@ export interface Lifted {
   readonly questions: readonly Question[];
   /** Their spans, like all here, point into the first export. */
   readonly notes: readonly Diagnostic[];
-  /** What the module is good for once it is checked, or else how to go on. */
+  /** What the module is good for, once it is checked. */
   readonly summary: string;
 }
 
@@ -137,7 +137,7 @@ function summaryOf({ samples, names, requirements, extrapolate }: Coverage): str
   const others = requirements.filter(({ left, relation, right }) =>
     relation === ">=" ? typeof left !== "number" && typeof right !== "number" : true,
   );
-  return `${checked} It holds for ${[...spans, ...others.map(spell)].join(" and ")}. For other sizes add an export, or use --extrapolate.`;
+  return `${checked} It holds for ${[...spans, ...others.map(spell)].join(" and ")}.`;
 }
 
 const LONE = error(
@@ -191,14 +191,11 @@ export function lift(sources: readonly LiftSource[], options: LiftOptions = {}):
           lifted: { sizes, extrapolate },
         })
       : undefined;
-  const advice = isAnswered
-    ? "Nothing is written."
-    : "Answer each with --set; --keep-others keeps the rest. Exports at other sizes would settle them all.";
   return {
     module,
     edits: [...edits.values()].sort((a, b) => (a.span?.start ?? 0) - (b.span?.start ?? 0)),
     questions,
     notes: [...notes, ...needed.notes, ...(module ? ownSpellings(module) : [])],
-    summary: module ? summaryOf(coverage) : advice,
+    summary: summaryOf(coverage),
   };
 }

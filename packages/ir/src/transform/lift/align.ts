@@ -1,6 +1,4 @@
 import {
-  asBool,
-  asFields,
   asList,
   asString,
   attr,
@@ -18,8 +16,9 @@ import {
   type Value,
 } from "../../core/module.ts";
 import { staticTensor, type Type } from "../../core/types.ts";
-import { backendConfig } from "../../custom-calls/call.ts";
+import { CALL } from "../../custom-calls/attributes.ts";
 import { printAttribute, printType } from "../../formats/text/attribute-printer.ts";
+import { attributesFor, attributesOf, fieldsOf, literalOf } from "../../ops/registry.ts";
 import type { Export } from "./exports.ts";
 
 /** One program that stands for all the exports, with the types and attributes of the first. */
@@ -31,26 +30,8 @@ export interface Template {
   readonly types: ReadonlyMap<Value, readonly Type[]>;
 }
 
-/** Attributes that hold sizes, and which the later steps explain. */
-const SIZED = new Set([
-  "start_indices",
-  "limit_indices",
-  "edge_padding_low",
-  "edge_padding_high",
-  "interior_padding",
-  "slice_sizes",
-  "padding",
-  "composite_attributes",
-  "sdy.sharding_rule",
-]);
-const SIZED_IN = new Map([
-  ["stablehlo.constant", ["value"]],
-  ["stablehlo.slice", ["strides"]],
-  ["stablehlo.reduce_window", ["window_dimensions", "window_strides"]],
-  ["stablehlo.fft", ["fft_length"]],
-  ["chlo.top_k", ["k"]],
-]);
-const SYMBOLS = ["callee", "decomposition", "called_computations"];
+/** Say nothing of what an op computes, and may hold sizes. */
+export const INERT = /^(sdy\.|composite_attributes$)/;
 
 interface Definition {
   readonly region: Region;
@@ -66,13 +47,26 @@ interface Scope {
 }
 
 /** An optimiser merges these when they happen to be equal, though they may mean different sizes. */
-function isSource({ name, attributes: { value } }: Op): boolean {
-  if (name === "stablehlo.constant") return value?.kind === "dense" && value.splat;
-  return name === "stablehlo.iota" || name === "stablehlo.broadcast_in_dim";
+function isSource(op: Op): boolean {
+  return literalOf(op)?.splat ?? (op.name === "stablehlo.iota" || op.name === "stablehlo.broadcast_in_dim");
 }
 
-export function hasEffect(op: Op): boolean {
-  return op.results.length === 0 || asBool(op.attributes.has_side_effect) === true;
+/** The ops that a region has whether or not anything uses them. */
+export function rootsOf({ ops }: Region): Op[] {
+  return ops.filter(
+    (op) => op.results.length === 0 || (op.name === "stablehlo.custom_call" && attributesOf(op, op.name).hasSideEffect),
+  );
+}
+
+/** An attribute without the sizes that the later steps explain, and the names of functions. */
+function essence(own: Attribute | undefined, isConfig: boolean): string {
+  if (own?.kind === "list") return `[${own.items.map((item) => essence(item, false)).join(", ")}]`;
+  if (own?.kind !== "dictionary" || !isConfig)
+    return own?.kind === "symbol" ? "a function" : own ? printAttribute(own) : "nothing";
+  const entries = Object.entries(own.entries).map(
+    ([key, entry]) => `${key} = ${entry?.kind === "int" ? "a number" : essence(entry, false)}`,
+  );
+  return `{${entries.join(", ")}}`;
 }
 
 function outline(op: Op): string {
@@ -126,7 +120,7 @@ class Aligner {
   private agree(places: readonly Pick<Op, "span">[], describe: (k: number) => string): void {
     const first = describe(0);
     const k = places.findIndex((_, i) => i > 0 && describe(i) !== first);
-    if (k >= 0) this.differ(places, k, first, describe(k));
+    if (k >= 0) this.differ(places, k, first.slice(0, 200), describe(k).slice(0, 200));
   }
 
   private differ(
@@ -189,7 +183,7 @@ class Aligner {
     );
     const scope: Scope = { regions, parent, result: { arguments: args, ops: [] }, made: new Map() };
     this.scopes.push(scope);
-    const roots = regions.map(({ ops }) => ops.filter(hasEffect));
+    const roots = regions.map(rootsOf);
     this.agree(owners, (k) => `${roots[k].length - 1} ops with side effects`);
     roots[0].forEach((_, i) =>
       this.op(
@@ -266,11 +260,7 @@ class Aligner {
         name: "stablehlo.slice",
         operands: [value],
         results: [{ type: value.type }],
-        attributes: {
-          start_indices: attr.ints(shape.map(() => 0)),
-          limit_indices: attr.ints(shape),
-          strides: attr.ints(shape.map(() => 1)),
-        },
+        attributes: attributesFor("stablehlo.slice", { starts: shape.map(() => 0), limits: shape, strides: shape.map(() => 1) }),
         regions: [],
         span: found[k].op?.span ?? value.span,
       };
@@ -303,29 +293,17 @@ class Aligner {
         fail("lift-callee", "This calls a function that is not in the module.", ops[0].span);
       return attr.symbol(this.instantiate(funcs as Func[]));
     };
+    const fields = Object.values(fieldsOf(ops[0].name));
+    const sized = fields.filter((field) => field.sized).map(({ name }) => name);
     for (const name of new Set(ops.flatMap((op) => Object.keys(op.attributes)))) {
+      if (ops[0].name === "stablehlo.constant" || sized.includes(name) || INERT.test(name)) continue;
       const all = ops.map((op) => op.attributes[name]);
-      if (SYMBOLS.includes(name)) {
-        const list = asList(all[0]);
-        attributes[name] = list
-          ? attr.list(list.map((_, i) => callee(all.map((each) => asList(each)?.[i]))))
-          : callee(all);
-      } else if (customCallTarget(ops[0]) && name.endsWith("backend_config")) {
-        const fields = (k: number) => Object.entries(backendConfig(ops[k]));
-        const spell = (own: Attribute | undefined) =>
-          own?.kind === "int" ? "a number" : own && printAttribute(own);
-        this.agree(ops, (k) =>
-          asFields(all[k])
-            ? fields(k)
-                .map(([key, own]) => `${key} = ${spell(own)}`)
-                .join(", ")
-            : `${name} = ${spell(all[k])}`,
-        );
-      } else if (!SIZED.has(name) && !SIZED_IN.get(ops[0].name)?.includes(name)) {
-        this.agree(ops, (k) =>
-          all[k] ? `${name} = ${printAttribute(all[k]).slice(0, 200)}` : `no ${name}`,
-        );
-      }
+      const isConfig = name === CALL.config.name || name === CALL.mhloConfig.name;
+      this.agree(ops, (k) => `${name} = ${essence(all[k], isConfig)}`);
+      const list = asList(all[0]);
+      if (all[0]?.kind === "symbol") attributes[name] = callee(all);
+      else if (list?.[0]?.kind === "symbol")
+        attributes[name] = attr.list(list.map((_, i) => callee(all.map((each) => asList(each)?.[i]))));
     }
     return attributes;
   }

@@ -11,6 +11,7 @@ import { fail } from "../../core/diagnostic.ts";
 import type { Op } from "../../core/module.ts";
 import type { Dim, Sizes } from "../../dims/dim.ts";
 import { formatDim } from "../../dims/spelling.ts";
+import { literalOf } from "../../ops/registry.ts";
 import { isFixed } from "../sized/form.ts";
 import type { Coverage } from "./coverage.ts";
 import type { Export } from "./exports.ts";
@@ -35,13 +36,14 @@ const MAX_ELEMENTS = 64;
 /** In one export, a longer constant is asked about as a whole. */
 const MAX_SUSPECTS = 8;
 
-function sameBytes(a: DenseAttribute, b: DenseAttribute): boolean {
+export function sameBytes(a: DenseAttribute, b: DenseAttribute): boolean {
   return a.bytes.length === b.bytes.length && a.bytes.every((byte, i) => byte === b.bytes[i]);
 }
 
-/** A splat may be huge, so its one element stands for it. */
-function essence(value: DenseAttribute): Tensor {
-  return denseTensor(value.splat ? { ...value, type: { ...value.type, shape: [] } } : value);
+/** The first element. A splat may be huge, so that stands for it. */
+export function elementOf({ type, bytes }: DenseAttribute): DenseAttribute {
+  const own = bytes.subarray(0, DTYPES[type.dtype].bytes);
+  return { kind: "dense", type: { ...type, shape: [] }, bytes: own, splat: true };
 }
 
 function isUniform(tensor: Tensor): boolean {
@@ -95,15 +97,13 @@ export class Constants {
   /** Undefined leaves the constant as it is. */
   explain(peers: readonly Op[], dims: readonly Dim[], { user, searched }: Use): Recipe | undefined {
     const [op] = peers;
-    const values = peers.map(({ attributes: { value } }) =>
-      value?.kind === "dense"
-        ? value
-        : fail("lift-weights", "This constant has no data. Supply it with --weights.", op.span),
+    const values = peers.map(
+      (peer) => literalOf(peer) ?? fail("lift-weights", "This constant has no data. Supply it with --weights.", op.span),
     );
     const isSingle = peers.length === 1;
     const isSame = !isSingle && values.every((value) => sameBytes(value, values[0]));
     if (isSame && isFixed(dims) && searched.length === 0) return undefined;
-    const tensors = values.map(essence);
+    const tensors = values.map((value) => denseTensor(value.splat ? elementOf(value) : value));
     const { dtype } = tensors[0];
     const { lanes } = DTYPES[dtype];
     const use = isSingle && user ? ` that line ${this.first.line(user.span)} uses` : "";

@@ -12,7 +12,7 @@ import { Coverage } from "./coverage.ts";
 import { type LiftSource, prepare } from "./exports.ts";
 import { IntegerFitter } from "./fit-integer.ts";
 import { type Answers, Interview } from "./interview.ts";
-import { relate, type Slots } from "./relations.ts";
+import { relate, type Slots } from "./shapes.ts";
 import type { Edit, Question } from "./report.ts";
 import { requirementsOf } from "./requirements.ts";
 import { rewrite } from "./rewrite.ts";

@@ -37,15 +37,7 @@ export function relateReshape(
     const counts = values.map((_, k) => from.reduce((total, slot) => total * slot.values[k], 1));
     const total = solver.slot(counts, { ...place, role: "count", what: "the number of elements" });
     for (const side of [from, to]) {
-      solver.define(total, side, (...dims) => product(dims));
-      for (const slot of side) {
-        const others = side.filter((other) => other !== slot);
-        solver.derive(
-          slot,
-          [total, ...others],
-          (whole, ...rest) => divideExactly(whole, product(rest)) ?? floordiv(whole, product(rest)),
-        );
-      }
+      solver.equate(total.dim, product(side.map(({ dim }) => dim)), place.op);
       // With 3*n elements in a 7 by 3 array, only the 7 can take up the n.
       const share = (whole: Dim, slot: Slot) => divideExactly(whole, counts[0] / slot.values[0]);
       for (const slot of side) {

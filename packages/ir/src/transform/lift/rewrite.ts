@@ -1,21 +1,17 @@
-import { type DType, DTYPES, isFloat, realPart } from "@refinery/tensor";
-import { attr, type DenseAttribute } from "../../core/attributes.ts";
+import { type DType, isFloat, realPart } from "@refinery/tensor";
+import { Builder, type SizedBuilder } from "../../build/builder.ts";
+import { attr, type Attributes, type DenseAttribute } from "../../core/attributes.ts";
+import { writeFields } from "../../core/fields.ts";
 import { type Op, type Region, type Value, walk } from "../../core/module.ts";
+import { type SizedRegion, type SizedValue, sizedValue, tensorOf } from "../../core/sized.ts";
 import type { Dim } from "../../dims/dim.ts";
-import { attributesFor } from "../../ops/registry.ts";
-import { tensorOf } from "../../passes/size-ops.ts";
-import { SizedBuilder } from "../sized/builder.ts";
-import {
-  omitAttributes,
-  type SizedFunc,
-  type SizedRegion,
-  type SizedValue,
-  sizedValue,
-} from "../sized/form.ts";
+import { attributesFor, fieldsOf, literalOf } from "../../ops/registry.ts";
+import type { SizedFunc } from "../sized/form.ts";
 import type { Template } from "./align.ts";
-import type { Constants, Recipe } from "./constants.ts";
+import { type Constants, elementOf, type Recipe } from "./constants.ts";
 import { type Formula, partsOf } from "./formula.ts";
-import type { Slots } from "./relations.ts";
+import type { Site } from "./hints.ts";
+import type { Slots } from "./shapes.ts";
 import { searchedArrays } from "./searches.ts";
 import type { Slot } from "./slots.ts";
 
@@ -43,13 +39,6 @@ function compute(
   dims: readonly Dim[],
 ): SizedValue {
   const working = workingType(formula, dtype);
-  // What does not depend on the position stays a scalar until it meets something that does.
-  const together = (parts: readonly Formula[]) => {
-    const values = parts.map(of);
-    return values.some((value) => value.dims.length > 0)
-      ? values.map((value) => b.broadcast(value, dims))
-      : values;
-  };
   const of = (part: Formula): SizedValue => {
     if (typeof part === "number") return b.scalar(working, part);
     switch (part.kind) {
@@ -58,43 +47,45 @@ function compute(
       case "index":
         return b.iota(working, dims, part.axis);
       case "unary":
-        return b.op(part.op, [of(part.operand)]);
+        return b.math(part.op, of(part.operand));
       case "binary":
-        return b.op(part.op, together([part.left, part.right]));
+        return b.math(part.op, of(part.left), of(part.right));
       case "if": {
-        const [left, right, below, otherwise] = together(part.parts);
+        const [left, right, below, otherwise] = part.parts.map(of);
         return b.select(b.compare("LT", left, right), below, otherwise);
       }
     }
   };
   const value = of(formula);
   const isRounded = working === "f64" && !isFloat(dtype);
-  return b.convert(isRounded ? b.op("round_nearest_even", [value]) : value, dtype);
+  return b.convert(isRounded ? b.math("round_nearest_even", value) : value, dtype);
 }
 
 function build(b: SizedBuilder, op: Op, recipe: Recipe, { type, dims }: SizedValue): SizedValue {
   const { dtype } = type;
   const joined = (parts: readonly Formula[]): SizedValue => {
     const values = parts.map((part) => compute(b, part, realPart(dtype), dims));
-    if (values.length === 1) return values[0];
-    const shape = values.some((value) => value.dims.length > 0) ? dims : [];
-    const halves = values.map((value) => b.broadcast(value, shape));
-    return b.add("stablehlo.complex", halves, [sizedValue({ dtype }, shape)])[0];
+    return values.length === 1 ? values[0] : b.math("complex", ...values);
   };
   if (recipe.kind === "table") return b.broadcast(joined(recipe.parts), dims);
   if (recipe.kind === "elements") {
     const elements = recipe.elements.map((parts) => b.reshape(joined(parts), [1]));
     return b.reshape(b.concatenate(elements, 0), dims);
   }
-  const given = op.attributes.value as DenseAttribute;
-  const value: DenseAttribute = {
-    kind: "dense",
-    type: { ...given.type, shape: [] },
-    bytes: given.bytes.subarray(0, DTYPES[dtype].bytes),
-    splat: true,
-  };
-  const [scalar] = b.add(op.name, [], [sizedValue(type, [])], { attributes: { value } });
-  return b.broadcast(scalar, dims);
+  return b.broadcast(b.constant(elementOf(literalOf(op) as DenseAttribute)), dims);
+}
+
+const formulas = (list: readonly Slot[] = []) => list.map((slot) => slot.formula);
+
+function withFormulas({ name, attributes }: Op, fields: Site["fields"] = {}): Attributes {
+  const lists = Object.entries(fields).map(([key, list]) => [key, formulas(list)] as const);
+  if (lists.length === 0) return attributes;
+  if (name === "stablehlo.custom_call") {
+    const sizedConfig = Object.fromEntries(lists.map(([key, dims]) => [key, attr.sizes(dims)]));
+    return attributesFor(name, { sizedConfig }, attributes);
+  }
+  const values = lists.map(([key, dims]) => [key, key === "k" ? dims[0] : dims]);
+  return writeFields(fieldsOf(name), Object.fromEntries(values), attributes);
 }
 
 export function rewrite(template: Template, slots: Slots, constants: Constants): SizedFunc[] {
@@ -103,7 +94,6 @@ export function rewrite(template: Template, slots: Slots, constants: Constants):
   for (const { body } of template.functions)
     walk(body, (op) => op.operands.forEach((value) => users.has(value) || users.set(value, op)));
   const searched = searchedArrays(template);
-  const formulas = (list: readonly Slot[] = []) => list.map((slot) => slot.formula);
   const define = (value: Value): SizedValue => {
     const made = sizedValue(tensorOf(value), formulas(slots.shapes.get(value)), value);
     values.set(value, made);
@@ -111,7 +101,7 @@ export function rewrite(template: Template, slots: Slots, constants: Constants):
   };
 
   function rewriteRegion(region: Region): SizedRegion {
-    const b = new SizedBuilder();
+    const b = new Builder<SizedValue>();
     const args = region.arguments.map(define);
     // The copies that were made of one op, for its several uses, are one again where they agree.
     const copies = new Map<Op, Map<string, SizedValue>>();
@@ -138,28 +128,14 @@ export function rewrite(template: Template, slots: Slots, constants: Constants):
         if (!known.has(key)) {
           const made = recipe
             ? build(b, op, recipe, results[0])
-            : b.add(op.name, [], results, { attributes: op.attributes })[0];
+            : b.push(op.name, [], results, op.attributes)[0];
           known.set(key, Object.assign(made, { name: results[0].name }));
         }
         values.set(op.results[0], known.get(key) as SizedValue);
         continue;
       }
-      const sized = Object.entries(slots.attributes.get(op) ?? {});
-      const entries = sized.map(([name, list]) => [name, attr.sizes(formulas(list))]);
-      const isCall = op.name === "stablehlo.custom_call";
-      const sizedConfig = entries.length > 0 ? Object.fromEntries(entries) : undefined;
-      b.add(op.name, operands, results, {
-        attributes: isCall
-          ? attributesFor(op.name, { sizedConfig }, op.attributes)
-          : omitAttributes(
-              op.attributes,
-              sized.map(([name]) => name),
-            ),
-        sizes: Object.fromEntries(
-          isCall ? [] : sized.map(([name, list]) => [name, formulas(list)]),
-        ),
-        regions: op.regions.map(rewriteRegion),
-      });
+      const attributes = withFormulas(op, slots.attributes.get(op));
+      b.push(op.name, operands, results, attributes, op.regions.map(rewriteRegion));
     }
     return { arguments: args, ops: b.ops };
   }

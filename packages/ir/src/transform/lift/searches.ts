@@ -2,6 +2,7 @@ import { calleeOf, type Op, type Region, type Value, walk } from "../../core/mod
 import type { Dim } from "../../dims/dim.ts";
 import { evaluate } from "../../dims/evaluate.ts";
 import { formatDim } from "../../dims/spelling.ts";
+import { countedLoop } from "../../queries/counted-loop.ts";
 import type { Template } from "./align.ts";
 import { staircase } from "./blocks.ts";
 import { type Coverage, FAR } from "./coverage.ts";
@@ -24,12 +25,12 @@ export function searchedArrays({ functions }: Template): Map<Op, Value[]> {
     });
   }
   const found = new Map<Op, Value[]>();
-  for (const {
-    regions: [cond, body],
-  } of loops) {
+  for (const loop of loops) {
+    const bound = makers.get(countedLoop(loop)?.limit as Value);
+    if (bound?.name !== "stablehlo.constant") continue;
     const arrays: Value[] = [];
     let halves = false;
-    const inside = new Set<Region>([body]);
+    const inside = new Set<Region>([loop.regions[1]]);
     for (const region of inside) {
       walk(region, (op) => {
         const callee = bodies.get(calleeOf(op) ?? "");
@@ -40,9 +41,7 @@ export function searchedArrays({ functions }: Template): Map<Op, Value[]> {
         if (/gather$|dynamic_slice$/.test(op.name)) arrays.push(op.operands[0]);
       });
     }
-    const test = cond.ops.find(({ name }) => name === "stablehlo.compare");
-    const bound = test && makers.get(test.operands[1]);
-    if (halves && bound?.name === "stablehlo.constant") found.set(bound, arrays);
+    if (halves) found.set(bound, arrays);
   }
   return found;
 }

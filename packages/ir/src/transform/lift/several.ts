@@ -1,7 +1,7 @@
 import { fail } from "../../core/diagnostic.ts";
 import { variable } from "../../dims/arithmetic.ts";
 import type { IntegerFitter } from "./fit-integer.ts";
-import type { Slots } from "./relations.ts";
+import type { Slots } from "./shapes.ts";
 import { MORE_EXPORTS, SIMPLEST } from "./report.ts";
 import type { Slot, Solver } from "./slots.ts";
 

@@ -7,7 +7,7 @@ import { formatDim, parseDim } from "../../dims/spelling.ts";
 import type { Export } from "./exports.ts";
 import type { IntegerFitter } from "./fit-integer.ts";
 import type { Interview } from "./interview.ts";
-import type { Slots } from "./relations.ts";
+import type { Slots } from "./shapes.ts";
 import { KEEP } from "./report.ts";
 import type { Slot, Solver } from "./slots.ts";
 

@@ -1,5 +1,5 @@
 import type { Op } from "../../core/module.ts";
-import { same } from "../../dims/arithmetic.ts";
+import { divideExactly, floordiv, fromTerms, OPERATORS, rebuild, same, subtract, termsOf, variable, variableName, variablesOf } from "../../dims/arithmetic.ts";
 import type { Dim, Sizes } from "../../dims/dim.ts";
 import { evaluate } from "../../dims/evaluate.ts";
 import type { Requirement } from "../sized/form.ts";
@@ -30,12 +30,15 @@ export interface Solution {
 export class Slot {
   readonly values: readonly number[];
   readonly place: Place;
+  /** What stands for it in a shape rule. */
+  readonly dim: Dim;
   parent: Slot | undefined;
   /** These two are kept at the root of a class. */
   settled: Solution | undefined;
   readonly watchers: (() => void)[] = [];
 
-  constructor(values: readonly number[], place: Place) {
+  constructor(values: readonly number[], place: Place, dim: Dim) {
+    this.dim = dim;
     this.values = values;
     this.place = place;
   }
@@ -96,6 +99,18 @@ export interface Strided {
   readonly isPadded: boolean;
 }
 
+/** A longer equation, as of a concatenation, is solved only for its left side. */
+const MAX_TERMS = 17;
+
+/** The `unknown` that makes `difference` 0, if it is linear in that. */
+function isolate(difference: Dim, unknown: Dim): Dim | undefined {
+  const name = variableName(unknown) ?? "";
+  const own = fromTerms(termsOf(difference).filter(({ factors }) => factors.some(({ key }) => key === name)));
+  const [factor, rest] = [divideExactly(own, unknown), subtract(own, difference)];
+  if (!factor || variablesOf(rest, variablesOf(factor)).has(name)) return undefined;
+  return divideExactly(rest, factor) ?? floordiv(rest, factor);
+}
+
 /** Carries formulas from slot to slot along what the ops require of their shapes. */
 export class Solver {
   readonly slots: Slot[] = [];
@@ -113,7 +128,11 @@ export class Solver {
   }
 
   slot(values: readonly number[], place: Place): Slot {
-    const slot = new Slot(values, place);
+    // Rules tell these two from other numbers, and only a slice's bounds may hide a size in them.
+    const [first] = values;
+    const isPlain = first === 0 || (first === 1 && !/^(start|limit)/.test(place.role));
+    const isFixed = isPlain && values.every((value) => value === first);
+    const slot = new Slot(values, place, isFixed ? first : variable(`#${this.slots.length}`));
     this.slots.push(slot);
     return slot;
   }
@@ -123,24 +142,36 @@ export class Solver {
     if (a && b && a.root !== b.root && a.equals(b)) b.root.parent = a.root;
   }
 
-  /** The op's own shape rule: a target that already has another formula gives a requirement. */
-  define(target: Slot, inputs: readonly Slot[], formula: (...dims: Dim[]) => Dim): void {
-    this.when(inputs, (dims) => {
-      const right = formula(...dims);
-      const left = target.solution?.formula;
-      if (left === undefined) this.conclude(target, inputs, right);
-      else if (!same(left, right))
-        this.needs.push({ left, relation: "==", right, op: target.place.op });
-    });
+  slotOf(dim: Dim): Slot | undefined {
+    return this.named(variableName(dim));
   }
 
-  /** A shape rule solved for another of its terms, which may have no answer. */
-  derive(
-    target: Slot,
-    inputs: readonly Slot[],
-    formula: (...dims: Dim[]) => Dim | undefined,
-  ): void {
-    this.when(inputs, (dims) => target.solution || this.conclude(target, inputs, formula(...dims)));
+  /** Solves for whichever slot is the last without a formula, and is then a requirement. */
+  equate(left: Dim, right: Dim, op: Op | undefined): void {
+    const [a, b] = [this.slotOf(left), this.slotOf(right)];
+    if (a && b) return this.join(a, b);
+    const difference = rebuild(
+      subtract(left, right),
+      () => undefined,
+      // A rule keeps a size from going below 0, which would only hide the terms of it.
+      (kind, x, y) => (kind === "max" && y === 0 ? x : OPERATORS[kind](x, y)),
+    );
+    const slots = this.slotsIn(difference);
+    if (!slots || this.samples.some((_, k) => this.at(difference, k) !== 0)) return;
+    this.require(difference, "==", 0, op);
+    for (const slot of slots.length <= MAX_TERMS ? slots : (this.slotsIn(left) ?? [])) {
+      const others = slots.filter((other) => other !== slot);
+      this.when(others, () => {
+        if (!slot.solution) this.conclude(slot, others, isolate(this.solved(difference), slot.dim));
+      });
+    }
+  }
+
+  require(a: Dim, relation: Need["relation"], b: Dim, op: Op | undefined): void {
+    this.when(this.slotsIn(subtract(a, b)) ?? [], () => {
+      const [left, right] = [this.solved(a), this.solved(b)];
+      if (!same(left, right)) this.needs.push({ left, relation, right, op });
+    });
   }
 
   /** `guess` is asked once `cue` has a formula that varies. */
@@ -152,7 +183,7 @@ export class Solver {
     });
   }
 
-  when(inputs: readonly Slot[], run: (dims: Dim[]) => unknown): void {
+  private when(inputs: readonly Slot[], run: (dims: Dim[]) => unknown): void {
     this.rules.push({ inputs, run });
   }
 
@@ -180,6 +211,24 @@ export class Solver {
   propagate(): void {
     for (const { inputs, run } of this.ready) run(inputs.map((slot) => slot.formula));
     this.ready.length = 0;
+  }
+
+  private named(name = ""): Slot | undefined {
+    return name.startsWith("#") ? this.slots[Number(name.slice(1))] : undefined;
+  }
+
+  /** Undefined if it also depends on the data. */
+  private slotsIn(dim: Dim): Slot[] | undefined {
+    const slots = Array.from(variablesOf(dim), (name) => this.named(name));
+    return slots.every((slot) => slot !== undefined) ? slots : undefined;
+  }
+
+  private at(dim: Dim, sample: number): Dim {
+    return rebuild(dim, (name) => this.named(name)?.values[sample]);
+  }
+
+  private solved(dim: Dim): Dim {
+    return rebuild(dim, (name) => this.named(name)?.solution?.formula);
   }
 
   private conclude(target: Slot, inputs: readonly Slot[], formula: Dim | undefined): void {

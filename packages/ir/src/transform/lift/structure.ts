@@ -1,8 +1,9 @@
 import { compareTensors, statistics, type Tensor } from "@refinery/tensor";
 import type { Analysis } from "../../analysis/analysis.ts";
 import { analyze } from "../../analysis/analyze.ts";
-import { asInts, asList, asString, type Attribute } from "../../core/attributes.ts";
-import { Builder } from "../../core/builder.ts";
+import { asInts, asList } from "../../core/attributes.ts";
+import { Builder } from "../../build/builder.ts";
+import { readFields } from "../../core/fields.ts";
 import {
   calleeOf,
   type Func,
@@ -13,39 +14,32 @@ import {
   type Value,
   walk,
 } from "../../core/module.ts";
-import { staticTensor, tensorType } from "../../core/types.ts";
+import { staticTensor } from "../../core/types.ts";
 import { printAttribute, sameType } from "../../formats/text/attribute-printer.ts";
-import { attributesOf, literalOf } from "../../ops/registry.ts";
-import { tensorOf } from "../../passes/size-ops.ts";
-import { hasEffect } from "./align.ts";
+import { attributesOf, fieldsOf, hasTrait, literalOf } from "../../ops/registry.ts";
+import { tensorOf } from "../../core/sized.ts";
+import { calleesOf, hasEffects } from "../../queries/effects.ts";
+import { INERT, rootsOf } from "./align.ts";
+import { elementOf, sameBytes } from "./constants.ts";
 import { slackOf, toleranceOf } from "./fit-real.ts";
 
 // Shows that two static modules are one program without running them, so that size costs nothing.
 // Only what one has as a constant and the other computes from constants is evaluated.
 
-/** Say nothing of what an op computes, or are compared as the functions that they name. */
-const IGNORED = /^(sdy\.|callee$|decomposition$|called_computations$|composite_attributes$)/;
 /** What refinement wraps around the start of a dynamic slice. */
 const WRAPPERS = /^stablehlo\.(reshape|convert|clamp|slice|concatenate)$/;
 
-/** An attribute that is spelled out though it has its default. */
-function isDefault(name: string, given: Attribute | undefined): boolean {
-  const usual = name === "padding" ? 0 : /strides|dilation/.test(name) ? 1 : undefined;
-  return !given || (asInts(given)?.every((value) => value === usual) ?? false);
-}
-
-function sameAttributes({ attributes: a }: Op, { attributes: b }: Op): boolean {
-  return Object.keys({ ...a, ...b }).every((name) => {
-    const [x, y] = [a[name], b[name]];
-    if (x === y || IGNORED.test(name) || (isDefault(name, x) && isDefault(name, y))) return true;
-    if (x?.kind === "dense" && y?.kind === "dense" && x.bytes.length === y.bytes.length)
-      return x.bytes.every((byte, i) => byte === y.bytes[i]);
-    return (
-      x !== undefined &&
-      y !== undefined &&
-      x.kind !== "dense" &&
-      printAttribute(x) === printAttribute(y)
-    );
+/** Functions are compared apart. A field counts by its value, since it may spell out its default. */
+function sameAttributes(a: Op, b: Op): boolean {
+  const fields = Object.entries(fieldsOf(a.name));
+  const values = (op: Op, key: string) => readFields(fieldsOf(op.name), op)[key];
+  return Object.keys({ ...a.attributes, ...b.attributes }).every((name) => {
+    const [x, y] = [a.attributes[name], b.attributes[name]];
+    const [key] = fields.find(([, field]) => field.name === name && field.length) ?? [];
+    if (x === y || INERT.test(name) || (asList(x)?.[0] ?? x)?.kind === "symbol") return true;
+    if (key) return String(values(a, key)) === String(values(b, key));
+    if (x?.kind === "dense" && y?.kind === "dense") return sameBytes(x, y);
+    return x !== undefined && y !== undefined && printAttribute(x) === printAttribute(y);
   });
 }
 
@@ -61,7 +55,7 @@ class Side {
       walk(body, (op) => {
         const isConstant =
           op.regions.length === 0 &&
-          /^stablehlo\.(?!custom_call|composite|rng)/.test(op.name) &&
+          calleeOf(op) === undefined && !hasEffects(op) &&
           op.operands.every((value) => this.constants.has(value));
         for (const value of op.results) {
           this.makers.set(value, op);
@@ -85,33 +79,23 @@ class Side {
     const op = this.makers.get(value);
     if (!op || !WRAPPERS.test(op.name) || this.constants.has(value)) return value;
     if (op.name === "stablehlo.slice")
-      return this.start(op.operands[0], asInts(op.attributes.start_indices)?.[0]);
+      return this.start(op.operands[0], attributesOf(op, op.name).starts[0]);
     const isJoin = op.name === "stablehlo.concatenate";
     const next = op.operands[isJoin ? index : op.name === "stablehlo.clamp" ? 1 : 0];
     return next ? this.start(next, isJoin ? 0 : index) : value;
   }
 
-  callees(op: Op): (Func | undefined)[] {
-    const names = asList(op.attributes.called_computations)?.map(asString) ?? [calleeOf(op)];
-    return names.flatMap((name) => (name === undefined ? [] : [this.functions.get(name)]));
-  }
-
   /** A constant's ops, again in `b`. A splat gives its one element. */
   copy(b: Builder, value: Value, made: Map<Value, Value>, isWhole = false): Value {
     const op = this.makers.get(value) as Op;
-    const given = op.attributes.value;
+    const given = literalOf(op);
     if (
       !isWhole &&
       op.name === "stablehlo.broadcast_in_dim" &&
       tensorOf(op.operands[0]).shape.length === 0
     )
       return this.copy(b, op.operands[0], made);
-    if (!isWhole && given?.kind === "dense" && given.splat) {
-      const type = tensorType(given.type.dtype, []);
-      return b.op("constant", [], type, {
-        value: { ...given, type: { ...given.type, shape: [] } },
-      });
-    }
+    if (!isWhole && given?.splat) return b.constant(elementOf(given));
     if (!made.has(value)) {
       const operands = op.operands.map((operand) => this.copy(b, operand, made, true));
       const results = b.add(
@@ -154,7 +138,7 @@ class Matcher {
     if (!a || a.arguments.length !== b?.arguments.length) return false;
     if (!this.isNew(a, b)) return true;
     a.arguments.forEach((value, i) => this.isNew(value, b.arguments[i]));
-    const [ours, theirs] = [a, b].map(({ ops }) => ops.filter(hasEffect));
+    const [ours, theirs] = [a, b].map(rootsOf);
     return ours.length === theirs.length && ours.every((op, i) => this.op(op, theirs[i]));
   }
 
@@ -175,7 +159,7 @@ class Matcher {
   private op(a: Op, b: Op): boolean {
     if (!this.isNew(a, b)) return true;
     const [ours, theirs] = this.sides;
-    const [called, others] = [ours.callees(a), theirs.callees(b)];
+    const [called, others] = [calleesOf(a), calleesOf(b)];
     if (a.name === "stablehlo.slice" && b.name === "stablehlo.dynamic_slice") {
       // Refinement makes a plain slice of one whose start it knows.
       const [whole, part] = [b.operands[0], b.results[0]].map(
@@ -190,7 +174,7 @@ class Matcher {
       });
     }
     const isCall = calleeOf(a) !== undefined && calleeOf(b) !== undefined;
-    const isReturn = a.name.endsWith(".return") && b.name.endsWith(".return");
+    const isReturn = hasTrait(a, "terminator") && hasTrait(b, "terminator");
     if (!isCall && !isReturn && (a.name !== b.name || !sameAttributes(a, b))) return false;
     if (a.operands.length !== b.operands.length || called.length !== others.length) return false;
     a.operands.forEach((value, i) => {
@@ -201,7 +185,7 @@ class Matcher {
     return (
       a.regions.length === b.regions.length &&
       a.regions.every((region, i) => this.region(region, b.regions[i])) &&
-      called.every((func, i) => this.region(func?.body, others[i]?.body))
+      called.every((name, i) => this.region(ours.functions.get(name)?.body, theirs.functions.get(others[i])?.body))
     );
   }
 }

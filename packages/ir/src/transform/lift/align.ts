@@ -1,10 +1,4 @@
-import {
-  asList,
-  asString,
-  attr,
-  type Attribute,
-  type Attributes,
-} from "../../core/attributes.ts";
+import { asList, asString, attr, type Attribute, type Attributes } from "../../core/attributes.ts";
 import { fail } from "../../core/diagnostic.ts";
 import { LIMITS } from "../../core/limits.ts";
 import {
@@ -48,13 +42,18 @@ interface Scope {
 
 /** An optimiser merges these when they happen to be equal, though they may mean different sizes. */
 function isSource(op: Op): boolean {
-  return literalOf(op)?.splat ?? (op.name === "stablehlo.iota" || op.name === "stablehlo.broadcast_in_dim");
+  return (
+    literalOf(op)?.splat ??
+    (op.name === "stablehlo.iota" || op.name === "stablehlo.broadcast_in_dim")
+  );
 }
 
 /** The ops that a region has whether or not anything uses them. */
 export function rootsOf({ ops }: Region): Op[] {
   return ops.filter(
-    (op) => op.results.length === 0 || (op.name === "stablehlo.custom_call" && attributesOf(op, op.name).hasSideEffect),
+    (op) =>
+      op.results.length === 0 ||
+      (op.name === "stablehlo.custom_call" && attributesOf(op, op.name).hasSideEffect),
   );
 }
 
@@ -260,7 +259,11 @@ class Aligner {
         name: "stablehlo.slice",
         operands: [value],
         results: [{ type: value.type }],
-        attributes: attributesFor("stablehlo.slice", { starts: shape.map(() => 0), limits: shape, strides: shape.map(() => 1) }),
+        attributes: attributesFor("stablehlo.slice", {
+          starts: shape.map(() => 0),
+          limits: shape,
+          strides: shape.map(() => 1),
+        }),
         regions: [],
         span: found[k].op?.span ?? value.span,
       };
@@ -296,14 +299,17 @@ class Aligner {
     const fields = Object.values(fieldsOf(ops[0].name));
     const sized = fields.filter((field) => field.sized).map(({ name }) => name);
     for (const name of new Set(ops.flatMap((op) => Object.keys(op.attributes)))) {
-      if (ops[0].name === "stablehlo.constant" || sized.includes(name) || INERT.test(name)) continue;
+      if (ops[0].name === "stablehlo.constant" || sized.includes(name) || INERT.test(name))
+        continue;
       const all = ops.map((op) => op.attributes[name]);
       const isConfig = name === CALL.config.name || name === CALL.mhloConfig.name;
       this.agree(ops, (k) => `${name} = ${essence(all[k], isConfig)}`);
       const list = asList(all[0]);
       if (all[0]?.kind === "symbol") attributes[name] = callee(all);
       else if (list?.[0]?.kind === "symbol")
-        attributes[name] = attr.list(list.map((_, i) => callee(all.map((each) => asList(each)?.[i]))));
+        attributes[name] = attr.list(
+          list.map((_, i) => callee(all.map((each) => asList(each)?.[i]))),
+        );
     }
     return attributes;
   }

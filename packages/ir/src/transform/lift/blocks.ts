@@ -3,6 +3,7 @@ import {
   eq,
   floordiv,
   ge,
+  min,
   mod,
   multiply,
   negate,
@@ -35,10 +36,14 @@ export interface Block {
 
 const range = (length: number) => Array.from({ length }, (_, i) => i);
 const DIVISORS = [...range(15).map((i) => i + 2), 20, 24, 25, 30, 32, 40, 50, 64, 100, 128];
-const LARGE_DIVISORS = [200, 250, 256, 500, 512, 1000, 1024];
-const DENOMINATORS = [3, 4, 5, 8, 10, 20, 40, 100];
+const RARE_DIVISORS = [36, 48, 60, 96, 120, 200, 250, 256, 500, 512, 1000, 1024];
+const DENOMINATORS = [3, 4, 5, 8, 10, 20, 25, 40, 50, 100];
 const MAX_STEPS = 400;
 const MAX_EXCEPTIONS = 24;
+
+/** Powers of two and of ten are the usual ones. */
+const divisorCost = (q: number) =>
+  Math.log2(q) / (Math.log2(q) % 1 === 0 || Math.log10(q) % 1 === 0 ? 4 : 2);
 
 export function plain(dim: Dim, cost: number, choices = 0): Block {
   return { at: (sizes) => evaluate(dim, sizes) ?? NaN, dim: () => dim, cost, choices };
@@ -91,7 +96,7 @@ function whereFloatsAgree(
 
 /** `p*n/q` of n and its neighbours, rounded down, up and to the nearest. */
 function fractions(coverage: Coverage, name: string, p: number, q: number): Block[] {
-  const cost = 2 + Math.log2(q) / 2 + (p > 1 ? 1 : 0);
+  const cost = 2 + (p > 1 ? 1 + Math.log2(q) / 2.5 : divisorCost(q));
   return [0, -1, 1].flatMap((shift) => {
     const top = () => multiply(p, add(variable(name), shift));
     const ways: [(x: number) => number, () => Dim, number][] = [
@@ -123,7 +128,7 @@ function fractions(coverage: Coverage, name: string, p: number, q: number): Bloc
 
 /** A count of windows can have any shift. */
 function quotients(name: string, q: number): Block[] {
-  const [cost, family] = [2 + Math.log2(q) / 2, `${name} 1/${q}`];
+  const [cost, family] = [2 + divisorCost(q), `${name} 1/${q}`];
   const shifts = DIVISORS.includes(q) ? range(q) : [0, q - 1];
   return shifts.map((shift) => ({
     at: (sizes) => Math.floor((sizes[name] + shift) / q),
@@ -137,17 +142,28 @@ function quotients(name: string, q: number): Block[] {
 
 function remainders(name: string, q: number): Block[] {
   const size = variable(name);
-  return [size, negate(size), add(size, 1), add(size, -1)].map((dim, i) => ({
-    ...plain(mod(dim, q), 3 + Math.log2(q) / 2 + i / 4, 1),
-    family: `${name} 1/${q}`,
+  const rests = [size, negate(size), add(size, 1), add(size, -1)].map((dim) => mod(dim, q));
+  return [...rests, ...(q > 2 ? [min(rests[0], 1)] : [])].map((dim, i) => ({
+    ...plain(dim, 2.2 + divisorCost(q) + i / 4, 1),
+    family: `${name} % ${q}`,
+  }));
+}
+
+/** Each end's half of what fills an axis up to a multiple of the stride, as `SAME` padding does. */
+function halfFills(name: string, stride: number): Block[] {
+  const fill = mod(negate(variable(name)), stride);
+  return [0, 1].map((more) => ({
+    ...plain(floordiv(add(fill, more), 2), 3, 1),
+    family: `${name} % ${stride}`,
   }));
 }
 
 export function divisions(coverage: Coverage, name: string): Block[] {
-  const all = [...DIVISORS, ...LARGE_DIVISORS];
+  const all = [...DIVISORS, ...RARE_DIVISORS];
   return [
     ...all.flatMap((q) => [...fractions(coverage, name, 1, q), ...quotients(name, q)]),
     ...all.flatMap((q) => remainders(name, q)),
+    ...[3, 4, 5, 8].flatMap((stride) => halfFills(name, stride)),
     ...DENOMINATORS.flatMap((q) =>
       range(q).flatMap((p) => (p > 1 && gcd(p, q) === 1 ? fractions(coverage, name, p, q) : [])),
     ),
@@ -202,7 +218,7 @@ export function staircases(coverage: Coverage, name: string): Block[] {
       ["", " + 1", " - 1"].flatMap((words, k) => {
         const whole = (n: number) => round(apply(Math.max(n + [0, 1, -1][k], 1)));
         const text = `${rounding}(${spelling.replace("#", name + words)})`;
-        const cost = base + i / 4 + k / 4;
+        const cost = base + (i * i + k) / 4;
         const own = block(text, name + spelling, cost, whole);
         if (apply !== Math.log2 || round === Math.round) return [own];
         return [own, block(`2^${text}`, `2^${name}`, cost + 0.5, (n) => 2 ** whole(n))];

@@ -98,7 +98,9 @@ export class Constants {
   explain(peers: readonly Op[], dims: readonly Dim[], { user, searched }: Use): Recipe | undefined {
     const [op] = peers;
     const values = peers.map(
-      (peer) => literalOf(peer) ?? fail("lift-weights", "This constant has no data. Supply it with --weights.", op.span),
+      (peer) =>
+        literalOf(peer) ??
+        fail("lift-weights", "This constant has no data. Supply it with --weights.", op.span),
     );
     const isSingle = peers.length === 1;
     const isSame = !isSingle && values.every((value) => sameBytes(value, values[0]));

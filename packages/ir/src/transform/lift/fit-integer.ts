@@ -32,16 +32,33 @@ interface Candidate extends Omit<Block, "choices"> {
 /** With no export to spare any numbers fit, so only small ones are believed. */
 const SMALL = 12;
 /** A formula that costs this much more than the simplest is still as likely to be the true one. */
-const MARGIN = 2.5;
+const MARGIN = 3;
 /** Of `n`, `n - 1` and `n // 2`: all that one export on the slope of a `min` or `max` can show. */
 const OBVIOUS = 2.5;
+/** Of whether a size is a multiple of a small number. */
+const LIKELY = 4.6;
 const ONE = plain(1, 0.5);
 
 /** Programs round to a multiple, and trim both ends; other multiples of a quotient fit by chance. */
 function factorCost({ divisor }: Block, factor: number): number {
-  const isUsual = divisor === undefined || factor === 1 || factor === divisor;
-  return Math.log2(factor) / 4 + (isUsual ? 0 : factor === 2 && divisor > 1 ? 1 : 4);
+  if (factor === divisor && factor > 1) return 0.5;
+  const isUsual = divisor === undefined || factor === 1;
+  return (
+    Math.log2(factor) / 4 + (isUsual ? 0 : factor === 2 && divisor > 1 && divisor <= 10 ? 1 : 4)
+  );
 }
+
+/**
+ * The dearest stepwise formula that these values are evidence for. There are so many that one fits
+ * almost any few small numbers, whatever made them.
+ */
+function affordable(values: readonly number[]): number {
+  const span = Math.max(...values) - Math.min(...values);
+  return 3.5 + (Math.log2(span + 1) * (new Set(values).size - 1)) / 12;
+}
+
+const isRound = (number: number) =>
+  Number(number.toPrecision(2)) === number || Math.log2(number) % 1 === 0;
 
 function combined(blocks: readonly Block[], x: readonly number[], spare: number): Candidate {
   const term = (block: Block, i: number) => multiply(x[i], block.dim());
@@ -122,7 +139,7 @@ export class IntegerFitter {
     const key = values.join();
     if (!this.found.has(key)) this.found.set(key, this.search(values));
     const all = this.found.get(key) ?? [];
-    const best: Candidate | undefined = all[0];
+    const best = all.slice(0, 1).find(({ family, cost }) => !family || cost <= affordable(values));
     const isTwoValued = new Set(values).size === 2;
     // A small jump between two values shows that there is a step, and not where it is.
     const isBareStep =
@@ -131,12 +148,12 @@ export class IntegerFitter {
         (best.family !== undefined && Math.max(...values) - Math.min(...values) < 16) ||
         best.text !== undefined);
     if (isBareStep && known === undefined && !(best && extrapolate) && !this.alternates(values))
-      return this.plateaus(values);
+      return this.plateaus(values, all);
     const formula = known ?? best?.dim();
     if (formula === undefined) return undefined;
     const rivals = all.filter(
       ({ cost, family }) =>
-        cost <= all[0].cost + MARGIN && (!extrapolate || (family && family === all[0].family)),
+        best && cost <= best.cost + MARGIN && (!extrapolate || (family && family === best.family)),
     );
     const needs = [...(best?.needs?.() ?? []), ...this.against(formula, rivals)];
     if (!needs.every((need) => samples.every((sizes) => holds(need, sizes)))) return undefined;
@@ -190,17 +207,19 @@ export class IntegerFitter {
   }
 
   /** One value up to some export and another from the next, with the sizes between left out. */
-  private plateaus(values: readonly number[]): IntegerFit | undefined {
+  private plateaus(values: readonly number[], all: readonly Candidate[]): IntegerFit | undefined {
     const [name, ...others] = this.coverage.names;
     if (others.length > 0 || values.length < 3) return undefined;
     const points = this.inOrder(values, name);
     const step = points.findIndex(({ value }) => value !== points[0].value);
     const [below, above] = [points[step - 1], points[step]];
     const size = variable(name);
+    const formula = add(below.value, multiply(above.value - below.value, ge(size, above.size)));
+    const periodic = all.filter(({ family, cost }) => family?.includes("%") && cost <= LIKELY);
     return {
-      formula: add(below.value, multiply(above.value - below.value, ge(size, above.size))),
+      formula,
       basis: "fitted",
-      needs: outside(size, below.size + 1, above.size - 1),
+      needs: [...outside(size, below.size + 1, above.size - 1), ...this.against(formula, periodic)],
       text: `if(${name} < ${above.size}, ${below.value}, ${above.value})`,
       cost: Infinity,
       isStepwise: true,
@@ -250,16 +269,21 @@ export class IntegerFitter {
   ): Candidate[] {
     const limit = kind === "min" ? Math.max(...values) : Math.min(...values);
     const rows = values.flatMap((value, k) => (value === limit ? [] : [k]));
-    if (values.length < 3) return [];
-    const usable =
-      rows.length > 1 ? sums : sums.filter(([block, more]) => !more && block.cost <= OBVIOUS);
-    return this.solve(usable, values, rows)
+    // A limit that only one export reaches would excuse any formula from that export.
+    const isSeenOnce = rows.length === values.length - 1;
+    if (values.length < 3 || (isSeenOnce && !isRound(limit))) return [];
+    const usable = sums.filter(([block, more]) =>
+      rows.length === 1
+        ? !more && block.cost <= OBVIOUS
+        : !isSeenOnce || block.cost <= OBVIOUS || rows.length > 3,
+    );
+    return this.solve(usable, values, rows, true)
       .filter(({ at }) => this.coverage.samples.some((sizes, k) => at(sizes) !== values[k]))
       .map((inner): Candidate => ({
         ...inner,
         at: (sizes) => Math[kind](inner.at(sizes), limit),
         dim: () => (kind === "min" ? min : max)(inner.dim(), limit),
-        cost: inner.cost + 2,
+        cost: inner.cost + (isSeenOnce ? 1.5 : 1),
         family: inner.family && `${kind} ${inner.family}`,
         text: inner.text && `${kind}(${inner.text}, ${limit})`,
       }))
@@ -277,6 +301,7 @@ export class IntegerFitter {
     sums: readonly (readonly Block[])[],
     values: readonly number[],
     rows: readonly number[],
+    isClamped = false,
   ): Candidate[] {
     const wanted = rows.map((k) => values[k]);
     return sums.flatMap((blocks) => {
@@ -290,7 +315,9 @@ export class IntegerFitter {
       // Picking among a few blocks with no factor on them uses up less than a whole export.
       const free =
         choices > 0 ? x.filter((entry) => Math.abs(entry) !== 1).length + choices : x.length;
-      const spare = rows.length - Math.max(free, x.length);
+      // On the slope of `max(n - 40, 0)`, two exports are enough to show that it is n and no multiple.
+      const isShift = isClamped && choices === 0 && Math.abs(x[0]) === 1 && blocks[1] === ONE;
+      const spare = rows.length - (isShift ? 1 : Math.max(free, x.length));
       const isSmall = x.every((entry) => Math.abs(entry) <= (choices > 0 ? 3 : SMALL));
       return spare > 0 || (spare === 0 && isSmall) ? [combined(blocks, x, spare)] : [];
     });

@@ -60,7 +60,7 @@ const OUTER: readonly [undo: (x: number) => number, wrap: (inner: Formula) => Fo
 ];
 
 /** Of the dearest integer formula that is more likely than a smooth one, such as `(n + 1) // 10`. */
-const ROUNDING_COST = 5;
+const ROUNDING_COST = 4.5;
 
 /** Finds formulas for the floats that differ between exports, and suspects among those of one. */
 export class RealFitter {

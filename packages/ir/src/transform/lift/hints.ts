@@ -43,7 +43,11 @@ function hintMargin(solver: Solver, margin: Slot, extent: Slot): void {
   }));
 }
 
-function hintWindows({ op, solver, fields }: Site, extents: readonly Slot[], strides: readonly number[]) {
+function hintWindows(
+  { op, solver, fields }: Site,
+  extents: readonly Slot[],
+  strides: readonly number[],
+) {
   extents.forEach((extent, axis) => {
     const [ends, stride] = [fields.padding.slice(2 * axis, 2 * axis + 2), strides[axis]];
     for (const end of ends) hintMargin(solver, end, extent);
@@ -54,14 +58,25 @@ function hintWindows({ op, solver, fields }: Site, extents: readonly Slot[], str
 }
 
 const HINTS = {
-  "stablehlo.slice"({ op, solver, operands: [operand], results: [result], fields }, { starts, limits, strides }) {
+  "stablehlo.slice"(
+    { op, solver, operands: [operand], results: [result], fields },
+    { starts, limits, strides },
+  ) {
     operand.forEach((extent, axis) => {
       const [start, stride] = [fields.starts[axis], strides[axis]];
       const endsOnStep = (limits[axis] - starts[axis] - 1) % stride === 0;
-      if (stride > 1 && fields.strides[axis].is(stride) && !fields.limits[axis].equals(extent) && endsOnStep)
+      if (
+        stride > 1 &&
+        fields.strides[axis].is(stride) &&
+        !fields.limits[axis].equals(extent) &&
+        endsOnStep
+      )
         solver.strided.push({ op, extent, stride, isPadded: false });
       if (stride === 1)
-        solver.suggest(start, result[axis], () => ({ formula: starts[axis], sure: starts[axis] <= 2 }));
+        solver.suggest(start, result[axis], () => ({
+          formula: starts[axis],
+          sure: starts[axis] <= 2,
+        }));
       solver.suggest(start, extent, (dim) => position(starts[axis], extent.values[0], dim));
     });
   },
@@ -84,7 +99,10 @@ const HINTS = {
   "stablehlo.convolution": (site, { numbers, windowStrides }) =>
     hintWindows(site, pick(site.operands[0], numbers.inputSpatial), windowStrides),
   "stablehlo.custom_call"({ solver, operands, results }, { aliases }) {
-    for (const { operandIndex, outputTupleIndices: [index = 0] } of aliases)
+    for (const {
+      operandIndex,
+      outputTupleIndices: [index = 0],
+    } of aliases)
       results[index].forEach((slot, axis) => solver.join(operands[operandIndex][axis], slot));
   },
 } satisfies Partial<RuleTable<Site, void>>;

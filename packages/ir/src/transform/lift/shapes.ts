@@ -134,13 +134,18 @@ class Relating extends Context {
   private tie(shapes: readonly Shape[], values: readonly Value[]): void {
     shapes.forEach((shape, i) => {
       if (shape.kind === "tensor")
-        this.axesOf(values[i]).forEach(({ dim }, axis) => this.solver.equal(dim, shape.shape[axis]));
+        this.axesOf(values[i]).forEach(({ dim }, axis) =>
+          this.solver.equal(dim, shape.shape[axis]),
+        );
     });
   }
 }
 
 /** The lists of values that an op passes on unchanged. */
-function passedOn(op: Op, functions: ReadonlyMap<string, Func>): (readonly Value[])[][] | undefined {
+function passedOn(
+  op: Op,
+  functions: ReadonlyMap<string, Func>,
+): (readonly Value[])[][] | undefined {
   const callee = functions.get(calleeOf(op) ?? "")?.body;
   if (callee)
     return [
@@ -164,9 +169,14 @@ function fieldSlots(op: Op, peers: readonly Op[], solver: Solver): Site["fields"
     const [role, kind] = ROLES[key] ?? [key, "setting"];
     const lists = read.map((fields) => [fields[key]].flat() as number[]);
     const slots = lists[0].map((_, i) => {
-      const axis = key === "padding" ? `${i % 2 ? "after" : "before"} axis ${i >> 1}` : `of axis ${i}`;
-      const names = key === "k" ? { role, what: role } : { role: role + i, what: `the ${role} ${axis}` };
-      return solver.slot(lists.map((list) => list[i]), { op, kind, ...names });
+      const axis =
+        key === "padding" ? `${i % 2 ? "after" : "before"} axis ${i >> 1}` : `of axis ${i}`;
+      const names =
+        key === "k" ? { role, what: role } : { role: role + i, what: `the ${role} ${axis}` };
+      return solver.slot(
+        lists.map((list) => list[i]),
+        { op, kind, ...names },
+      );
     });
     return [key, slots];
   });
@@ -216,7 +226,9 @@ export function relate(template: Template, solver: Solver): Slots {
     const groups = passedOn(op, functions);
     for (const [first, ...others] of groups ?? []) {
       for (const values of others)
-        values.forEach((value, i) => of(first[i]).forEach((slot, a) => solver.join(slot, of(value)[a])));
+        values.forEach((value, i) =>
+          of(first[i]).forEach((slot, a) => solver.join(slot, of(value)[a])),
+        );
     }
     for (const region of op.regions) region.arguments.forEach(of);
     const [operands, results] = [op.operands.map(of), op.results.map(of)];

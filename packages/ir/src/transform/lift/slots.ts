@@ -1,5 +1,17 @@
 import type { Op } from "../../core/module.ts";
-import { divideExactly, floordiv, fromTerms, OPERATORS, rebuild, same, subtract, termsOf, variable, variableName, variablesOf } from "../../dims/arithmetic.ts";
+import {
+  divideExactly,
+  floordiv,
+  fromTerms,
+  OPERATORS,
+  rebuild,
+  same,
+  subtract,
+  termsOf,
+  variable,
+  variableName,
+  variablesOf,
+} from "../../dims/arithmetic.ts";
 import type { Dim, Sizes } from "../../dims/dim.ts";
 import { evaluate } from "../../dims/evaluate.ts";
 import type { Requirement } from "../sized/form.ts";
@@ -105,7 +117,9 @@ const MAX_TERMS = 17;
 /** The `unknown` that makes `difference` 0, if it is linear in that. */
 function isolate(difference: Dim, unknown: Dim): Dim | undefined {
   const name = variableName(unknown) ?? "";
-  const own = fromTerms(termsOf(difference).filter(({ factors }) => factors.some(({ key }) => key === name)));
+  const own = fromTerms(
+    termsOf(difference).filter(({ factors }) => factors.some(({ key }) => key === name)),
+  );
   const [factor, rest] = [divideExactly(own, unknown), subtract(own, difference)];
   if (!factor || variablesOf(rest, variablesOf(factor)).has(name)) return undefined;
   return divideExactly(rest, factor) ?? floordiv(rest, factor);

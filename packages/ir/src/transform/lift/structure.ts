@@ -55,7 +55,8 @@ class Side {
       walk(body, (op) => {
         const isConstant =
           op.regions.length === 0 &&
-          calleeOf(op) === undefined && !hasEffects(op) &&
+          calleeOf(op) === undefined &&
+          !hasEffects(op) &&
           op.operands.every((value) => this.constants.has(value));
         for (const value of op.results) {
           this.makers.set(value, op);
@@ -185,7 +186,9 @@ class Matcher {
     return (
       a.regions.length === b.regions.length &&
       a.regions.every((region, i) => this.region(region, b.regions[i])) &&
-      called.every((name, i) => this.region(ours.functions.get(name)?.body, theirs.functions.get(others[i])?.body))
+      called.every((name, i) =>
+        this.region(ours.functions.get(name)?.body, theirs.functions.get(others[i])?.body),
+      )
     );
   }
 }

@@ -4,8 +4,8 @@ import {
   analyze,
   type Diagnostic,
   diffModules,
+  modelOfModule,
   type Module,
-  printModule,
   readText,
   type Sizes,
   type Span,
@@ -97,7 +97,7 @@ async function checked(
   check: (run: Runner) => Promise<Diagnostic[]>,
 ) {
   const notes = await check(runnerOn(await session.engine({ name: "wasm" })));
-  const { name, text, resources, hints } = readText(printModule(module), {
+  const { name, text, resources, hints } = modelOfModule(module, {
     name: session.job.source.name,
   });
   return {

@@ -4,6 +4,9 @@ import {
   checkSizes,
   errorsOf,
   formatShape,
+  handEditFaults,
+  type LiftRecord,
+  liftRecord,
   missingWeights,
   modelText,
   moduleFile,
@@ -28,6 +31,7 @@ export interface Summary extends Pick<
   Analysis,
   "dimensions" | "constraints" | "arguments" | "results"
 > {
+  readonly lifted: LiftRecord | undefined;
   readonly functions: readonly string[];
   readonly entry: string | undefined;
   readonly opCount: number;
@@ -61,6 +65,7 @@ export async function summarize(session: Session): Promise<Summary> {
   return {
     dimensions,
     constraints,
+    lifted: liftRecord(analysis),
     arguments: analysis.arguments,
     results,
     functions: model.module.functions.flatMap((f) => (f.body.ops.length > 0 ? [f.name] : [])),
@@ -74,7 +79,7 @@ export async function summarize(session: Session): Promise<Summary> {
 export async function size(session: Session): Promise<Sizing> {
   const { analysis, sizes } = session;
   const defaults = defaultsOf(session);
-  const refusals = checkSizes(analysis, sizes);
+  const refusals = [...handEditFaults(analysis), ...checkSizes(analysis, sizes)];
   if (errorsOf(refusals).length > 0) return { sizes, defaults, problems: session.locate(refusals) };
   const limits = isBridge(session.job.engine)
     ? (await import("../dimensions/worker.ts")).deviceWarnings(session)

@@ -12,6 +12,7 @@ import { compareTensors, readArrays } from "@refinery/tensor";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { localBridge } from "../../runtime-bridge/src/server/index.ts";
 import { fromBase64, PYTHON, python } from "../../tensor/test/python.ts";
+import { createWasmEngine } from "../src/wasm/index.ts";
 import { execute, parse } from "./run.ts";
 
 const PLATFORMS = ["cpu", "cuda", "rocm"];
@@ -133,6 +134,7 @@ describe.skipIf(!PYTHON)("retargeting", () => {
           const prefix = { cpu: /^lapack_/, cuda: /^cu/, rocm: /^hip/ }[to];
           expect([...calls(there).keys()].filter((target) => !prefix.test(target))).toEqual([]);
           await expectRight(name, there);
+          if (from === "cuda" && to === from) await expectRight(name, there, createWasmEngine());
           await expectRight(
             name,
             retarget(there, platformsOf(name).includes(from) ? from : "cpu").module,

@@ -193,6 +193,16 @@ export function testResiduals(run: Run, dtype: string, shapes: number[][]) {
       }),
     ));
 
+  test("a NaN shows in the factors, and leaves the pivots in range", () =>
+    each([3, 30], async (n) => {
+      const a = scaled(random(n, n, complex), (i, j) => (i === 1 && j === 0 ? NaN : 1));
+      const free = build(n, 1, false, () => 0);
+      const all = await Promise.all([run("lu", [a]), run("qr", [a]), run("pivoted_qr", [a, free])]);
+      for (const { a: factors } of all) expect(size(factors)).toBe(NaN);
+      expect(all[0].pivots.re.every((row, i) => row > i && row <= n)).toBe(true);
+      expect(new Set(all[2].jpvt.re).size).toBe(n);
+    }));
+
   test("cholesky's info is the order of the first minor that is not positive", () =>
     each(
       [

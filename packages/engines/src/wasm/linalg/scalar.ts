@@ -1,7 +1,18 @@
 // Real and complex arithmetic in one, for expressions of fused kernels and for traced values alike.
 
+/**
+ * `roundoff` is half the gap between 1 and the next number. Squares of numbers between `safe` and
+ * its inverse can be summed without loss, and `step` or its inverse brings any other that far.
+ */
+export const PRECISION: Readonly<Record<string, { roundoff: number; safe: number; step: number }>> =
+  {
+    f32: { roundoff: 2 ** -24, safe: 2 ** 45, step: 2 ** 100 },
+    f64: { roundoff: 2 ** -53, safe: 2 ** 480, step: 2 ** 600 },
+  };
+
 /** What both kinds of value offer. A comparison gives one too, on which `select` is called. */
 export interface Real<R> {
+  readonly type: string;
   like(value: number): R;
   unary(op: "abs" | "neg" | "sqrt"): R;
   add(other: R | number): R;

@@ -1,15 +1,10 @@
 // Copies, scalings and norms.
+import { PRECISION } from "../scalar.ts";
 import { forEach, when } from "../trace/control.ts";
 import { finish, procedure, returning } from "../trace/function.ts";
 import { foldLanes, inLanes, sumLanes } from "../trace/lanes.ts";
 import { type At, type Entry, entry, type Field, Matrix, type Stored } from "../trace/memory.ts";
 import { real, type Value, variable } from "../trace/value.ts";
-
-/** Half the gap between 1 and the next number. */
-export const roundoff = (type: Stored): number => (type === "f32" ? 2 ** -24 : 2 ** -53);
-
-/** Squares of numbers between its inverse and this can be summed without loss. */
-export const safeRange = (type: Stored): number => (type === "f32" ? 2 ** 45 : 2 ** 480);
 
 /** Sets every entry, in lanes. `value` may read other matrices that lie the same way. */
 function assign(a: Matrix, value: (row: At, col: Value) => Entry): void {
@@ -69,12 +64,8 @@ export const largestPart = returning("f64", (a: Matrix): Value => {
 /** A power of two that brings `size` near 1, so that scaling by it is exact, and that fits `type`. */
 export function unitScale(size: Value, type: Stored = "f64"): Value {
   const limit = type === "f32" ? 2 ** 126 : 2 ** 1000;
-  return real(1).div(
-    size
-      .binade()
-      .max(1 / limit)
-      .min(limit),
-  );
+  const power = size.binade().min(limit);
+  return real(1).div(power.max(1 / limit));
 }
 
 /** A column's length, without overflow or underflow. */
@@ -83,7 +74,7 @@ export const norm = returning("f64", (x: Matrix): Value => {
     const at = (i: At): Entry => (factor ? x.get(i).times(factor) : x.get(i));
     return sumLanes(x.rows, x, (i) => [entry(at(i).squaredNorm())], factor ? 1 : 4)[0].re;
   };
-  const [plain, range] = [squares().sqrt(), safeRange(x.type)];
+  const [plain, range] = [squares().sqrt(), PRECISION[x.type].safe];
   when(plain.gt(1 / range).and(plain.lt(range)), () => finish(plain));
   const factor = unitScale(largestPart(x), x.type);
   return squares(factor).sqrt().div(factor);

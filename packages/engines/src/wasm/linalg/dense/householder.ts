@@ -1,12 +1,13 @@
 // A reflector is H = I - tau v v^H with v[0] = 1. As in LAPACK, the rest of v is stored in the
 // column that H clears, and the entry that is left has the opposite sign to the one that was there.
 import { range } from "../../graph/node.ts";
+import { PRECISION } from "../scalar.ts";
 import { blockCount, forEach, inBlocks, when } from "../trace/control.ts";
 import { finish, procedure } from "../trace/function.ts";
 import { inLanes, sumLanes } from "../trace/lanes.ts";
 import { type Entry, entry, type List, Matrix } from "../trace/memory.ts";
 import { int, real, type Value, variable } from "../trace/value.ts";
-import { copy, fill, norm, safeRange, scale, setIdentity, swapRows, unitScale } from "./basic.ts";
+import { fill, norm, scale, scratchCopy, setIdentity, swapRows, unitScale } from "./basic.ts";
 import { addProduct, addUpperProduct, groupWidth, inColumnGroups, workOf } from "./product.ts";
 
 /** This many reflectors are gathered into one, to be applied by matrix products. */
@@ -27,14 +28,15 @@ export const makeReflector = procedure((x: Matrix, tau: Matrix): void => {
     tau.set(0, 0, entry(0));
     finish();
   });
+  const { safe } = PRECISION[x.type];
   const [size, factor] = [rest.add(x.get(0).abs1()), variable(real(1))];
-  when(size.lt(1 / safeRange(x.type)).or(size.gt(safeRange(x.type))), () => {
+  when(size.lt(1 / safe).or(size.gt(safe)), () => {
     factor.set(unitScale(size, x.type));
     scale(x, entry(factor));
     rest.set(norm(tail));
   });
   const alpha = x.get(0);
-  const beta = entry(alpha.squaredNorm().add(rest.mul(rest)).sqrt().mul(alpha.re.sign().neg()));
+  const beta = entry(alpha.squaredNorm().add(rest.square()).sqrt().mul(alpha.re.sign().neg()));
   scale(tail, entry(1).div(alpha.sub(beta)));
   x.set(0, 0, beta.div(entry(factor)));
   tau.set(0, 0, beta.sub(alpha).div(beta));
@@ -88,23 +90,18 @@ function gather(v: Matrix, tau: Matrix): Matrix {
 /** c becomes Q c or Q^H c, where Q is the product of the few reflectors in `panel`. */
 const reflectPanel = procedure((panel: Matrix, tau: Matrix, c: Matrix, adjoint: boolean): void => {
   const count = panel.cols;
+  // A matrix that has its zeros already, such as a tridiagonal one, gives reflectors that do nothing.
   const active = variable(int(0));
   forEach(0, count, (i) => active.set(active.add(tau.get(i).isZero().not())));
-  when(
-    c.cols
-      .lt(GATHERED.cols)
-      .or(c.rows.lt(GATHERED.rows))
-      .or(active.lt(PANEL / 2)),
-    () => {
-      forEach(0, count, (step) => {
-        const i = adjoint ? step : count.sub(step).sub(1);
-        reflect(panel.column(i, i), adjoint ? tau.get(i).conj() : tau.get(i), c.block(i, 0));
-      });
-      finish();
-    },
-  );
-  const v = Matrix.scratch(panel, panel.rows, count);
-  copy(v, panel);
+  const isSmall = c.cols.lt(GATHERED.cols).or(c.rows.lt(GATHERED.rows));
+  when(isSmall.or(active.lt(PANEL / 2)), () => {
+    forEach(0, count, (step) => {
+      const i = adjoint ? step : count.sub(step).sub(1);
+      reflect(panel.column(i, i), adjoint ? tau.get(i).conj() : tau.get(i), c.block(i, 0));
+    });
+    finish();
+  });
+  const v = scratchCopy(panel);
   forEach(0, count, (j) => {
     fill(v.column(j, 0, j), entry(0));
     v.set(j, j, entry(1));

@@ -23,6 +23,7 @@ import { readEigenvalues, reduceToSchur, schur, startsPair } from "./schur.ts";
 
 const COMPLEX = { type: "f64", complex: true } as const;
 const ULP = Number.EPSILON;
+const LEAST_GAP = 2 ** -500;
 
 const atLeast = (x: Entry, floor: Value): Entry => x.unless(x.abs1().lt(floor), entry(floor));
 
@@ -41,10 +42,8 @@ function solvePair(t: Matrix, value: Entry, x: Matrix, floor: Value): void {
   const [otherRow, otherCol] = [i.not(), j.not()];
   const [pivot, beside, own] = [at(i, j), at(i, otherCol), x.get(i)];
   const factor = at(otherRow, j).div(pivot);
-  const other = x
-    .get(otherRow)
-    .sub(factor.mul(own))
-    .div(atLeast(at(otherRow, otherCol).sub(factor.mul(beside)), floor));
+  const second = atLeast(at(otherRow, otherCol).sub(factor.mul(beside)), floor);
+  const other = x.get(otherRow).sub(factor.mul(own)).div(second);
   x.set(otherCol, 0, other);
   x.set(j, 0, own.sub(beside.mul(other)).div(pivot));
 }
@@ -52,10 +51,7 @@ function solvePair(t: Matrix, value: Entry, x: Matrix, floor: Value): void {
 /** The zero column x becomes the right eigenvector of a Schur form that ends at row k's block. */
 const backSubstitute = procedure((x: Matrix, t: Matrix, k: Value, value: Entry): void => {
   // A repeated eigenvalue is moved by a rounding error, to have something to divide by.
-  const floor = value
-    .abs1()
-    .mul(ULP)
-    .max(2 ** -500);
+  const floor = value.abs1().mul(ULP).max(LEAST_GAP);
   const [top, size] = [variable(k), variable(startsPair(t, k).add(1))];
   x.set(k, 0, entry(1));
   when(size.eq(2), () => {
@@ -78,10 +74,8 @@ const backSubstitute = procedure((x: Matrix, t: Matrix, k: Value, value: Entry):
       if (t.complex) single();
       else
         when(size.eq(1), single, () => solvePair(t.block(top, top), value, x.block(top, 0), floor));
-      const grown = x
-        .get(top)
-        .abs1()
-        .add(x.get(top.add(1)).abs1());
+      const fresh = x.block(top, 0);
+      const grown = fresh.get(0).abs1().add(fresh.get(1).abs1());
       when(grown.gt(2 ** 100), () => scale(x, entry(unitScale(grown))));
     },
   );

@@ -105,11 +105,9 @@ function bulgeAt(h: Matrix, start: Value, shift: Entry): Value[] {
   const [offset, im] = [at(0, 0).sub(shift.re), shift.im!];
   const size = offset.abs().add(im.abs()).add(at(1, 0).abs());
   const below = at(1, 0).div(size);
+  const squares = offset.mul(offset.div(size)).add(im.mul(im.div(size)));
   return [
-    below
-      .mul(at(0, 1))
-      .add(offset.mul(offset.div(size)))
-      .add(im.mul(im.div(size))),
+    below.mul(at(0, 1)).add(squares),
     below.mul(offset.add(at(1, 1)).sub(shift.re)),
     below.mul(at(2, 1)),
   ];
@@ -124,10 +122,9 @@ const doubleSweep = procedure((window: Window, shift: Entry): void => {
     (exit) => {
       const [first, second, third] = bulgeAt(h, start, shift).map((x) => x.abs());
       const around = h.block(start.sub(1), start.sub(1));
-      const diagonal = range(3)
-        .map((i) => around.get(i, i).abs1())
-        .reduce((a, b) => a.add(b));
-      when(around.get(1, 0).abs1().mul(second.add(third)).lt(first.mul(diagonal).mul(ULP)), exit);
+      const [before, own, after] = range(3).map((i) => around.get(i, i).abs1());
+      const spill = around.get(1, 0).abs1().mul(second.add(third));
+      when(spill.lt(first.mul(before.add(own).add(after)).mul(ULP)), exit);
       start.set(start.sub(1));
     },
   );
@@ -176,13 +173,9 @@ const singleSweep = procedure((window: Window, shift: Entry): void => {
   });
 });
 
-const turnPair = procedure(({ h, z, top, last }: Window, { c, s }: Rotation): void => {
-  forEach(top, h.cols, (j) => {
-    const [x, y] = [h.get(top, j), h.get(last, j)];
-    h.set(top, j, x.times(c).add(y.times(s)));
-    h.set(last, j, y.times(c).sub(x.times(s)));
-  });
-  for (const columns of [h.block(0, 0, last.add(1)), z]) rotate(columns, top, last, { c, s });
+const turnPair = procedure(({ h, z, top, last }: Window, rotation: Rotation): void => {
+  for (const lines of [h.block(0, top).transpose(), h.block(0, 0, last.add(1)), z])
+    rotate(lines, top, last, rotation);
 });
 
 /** Makes a real window of two rows triangular, or gives a conjugate pair's equal diagonal entries. */
@@ -207,10 +200,8 @@ const standardisePair = procedure((window: Window): void => {
   when(b.eq(0), () => triangulate(real(0), real(1), d, a));
   const half = a.sub(d).mul(0.5);
   const size = half.abs().max(b.abs()).max(c.abs());
-  const discriminant = half
-    .div(size)
-    .mul(half.div(size))
-    .add(b.div(size).mul(c.div(size)));
+  const coupling = b.div(size).mul(c.div(size));
+  const discriminant = half.div(size).square().add(coupling);
   when(discriminant.ge(4 * ULP), () => {
     const far = half.add(half.sign().mul(size).mul(discriminant.sqrt()));
     triangulate(far, c, d.add(far), d.sub(b.div(far).mul(c)));

@@ -10,10 +10,9 @@ import {
   scratchForReflecting,
 } from "../dense/householder.ts";
 import { factorCholesky, factorLu, pivotsToPermutation, solveTriangular } from "../dense/solve.ts";
-import { sides, type Solvers } from "./problem.ts";
-import { Scalar } from "../scalar.ts";
+import { fromTheLeft, sides, type Solvers } from "./problem.ts";
 import { when } from "../trace/control.ts";
-import { real } from "../trace/value.ts";
+import { NOT_A_NUMBER } from "../trace/memory.ts";
 
 /** From this many right-hand sides on, lanes run across them, and not along each. */
 const MANY_SIDES = 4;
@@ -51,19 +50,18 @@ export const FACTORISATIONS: Solvers = {
   },
 
   triangular_solve(problem) {
-    const { leftSide, lower, transpose, unitDiagonal } = problem.options;
+    const { leftSide, unitDiagonal } = problem.options;
+    const { transposes, conjugates, lower } = fromTheLeft(problem.options);
     const [m, n] = sides(problem.operands[1]);
     const [order, count] = leftSide ? [m, n] : [n, m];
     const call = new Call(problem);
     const a = call.input(problem.operands[0], true);
     const b = call.update(problem.operands[1], count >= MANY_SIDES === leftSide);
-    // x a = b is a^T x^T = b^T.
-    const transposes = (transpose === "NO_TRANSPOSE") !== leftSide;
     call.run({ work: (order * m * n) / 2 }, (at) => {
-      const triangle = transpose === "ADJOINT" ? at(a).conjugate() : at(a);
+      const triangle = conjugates ? at(a).conjugate() : at(a);
       const applied = transposes ? triangle.transpose() : triangle;
       const given = leftSide ? at(b) : at(b).transpose();
-      solveTriangular(applied, given, lower !== transposes, unitDiagonal);
+      solveTriangular(applied, given, lower, unitDiagonal);
     });
     return { b: call.result(b) };
   },
@@ -76,7 +74,7 @@ export const FACTORISATIONS: Solvers = {
       const [dl, d, du, b] = slots.map(at);
       const status = solveTridiagonal(dl, d, du, b);
       // cuSPARSE's spelling has no `info`, so the solution itself must show the failure.
-      when(status.ne(0), () => fill(b, new Scalar(real(NaN), real(NaN))));
+      when(status.ne(0), () => fill(b, NOT_A_NUMBER));
       return status;
     });
     const [dl, d, du, b] = slots.map((slot) => call.result(slot));

@@ -6,7 +6,14 @@ import { withSignOf } from "../../expr/math.ts";
 import type { Graph, NodeType } from "../../graph/graph.ts";
 import type { Kernel } from "../../graph/kernel.ts";
 import { type Node, range } from "../../graph/node.ts";
-import { elementOf, type Problem, readScalar, sides, type Solvers } from "./problem.ts";
+import {
+  elementOf,
+  fromTheLeft,
+  type Problem,
+  readScalar,
+  sides,
+  type Solvers,
+} from "./problem.ts";
 import { Scalar } from "../scalar.ts";
 import { applyReflectors, qr } from "../small/householder.ts";
 import { cholesky, lu, permutation, type Rows, substitute } from "../small/solve.ts";
@@ -143,16 +150,13 @@ export const INLINE: Solvers = {
   triangular_solve(problem) {
     const [a, given] = problem.operands;
     if (!admits(problem, ...sides(a))) return undefined;
-    const { leftSide, lower, transpose, unitDiagonal } = problem.options;
-    // x a = b is a^T x^T = b^T.
-    const transposes = (transpose === "NO_TRANSPOSE") !== leftSide;
+    const { leftSide, unitDiagonal } = problem.options;
+    const { transposes, conjugates, lower } = fromTheLeft(problem.options);
     const [b] = written(problem, [matrixLike(given)], (element, [output]) => {
-      const rows = element
-        .rows(a)
-        .map((row) => row.map((x) => (transpose === "ADJOINT" ? x.conj() : x)));
+      const rows = element.rows(a).map((row) => row.map((x) => (conjugates ? x.conj() : x)));
       const applied = transposes ? transposed(rows) : rows;
       element.mapLines(given, output, leftSide, (line) =>
-        substitute(applied, line, lower !== transposes, unitDiagonal),
+        substitute(applied, line, lower, unitDiagonal),
       );
     });
     return { b };

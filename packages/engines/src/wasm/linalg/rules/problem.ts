@@ -29,7 +29,13 @@ export function sides({ shape }: Node): [rows: number, cols: number] {
   return [shape.at(-2)!, shape.at(-1)!];
 }
 
-export const swapLast = <Item>(items: readonly Item[]): Item[] =>
+/** What to do to a triangle so that it acts from the left: x a = b is a^T x^T = b^T. */
+export function fromTheLeft({ leftSide, lower, transpose }: RoutineOptions) {
+  const transposes = (transpose === "NO_TRANSPOSE") !== leftSide;
+  return { transposes, conjugates: transpose === "ADJOINT", lower: lower !== transposes };
+}
+
+const swapLast = <Item>(items: readonly Item[]): Item[] =>
   items.toSpliced(-2, 2, items.at(-1)!, items.at(-2)!);
 
 export function readScalar(reader: Reader, node: Node, index: Index): Scalar<Expr> {

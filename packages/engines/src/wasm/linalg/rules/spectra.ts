@@ -103,9 +103,10 @@ export const SPECTRA: Solvers = {
         values: at(values),
         vectors: at.ifRead(vectors),
       }));
-      return pairedEigh(problems, n).map((isVoid, i) => {
+      const voided = pairedEigh(problems, n);
+      return pair.map((at, lane) => {
         const info = variable(int(0));
-        when(isVoid, () => info.set(solve(pair[i], scratchCopy(problems[i].a))));
+        when(voided.and(1 << lane), () => info.set(solve(at, scratchCopy(at(a)))));
         return info;
       });
     };

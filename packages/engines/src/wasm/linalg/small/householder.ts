@@ -1,21 +1,11 @@
 // The reflectors of dense/householder.ts, as straight code.
 import { range } from "../../graph/node.ts";
-import { type Real, Scalar, sum } from "../scalar.ts";
+import { PRECISION, type Real, Scalar, sum } from "../scalar.ts";
 
 type Column<R extends Real<R>> = Scalar<R>[];
 
-/** Sizes beyond `safe` or its inverse are scaled by `step`, after which they can be squared. */
-const SCALING = {
-  f32: { safe: 2 ** 45, step: 2 ** 100 },
-  f64: { safe: 2 ** 480, step: 2 ** 600 },
-};
-
-export interface Signed<R> extends Real<R> {
-  readonly type: string;
-}
-
 /** Turns x, from row k on, into (beta, v[1:]), and gives tau. `signOf` is 1 or -1 by the sign bit. */
-export function makeReflector<R extends Signed<R>>(
+export function makeReflector<R extends Real<R>>(
   x: Column<R>,
   k: number,
   signOf: (value: R) => R,
@@ -26,11 +16,10 @@ export function makeReflector<R extends Signed<R>>(
   const strays = [...(im ? [im] : []), ...given.slice(1).flatMap((each) => each.parts)];
   if (strays.length === 0) return new Scalar(zero);
   const stray = strays.map((part) => part.unary("abs")).reduce((a, b) => a.add(b));
-  const { safe, step } = SCALING[re.type.startsWith("f32") ? "f32" : "f64"];
+  const { safe, step } = PRECISION[re.type.slice(0, 3)];
   const size = stray.add(re.unary("abs"));
-  const factor = size
-    .lt(1 / safe)
-    .select(re.like(step), size.lt(safe).select(one, re.like(1 / step)));
+  const [tiny, modest] = [size.lt(1 / safe), size.lt(safe)];
+  const factor = tiny.select(re.like(step), modest.select(one, re.like(1 / step)));
   const [alpha, ...tail] = given.map((each) => each.times(factor));
   const length = sum([alpha, ...tail].map((each) => new Scalar(each.squaredNorm()))).re.unary(
     "sqrt",
@@ -59,7 +48,7 @@ export function reflect<R extends Real<R>>(
 }
 
 /** The columns become R and the reflectors of Q. Gives the taus. */
-export function qr<R extends Signed<R>>(columns: Column<R>[], signOf: (value: R) => R): Column<R> {
+export function qr<R extends Real<R>>(columns: Column<R>[], signOf: (value: R) => R): Column<R> {
   return range(Math.min(columns.length, columns[0].length)).map((k) => {
     const tau = makeReflector(columns[k], k, signOf);
     for (const column of columns.slice(k + 1)) reflect(columns[k], k, tau.conj(), column);

@@ -83,12 +83,9 @@ const zeroShiftSweep = procedure(({ d, e }: Bands, chase: Chase): void => {
 const shiftedSweep = procedure(({ d, e }: Bands, chase: Chase, shift: Value): void => {
   const { from, to, step, link } = chase;
   const start = d.get(from);
-  const f = variable(
-    start
-      .abs()
-      .sub(shift)
-      .mul(start.sign().add(shift.div(start))),
-  );
+  // (start^2 - shift^2) / start, without cancellation.
+  const excess = start.abs().sub(shift);
+  const f = variable(excess.mul(start.sign().add(shift.div(start))));
   const g = variable(e.get(from.add(link)));
   along(chase, (i, next) => {
     const [own, joint, other] = [d.get(i), e.get(i.add(link)), d.get(next)];
@@ -143,10 +140,8 @@ function noiseFloor({ n, d, e }: Bands): Value {
     smallest.set(smallest.min(running));
   });
   const order = n.toReal();
-  return smallest
-    .mul(TOLERANCE)
-    .div(order.sqrt())
-    .max(order.mul(order).mul(6 * 2 ** -1022));
+  const underflow = order.square().mul(6 * 2 ** -1022);
+  return smallest.mul(TOLERANCE).div(order.sqrt()).max(underflow);
 }
 
 function chaseOf(top: Value, bottom: Value, downward: Value, bases: Bases | undefined): Chase {
@@ -172,7 +167,7 @@ function chaseOf(top: Value, bottom: Value, downward: Value, bases: Bases | unde
 export const iterateQr = returning("i32", (bands: Bands, bases: Bases | undefined): Value => {
   const { n, d, e } = bands;
   const floor = noiseFloor(bands);
-  const budget = variable(n.toReal().mul(n.toReal()).mul(STEPS_PER_ENTRY));
+  const budget = variable(n.toReal().square().mul(STEPS_PER_ENTRY));
   const [downward, lastTop, lastBottom] = [1, -1, -1].map((first) => variable(int(first)));
   const bottom = variable(n.sub(1));
 
@@ -190,7 +185,7 @@ export const iterateQr = returning("i32", (bands: Bands, bases: Bases | undefine
       const harmful = n.toReal().mul(TOLERANCE).mul(bound.div(largest)).le(ROUNDOFF);
       const share = shift.div(d.get(chase.from));
       when(
-        harmful.or(share.mul(share).lt(ROUNDOFF)),
+        harmful.or(share.square().lt(ROUNDOFF)),
         () => zeroShiftSweep(bands, chase),
         () => shiftedSweep(bands, chase, shift),
       );

@@ -1,10 +1,9 @@
 // What eigh and the SVD do alike, before and after they solve their bands.
 import { copy, fill, largestPart, scale, setIdentity, unitScale } from "../dense/basic.ts";
-import { Scalar } from "../scalar.ts";
 import { forEach, when } from "../trace/control.ts";
 import { finish } from "../trace/function.ts";
-import { entry, List, Matrix } from "../trace/memory.ts";
-import { int, real, type Value } from "../trace/value.ts";
+import { entry, List, Matrix, NOT_A_NUMBER } from "../trace/memory.ts";
+import { int, type Value } from "../trace/value.ts";
 import { type Bands, sortPositions } from "./rotation.ts";
 
 /** Up to this order LAPACK iterates, and from there on it divides and conquers. */
@@ -23,7 +22,7 @@ export function scratchBasis({ type }: Matrix, n: Value): Matrix {
 /** If the test holds, fills the results with NaN and returns an `info` of 1. */
 export function failIf(test: Value, results: readonly (Matrix | undefined)[]): void {
   when(test, () => {
-    for (const result of results) if (result) fill(result, new Scalar(real(NaN), real(NaN)));
+    for (const result of results) if (result) fill(result, NOT_A_NUMBER);
     finish(int(1));
   });
 }

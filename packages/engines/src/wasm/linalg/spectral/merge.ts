@@ -1,8 +1,9 @@
 // The step of divide and conquer that joins two solved halves (Cuppen 1981; Gu and Eisenstat 1995).
 // In their bases the matrix is diagonal but for one vector of weights, so its values are the roots
 // of a secular equation, and the new bases come from matrix products.
-import { copy, fill, roundoff, unitScale } from "../dense/basic.ts";
+import { copy, fill, unitScale } from "../dense/basic.ts";
 import { addProduct, workOf } from "../dense/product.ts";
+import { PRECISION } from "../scalar.ts";
 import { forEach, when } from "../trace/control.ts";
 import { finish, procedure } from "../trace/function.ts";
 import { entry, List, Matrix } from "../trace/memory.ts";
@@ -49,7 +50,7 @@ function deflate(halves: Halves, kept: List, reach: List, tolerance: number): Va
     const spread = values.get(j).sub(values.get(earlier));
     when(spread.mul(c).mul(s).abs().le(tolerance), () => {
       for (const basis of bases) rotate(basis, earlier, j, { c, s });
-      const moved = spread.mul(s).mul(s);
+      const moved = spread.mul(s.square());
       values.set(earlier, values.get(earlier).add(moved));
       values.set(j, values.get(j).sub(moved));
       weights.set(j, length);
@@ -137,7 +138,7 @@ export const merge = procedure((halves: Halves): void => {
   forEach(0, n, (i) => [values, weights].forEach((list) => list.set(i, list.get(i).mul(factor))));
 
   const [kept, reach] = [List.scratch("i32", n), List.scratch("i32", n)];
-  const tolerance = 4 * roundoff(bases[0].type);
+  const tolerance = 4 * PRECISION[bases[0].type].roundoff;
   const count = deflate(halves, kept, reach, tolerance);
   const [poles, ownWeights, origins, offsets] = [0, 1, 2, 3].map(() => List.scratch("f64", n));
   const constant = strength?.mul(factor) ?? real(1);

@@ -6,10 +6,11 @@ import { unitScale } from "../dense/basic.ts";
 import { Scalar, sum } from "../scalar.ts";
 import { makeReflector, reflect } from "../small/householder.ts";
 import { forEach, when } from "../trace/control.ts";
-import type { Entry, Matrix } from "../trace/memory.ts";
+import { returning } from "../trace/function.ts";
+import { type Entry, entry, type Matrix } from "../trace/memory.ts";
 import { pairOf, real, type Value, type Variable, variable } from "../trace/value.ts";
 import { eigenPair, QlSweep, shifted } from "./ql.ts";
-import { type Rotation, ROUNDOFF } from "./rotation.ts";
+import { rotated, type Rotation, ROUNDOFF } from "./rotation.ts";
 
 const MAX_SWEEPS = 30;
 const both = (value: number): Value => real(value).spread("f64x2");
@@ -23,9 +24,8 @@ function reduce(a: Entry[][]): Entry[] {
     const rest = range(a.length - k - 1, k + 1);
     const v = [new Scalar(both(1)), ...a[k].slice(k + 2)];
     const p = rest.map((i) => sum(rest.map((j, n) => at(i, j).mul(v[n]))).mul(tau));
-    const share = sum(p.map((x, n) => x.conj().mul(v[n])))
-      .mul(tau)
-      .times(0.5);
+    const dot = sum(p.map((x, n) => x.conj().mul(v[n])));
+    const share = dot.mul(tau).times(0.5);
     const w = p.map((x, n) => x.sub(v[n].mul(share)));
     rest.forEach((j, n) =>
       rest.forEach((i, m) => {
@@ -47,11 +47,10 @@ function exchangeIf(test: Value, first: readonly Variable[], second: readonly Va
   });
 }
 
-function rotate(first: readonly Variable[], second: readonly Variable[], { c, s }: Rotation): void {
+function rotate(first: readonly Variable[], second: readonly Variable[], by: Rotation): void {
   for (const row of range(first.length - 1, 1)) {
-    const [x, y] = [first[row].fixed(), second[row].fixed()];
-    first[row].set(x.mul(c).add(y.mul(s)));
-    second[row].set(y.mul(c).sub(x.mul(s)));
+    const pair = [first[row], second[row]];
+    rotated(pair.map(entry), by).forEach(({ re }, i) => pair[i].set(re));
   }
 }
 
@@ -59,14 +58,10 @@ function rotate(first: readonly Variable[], second: readonly Variable[], { c, s 
 function iterate(columns: Columns, e: readonly Variable[], irregular: Variable): void {
   const d = columns.map(([value]) => value);
   const last = d.length - 1;
-  const negligible = (i: number): Value =>
-    e[i].mul(e[i]).le(
-      d[i]
-        .mul(d[i + 1])
-        .abs()
-        .mul(ROUNDOFF ** 2)
-        .add(1e-300),
-    );
+  function negligible(i: number): Value {
+    const beside = d[i].mul(d[i + 1]).abs();
+    return e[i].square().le(beside.mul(ROUNDOFF ** 2).add(1e-300));
+  }
   const noteSplits = (first: number): void =>
     range(last - first, first).forEach((i) => irregular.set(irregular.or(negligible(i))));
   noteSplits(0);
@@ -108,8 +103,8 @@ export interface Eigenproblem {
   readonly vectors: Matrix | undefined;
 }
 
-/** Reads the lower triangles, of order 2 or more. Gives for each whether its results are void. */
-export function pairedEigh(pair: readonly Eigenproblem[], n: number): Value[] {
+/** Reads the lower triangles, of order 2 or more. Bit i of its result says that lane i's are void. */
+export const pairedEigh = returning("i32", (pair: readonly Eigenproblem[], n: number): Value => {
   const given = range(n).map((j) =>
     range(n).map((i) => {
       if (i < j) return new Scalar(both(0));
@@ -117,9 +112,7 @@ export function pairedEigh(pair: readonly Eigenproblem[], n: number): Value[] {
       return Scalar.of(first.map((part, k) => pairOf(part, second[k])));
     }),
   );
-  const total = given
-    .flatMap((column, j) => column.slice(j).map((x) => x.abs1()))
-    .reduce((x, y) => x.add(y));
+  const total = sum(given.flat().map((x) => new Scalar(x.abs1()))).re;
   const irregular = variable(total.lt(Infinity).not());
   const factor = unitScale(total);
   const a = given.map((column) => column.map((x) => x.times(factor)));
@@ -152,5 +145,6 @@ export function pairedEigh(pair: readonly Eigenproblem[], n: number): Value[] {
       );
     });
   });
-  return pair.map((_, lane) => irregular.and(1).lane(lane).ne(0));
-}
+  const [first, second] = pair.map((_, lane) => irregular.and(1).lane(lane).ne(0));
+  return first.add(second.mul(2));
+});

@@ -1,13 +1,13 @@
 import { unitScale } from "../dense/basic.ts";
+import { PRECISION } from "../scalar.ts";
 import { forEach, when, whileTrue } from "../trace/control.ts";
 import { procedure } from "../trace/function.ts";
 import { inLanes } from "../trace/lanes.ts";
-import type { Entry, List, Matrix } from "../trace/memory.ts";
+import type { At, Entry, List, Matrix } from "../trace/memory.ts";
 import { type Value, variable } from "../trace/value.ts";
 
-/** Half the gap between 1 and the next f64, in which the bands are held. */
-export const ROUNDOFF = 2 ** -53;
-const TINY = 2 ** -480;
+/** The bands are held in f64, whatever the matrix is. */
+export const ROUNDOFF = PRECISION.f64.roundoff;
 
 export interface Rotation {
   readonly c: Value;
@@ -28,7 +28,7 @@ export function part({ d, e }: Bands, first: Value, n: Value): Bands {
 export function hypot(a: Value, b: Value): Value {
   const factor = unitScale(a.abs().max(b.abs()));
   const [x, y] = [a.mul(factor), b.mul(factor)];
-  return x.mul(x).add(y.mul(y)).sqrt().div(factor);
+  return x.square().add(y.square()).sqrt().div(factor);
 }
 
 export function magnitude({ re, im }: Entry): Value {
@@ -40,15 +40,16 @@ export function givens(f: Value, g: Value): Rotation & { readonly r: Value } {
   const [c, s, r] = [f.like(1), f.like(0), f].map(variable);
   const sign = f.add(0).sign();
   function turn(x: Value, y: Value): Value {
-    const length = x.mul(x).add(y.mul(y)).sqrt();
+    const length = x.square().add(y.square()).sqrt();
     c.set(x.abs().div(length));
     s.set(y.mul(sign).div(length));
     return length.mul(sign);
   }
+  const size = f.abs().add(g.abs());
   // The squares of these would lose digits.
-  const tiny = f.abs().add(g.abs()).lt(TINY);
+  const tiny = size.lt(1 / PRECISION.f64.safe);
   function scaled(): void {
-    const factor = tiny.select(f.like(2 ** 600), 1);
+    const factor = tiny.select(f.like(PRECISION.f64.step), 1);
     const isZero = f.eq(0).and(g.eq(0));
     const length = turn(isZero.select(f.like(1), f.mul(factor)), g.mul(factor));
     r.set(isZero.select(f, length.div(factor)));
@@ -57,14 +58,21 @@ export function givens(f: Value, g: Value): Rotation & { readonly r: Value } {
   return { c: c.fixed(), s: s.fixed(), r: r.fixed() };
 }
 
-/** Columns i and j become c i + s j and c j - s i. */
-export function rotate(z: Matrix | undefined, i: Value, j: Value, { c, s }: Rotation): void {
+/** (c x + s y, c y - s x). */
+export function rotated([x, y]: readonly Entry[], { c, s }: Rotation): Entry[] {
+  return [x.times(c).add(y.times(s)), y.times(c).sub(x.times(s))];
+}
+
+/** Rotates columns i and j. */
+export function rotate(z: Matrix | undefined, i: Value, j: Value, rotation: Rotation): void {
   if (!z) return;
-  inLanes(z.rows, z, (row) => {
-    const [x, y] = [z.get(row, i), z.get(row, j)];
-    z.set(row, i, x.times(c).add(y.times(s)));
-    z.set(row, j, y.times(c).sub(x.times(s)));
-  });
+  const apply = (row: At): void => {
+    const [x, y] = rotated([z.get(row, i), z.get(row, j)], rotation);
+    z.set(row, i, x);
+    z.set(row, j, y);
+  };
+  if (z.transposed) forEach(0, z.rows, (row) => apply(row));
+  else inLanes(z.rows, z, apply);
 }
 
 /** The positions of the values, in ascending order. Its n^2 steps are few beside its callers' n^3. */

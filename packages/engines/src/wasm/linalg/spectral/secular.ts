@@ -48,19 +48,18 @@ function terms(secular: Secular, first: Value, end: Value, origin: Value, offset
   const [value, slope] = sumLanes(end.sub(first), poles, (i) => {
     const weight = weights.get(i);
     const ratio = weight.div(gap(secular, poles.get(i), origin).sub(offset));
-    return [new Scalar(weight.mul(ratio)), new Scalar(ratio.mul(ratio))];
+    return [new Scalar(weight.mul(ratio)), new Scalar(ratio.square())];
   });
   return { value: value.re, slope: slope.re };
 }
 
 /** The root of c - s / x + t / (g - x) that lies between 0 and g, or beyond 0 if g is negative. */
 function modelRoot(c: Value, s: Value, t: Value, g: Value): Value {
-  const b = c.mul(g).add(s).add(t);
-  const root = b.mul(b).sub(c.mul(s).mul(g).mul(4)).abs().sqrt().mul(g.sign());
-  return b
-    .mul(g.sign())
-    .gt(0)
-    .select(s.mul(g).mul(2).div(b.add(root)), b.sub(root).div(c.mul(2)));
+  // c x^2 - b x + s g = 0, by whichever form of the formula does not cancel.
+  const [b, product, side] = [c.mul(g).add(s).add(t), s.mul(g), g.sign()];
+  const root = b.square().sub(c.mul(product).mul(4)).abs().sqrt().mul(side);
+  const [bySum, byDifference] = [product.mul(2).div(b.add(root)), b.sub(root).div(c.mul(2))];
+  return b.mul(side).gt(0).select(bySum, byDifference);
 }
 
 /**
@@ -76,7 +75,7 @@ export const findRoots = sharedLoop((j: Value, secular: Secular): void => {
   when(
     isLast,
     () => {
-      const [total] = sumLanes(count, weights, (i) => [entry(weights.get(i).mul(weights.get(i)))]);
+      const [total] = sumLanes(count, weights, (i) => [entry(weights.get(i).square())]);
       high.set(total.re.div(constant));
       when(j.gt(0), () => neighbour.set(gap(secular, poles.get(j.sub(1)), poles.get(j))));
     },
@@ -90,7 +89,7 @@ export const findRoots = sharedLoop((j: Value, secular: Secular): void => {
     const [origin, offset] = [poles.get(nearer), x.mul(side)];
     const left = terms(secular, int(0), nearer, origin, offset);
     const right = terms(secular, nearer.add(1), count, origin, offset);
-    const square = weights.get(nearer).mul(weights.get(nearer));
+    const square = weights.get(nearer).square();
     const own = square.div(x);
     const value = constant.add(left.value).add(right.value).mul(side).sub(own);
     const others = left.slope.add(right.slope);
@@ -114,7 +113,7 @@ export const findRoots = sharedLoop((j: Value, secular: Secular): void => {
         const behind = exactWeight.select(real(0), fromLeft.select(left.slope, right.slope));
         const ahead = exactWeight.select(others, fromLeft.select(right.slope, left.slope));
         const rest = neighbour.sub(x);
-        const [s, t] = [square.add(behind.mul(x).mul(x)), ahead.mul(rest).mul(rest)];
+        const [s, t] = [square.add(behind.mul(x.square())), ahead.mul(rest.square())];
         const next = modelRoot(value.add(s.div(x)).sub(t.div(rest)), s, t, neighbour);
         const trusted = next.gt(low).and(next.lt(high)).and(step.lt(STEPS.interpolated));
         x.set(trusted.select(next, low.sqrt().mul(high.sqrt())));
@@ -136,9 +135,8 @@ export const refitWeights = sharedLoop((i: Value, secular: Secular): void => {
     foldLanes(end.sub(first), poles, [real(1), (a, b) => a.mul(b)], (j) => [
       distance(secular, pole, j, first).div(gap(secular, pole, poles.from(first).get(j))),
     ])[0];
-  const square = distance(secular, pole, i)
-    .mul(product(int(0), i))
-    .mul(product(i.add(1), count));
+  const others = product(int(0), i).mul(product(i.add(1), count));
+  const square = distance(secular, pole, i).mul(others);
   weights.set(i, square.mul(constant).abs().sqrt().mul(weights.get(i).sign()));
 });
 

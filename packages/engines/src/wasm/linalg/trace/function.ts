@@ -205,10 +205,8 @@ export function useScratch(address: Value, bytes: number): void {
 export function reserve(bytes: Value): Value {
   const { top, limit, allocating } = library!;
   allocating.add(here().fn);
-  const address = top
-    .get()
-    .add(CACHE_LINE - 1)
-    .and(-CACHE_LINE);
+  const rounded = top.get().add(CACHE_LINE - 1);
+  const address = rounded.and(-CACHE_LINE);
   top.set(address.add(bytes));
   // Too low an estimate of the need must stop the run, and not overwrite another array.
   const overflows = emitted("i32", [limit.get(), top.get()], (code) => code.op("i32.lt_u"));

@@ -13,6 +13,8 @@ export const lanesOf = (type: Stored): number => 16 / BYTES[type];
 export const vectorOf = (type: Stored): Type => (type === "f32" ? "f32x4" : "f64x2");
 export const entry = (value: Operand): Entry => new Scalar(real(value));
 
+export const NOT_A_NUMBER: Entry = new Scalar(real(NaN), real(NaN));
+
 /** `index + offset`, where the offset goes into the instruction. */
 export interface Position {
   readonly index: Value;

@@ -82,6 +82,10 @@ export class Value implements Real<Value> {
     return this.unary("sqrt");
   }
 
+  square(): Value {
+    return this.mul(this);
+  }
+
   add(other: Operand): Value {
     return this.#arithmetic("add", other);
   }

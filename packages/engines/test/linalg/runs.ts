@@ -1,7 +1,6 @@
 // Two ways to run a routine on matrices: the interpreter's kernel, and a call in a compiled module.
 import { parseModule, printAttribute, printType, tensorType, throwOnErrors } from "@refinery/ir";
 import { isComplex, zeros } from "@refinery/tensor";
-import { EXTENTS } from "../../../ir/src/custom-calls/call.ts";
 import {
   DEFAULT_OPTIONS,
   OPERANDS,
@@ -24,6 +23,7 @@ export const interpreted: Run = async (routine, operands, options) => {
   return outputs && Object.fromEntries(Object.entries(outputs).map(force));
 };
 
+const SIZES = { min: Math.min, predecessor: (size) => Math.max(size - 1, 0) };
 const typeText = ({ dtype, shape }) => printType(tensorType(dtype, shape));
 
 /** LAPACK's spelling of a routine, on a batch of operands. */
@@ -42,7 +42,7 @@ function libraryCall(name: string, dtype, calls) {
   const shapes = inputs.map(({ shape }) => shape);
   const types = roles.map((role) => ({
     dtype: roleDType(routine, role, dtype),
-    shape: roleShape(routine, role, options, shapes, EXTENTS),
+    shape: roleShape(routine, role, options, shapes, SIZES),
   }));
   const config = Object.entries(target.fields).map(([key, field]) => {
     const means = ([, meaning]) => Object.entries(meaning).every(([k, is]) => options[k] === is);

@@ -1,6 +1,6 @@
 import type { Diagnostic, Module } from "@refinery/ir";
 import type { DType, Tensor } from "@refinery/tensor";
-import type { CustomKernels } from "./custom/kernel.ts";
+import type { CustomKernels } from "./custom-kernel.ts";
 
 /** A tensor that stays with its engine, or on the device, between runs. */
 export interface Resident {

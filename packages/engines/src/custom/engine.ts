@@ -1,7 +1,7 @@
 import { customCallTarget, type Diagnostic, type Module, type Op, walk } from "@refinery/ir";
 import type { Engine } from "../engine.ts";
 import { createInterpreter, type InterpreterOptions } from "../interpreter/index.ts";
-import type { CustomKernels } from "./kernel.ts";
+import type { CustomKernels } from "../custom-kernel.ts";
 
 function firstCall(module: Module, kernels: CustomKernels): Op | undefined {
   let found: Op | undefined;

@@ -1,3 +1,3 @@
 export { withKernels } from "./engine.ts";
-export * from "./kernel.ts";
+export * from "../custom-kernel.ts";
 export { kernelScript, kernelUrl } from "./source.ts";

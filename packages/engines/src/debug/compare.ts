@@ -8,12 +8,12 @@ import {
   type Module,
   type Op,
   type Region,
+  usedBy,
   type Value,
   yielded,
 } from "@refinery/ir";
 import type { Tensor } from "@refinery/tensor";
 import type { TaskOptions } from "../engine.ts";
-import { usedBy } from "../interpreter/plan.ts";
 import { type Difference, differenceOf } from "./difference.ts";
 import { openProbe, type Probe, type Runner } from "./probes.ts";
 

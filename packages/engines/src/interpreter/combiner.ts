@@ -1,5 +1,6 @@
 import {
   calleeOf,
+  capturedBy,
   denseTensor,
   hasTrait,
   literalOf,
@@ -11,7 +12,6 @@ import {
 } from "@refinery/ir";
 import { copy, DTYPES, zeros } from "@refinery/tensor";
 import { dtypeOf, type Scope } from "./kernel.ts";
-import { capturedBy } from "./plan.ts";
 import { type Cursor, cursorOf, type Row } from "./rows.ts";
 import { copyRow } from "./scalar/convert.ts";
 import { ELEMENTWISE_OPS, scalarRow } from "./scalar/index.ts";

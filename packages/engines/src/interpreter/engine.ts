@@ -1,6 +1,6 @@
 import { fail, foldStrides, lower, type Module, throwOnErrors } from "@refinery/ir";
 import { copy, formatBytes } from "@refinery/tensor";
-import type { CustomKernels } from "../custom/kernel.ts";
+import type { CustomKernels } from "../custom-kernel.ts";
 import type { Engine, Executable } from "../engine.ts";
 import { checkInputs, hostExecutable } from "../host.ts";
 import { drive } from "./drive.ts";

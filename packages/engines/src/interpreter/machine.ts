@@ -1,4 +1,5 @@
 import {
+  capturedBy,
   DiagnosticError,
   fail,
   type Func,
@@ -10,7 +11,6 @@ import {
 import { elementCount, InputError, type Tensor } from "@refinery/tensor";
 import { demand, finish, type Iteration, type Scope, showShape, type Work } from "./kernel.ts";
 import { detachViews, hold, isOwned, release } from "./ownership.ts";
-import { capturedBy } from "./plan.ts";
 import type { Block, Layout, Program, Step } from "./program.ts";
 import { CHUNK } from "./rows.ts";
 

@@ -1,4 +1,4 @@
-import { capturedBy, captures, type Region, usedBy, type Value, yielded } from "@refinery/ir";
+import { capturedBy, captures, type Region, type Value, yielded } from "@refinery/ir";
 
 export interface Lifetimes {
   /** Arguments that nothing uses. */
@@ -26,4 +26,3 @@ export function lifetimes(region: Region): Lifetimes {
   const unused = lastUses(region.arguments);
   return { unused, consumed: consumed.reverse(), expired: expired.reverse(), returned };
 }
-export { capturedBy, usedBy };

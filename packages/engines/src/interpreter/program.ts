@@ -10,7 +10,7 @@ import {
   type Value,
   yielded,
 } from "@refinery/ir";
-import type { CustomKernels } from "../custom/kernel.ts";
+import type { CustomKernels } from "../custom-kernel.ts";
 import type { Kernel } from "./kernel.ts";
 import { kernelFor } from "./kernels/index.ts";
 import { lifetimes } from "./plan.ts";

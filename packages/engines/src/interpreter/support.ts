@@ -10,7 +10,7 @@ import {
   type Op,
   walk,
 } from "@refinery/ir";
-import type { CustomKernels } from "../custom/kernel.ts";
+import type { CustomKernels } from "../custom-kernel.ts";
 import { dtypeOf } from "./kernel.ts";
 import { kernelFor } from "./kernels/index.ts";
 import { ELEMENTWISE_OPS, scalarRow } from "./scalar/index.ts";

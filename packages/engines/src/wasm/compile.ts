@@ -1,6 +1,6 @@
 import { fail, type Module } from "@refinery/ir";
 import { formatBytes } from "@refinery/tensor";
-import type { CustomKernels } from "../custom/kernel.ts";
+import type { CustomKernels } from "../custom-kernel.ts";
 import { PAGE_BYTES } from "./binary/module.ts";
 import { emit, type Emitted } from "./emit/control.ts";
 import { buildGraph } from "./build/build.ts";

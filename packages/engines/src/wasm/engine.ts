@@ -8,7 +8,7 @@ import {
   throwOnErrors,
   walk,
 } from "@refinery/ir";
-import type { CustomKernels } from "../custom/kernel.ts";
+import type { CustomKernels } from "../custom-kernel.ts";
 import type { Engine } from "../engine.ts";
 import { createInterpreter } from "../interpreter/engine.ts";
 import { unsupportedIn } from "../interpreter/support.ts";

@@ -1,6 +1,6 @@
 import { customCallTarget, type Diagnostic } from "@refinery/ir";
 import { copy, type Tensor } from "@refinery/tensor";
-import type { CustomKernels } from "../custom/kernel.ts";
+import type { CustomKernels } from "../custom-kernel.ts";
 import { type Executable, isResident, type Resident, type TaskOptions } from "../engine.ts";
 import { drive } from "../interpreter/drive.ts";
 import { checkInputs } from "../host.ts";

@@ -1,6 +1,6 @@
 import { fromValues, toValues, transpose } from "@refinery/tensor";
 import { describe, expect, test } from "vitest";
-import { DEFAULT_OPTIONS } from "../../../ir/src/custom-calls/routines.ts";
+import { DEFAULT_OPTIONS } from "../../../ir/src/library/routines.ts";
 import { cholesky, triangularSolve } from "../../src/linalg/index.ts";
 import { interpreted } from "./runs.ts";
 import { testResiduals } from "./residuals.ts";

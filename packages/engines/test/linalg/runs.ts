@@ -7,8 +7,8 @@ import {
   roleDType,
   roleLayout,
   roleShape,
-} from "../../../ir/src/custom-calls/routines.ts";
-import { twins } from "../../../ir/src/custom-calls/targets.ts";
+} from "../../../ir/src/library/routines.ts";
+import { twins } from "../../../ir/src/library/targets.ts";
 import { load, store } from "../../src/linalg/batch.ts";
 import { matrix } from "../../src/linalg/matrix.ts";
 import { KERNELS } from "../../src/linalg/routines.ts";

@@ -1,22 +1,10 @@
 import type { DType } from "@refinery/tensor";
 import type { Diagnostic } from "../core/diagnostic.ts";
 import type { Func, Module, Op, Span, Value } from "../core/module.ts";
-import type { Element, Type } from "../core/types.ts";
 import type { Dim } from "../dims/dim.ts";
+import type { Shape, TensorShape } from "../ops/inference/shapes.ts";
 
-export interface TensorShape extends Element {
-  readonly kind: "tensor";
-  readonly shape: readonly Dim[];
-  /** The elements of a small integer tensor, when they follow from the sizes. */
-  readonly contents?: readonly Dim[] | undefined;
-}
-
-/** What inference knows of a value. */
-export type Shape =
-  | TensorShape
-  | { readonly kind: "tuple"; readonly elements: readonly Shape[] }
-  /** A token, or a type that inference has nothing to add to. */
-  | { readonly kind: "other"; readonly type: Type };
+export type { Shape, TensorShape };
 
 /** A size that the user chooses. */
 export interface Dimension {

@@ -16,9 +16,9 @@ import type { Analysis, AnalyzeOptions, Instance, Port, Shape } from "./analysis
 import { checkCallDepth } from "./call-depth.ts";
 import { Inference, type OpenInstance } from "./inference.ts";
 import { Naming } from "./naming.ts";
-import { formatShape, shapeLeaves, shapeOfType, someSize } from "./shapes.ts";
+import { formatShape, shapeLeaves, shapeOfType, someSize } from "../ops/inference/shapes.ts";
 import { argumentNames, argumentShapes, isPlatformIndex, resultNames } from "./signature.ts";
-import type { Variable } from "./solver.ts";
+import type { Variable } from "../ops/inference/solver.ts";
 
 /** Verifies a module and gives every value its shape. Faults are in the result, never thrown. */
 export function analyze(module: Module, options: AnalyzeOptions = {}): Analysis {

@@ -14,14 +14,14 @@ import {
 import { SizeOverflow, variablesOf } from "../dims/arithmetic.ts";
 import type { Dim } from "../dims/dim.ts";
 import { isDimensionName } from "../dims/spelling.ts";
-import { printType, sameType } from "../formats/text/attribute-printer.ts";
-import { UNREADABLE } from "../formats/text/op-syntax.ts";
+import { printType, sameType } from "../syntax/attribute-printer.ts";
+import { UNREADABLE } from "../syntax/op-syntax.ts";
 import type { Count, OpDef } from "../ops/definition.ts";
 import { OPS, opsWith } from "../ops/registry.ts";
 import type { Instance, Shape } from "./analysis.ts";
-import { Context, Violation } from "./context.ts";
-import { shapeKey, shapeOfType, someSize, withoutContents } from "./shapes.ts";
-import { dependsOnData, Solver } from "./solver.ts";
+import { Context, Violation } from "../ops/inference/context.ts";
+import { shapeKey, shapeOfType, someSize, withoutContents } from "../ops/inference/shapes.ts";
+import { dependsOnData, Solver } from "../ops/inference/solver.ts";
 
 export interface OpenInstance extends Instance {
   readonly shapes: Map<Value, Shape>;

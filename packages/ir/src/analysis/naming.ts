@@ -14,9 +14,9 @@ import type { Dim } from "../dims/dim.ts";
 import { ANY, applyInJaxTerms, applyWithin, type Ranges } from "../dims/ranges.ts";
 import { formatDim, isDimensionName } from "../dims/spelling.ts";
 import type { Constraint, Dimension, Shape } from "./analysis.ts";
-import { guarded } from "./contents.ts";
-import { shapeKey } from "./shapes.ts";
-import { type Need, PLATFORM, type Solver, type Variable } from "./solver.ts";
+import { guarded } from "../ops/inference/contents.ts";
+import { shapeKey } from "../ops/inference/shapes.ts";
+import { type Need, PLATFORM, type Solver, type Variable } from "../ops/inference/solver.ts";
 
 /** Puts the solver's findings in the user's terms, once it is known which unknowns they choose. */
 export class Naming {

@@ -6,9 +6,9 @@ import type { Dim } from "../dims/dim.ts";
 import { ANY } from "../dims/ranges.ts";
 import { isDimensionName, parseDim } from "../dims/spelling.ts";
 import type { Hints, Shape } from "./analysis.ts";
-import { smallShape } from "./contents.ts";
-import { shapeOfType } from "./shapes.ts";
-import type { Solver } from "./solver.ts";
+import { smallShape } from "../ops/inference/contents.ts";
+import { shapeOfType } from "../ops/inference/shapes.ts";
+import type { Solver } from "../ops/inference/solver.ts";
 
 // What exporters say of the entry function's arguments and results.
 

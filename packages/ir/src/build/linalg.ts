@@ -13,9 +13,9 @@ import {
   roleShape,
   type Routine,
   type RoutineOptions,
-} from "../custom-calls/routines.ts";
-import { type Target, twins } from "../custom-calls/targets.ts";
-import { threefryRounds } from "../custom-calls/threefry.ts";
+} from "../library/routines.ts";
+import { type Target, twins } from "../library/targets.ts";
+import { threefryRounds } from "../library/threefry.ts";
 import type { Dim } from "../dims/dim.ts";
 import type { Direction } from "../ops/elementwise.ts";
 import { attributesFor } from "../ops/registry.ts";

@@ -1,7 +1,7 @@
 import type { DType } from "@refinery/tensor";
-import type { Shape, TensorShape } from "../analysis/analysis.ts";
-import { Context, Violation } from "../analysis/context.ts";
-import { Solver } from "../analysis/solver.ts";
+import type { Shape, TensorShape } from "../ops/inference/shapes.ts";
+import { Context, Violation } from "../ops/inference/context.ts";
+import { Solver } from "../ops/inference/solver.ts";
 import { fail } from "../core/diagnostic.ts";
 import { type Op, type Value, yielded } from "../core/module.ts";
 import { dimsOf, sizedValue, type SizedValue, tensorOf } from "../core/sized.ts";

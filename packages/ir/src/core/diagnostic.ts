@@ -38,3 +38,5 @@ export function throwOnErrors(diagnostics: readonly Diagnostic[]): void {
   const errors = errorsOf(diagnostics);
   if (errors.length > 0) throw new DiagnosticError(errors);
 }
+
+export const grouped = (count: number | bigint): string => count.toLocaleString("en-US");

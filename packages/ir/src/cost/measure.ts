@@ -1,6 +1,6 @@
 import { DTYPES } from "@refinery/tensor";
 import type { Instance, Shape } from "../analysis/analysis.ts";
-import { shapeLeaves } from "../analysis/shapes.ts";
+import { shapeLeaves } from "../ops/inference/shapes.ts";
 import type { Value } from "../core/module.ts";
 import { product, sum } from "../dims/arithmetic.ts";
 import type { Dim } from "../dims/dim.ts";

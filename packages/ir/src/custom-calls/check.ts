@@ -1,6 +1,6 @@
 import { type Diagnostic, DiagnosticError, error } from "../core/diagnostic.ts";
 import { customCallTarget, type Op } from "../core/module.ts";
-import { checkLibraryCall, readLibraryCall } from "./call.ts";
+import { checkLibraryCall, readLibraryCall } from "../library/call.ts";
 import { checkPlainCall, PLAIN_TARGETS } from "./plain.ts";
 
 const REFUSED: readonly (readonly [RegExp, string])[] = [

@@ -1,10 +1,10 @@
+export { approxTopKConfig, backendConfig } from "../library/attributes.ts";
 export {
-  backendConfig,
   checkLibraryCall,
   type LibraryCall,
   libraryCallShapes,
   readLibraryCall,
-} from "./call.ts";
+} from "../library/call.ts";
 export { checkCustomCall } from "./check.ts";
 export { expandCustomCall, isHint } from "./plain.ts";
 export { lacksTwin, retarget } from "./retarget.ts";
@@ -15,6 +15,6 @@ export {
   roleDType,
   type Routine,
   type RoutineOptions,
-} from "./routines.ts";
-export { customCallPlatform, type Platform } from "./targets.ts";
+} from "../library/routines.ts";
+export { customCallPlatform, type Platform } from "../library/targets.ts";
 export { formatCuda, type Machine } from "./workspace.ts";

@@ -1,20 +1,14 @@
 import { isComplex, isFloat } from "@refinery/tensor";
+import type { Builder } from "../build/builder.ts";
 import { asBool, asInt } from "../core/attributes.ts";
-import type { Builder } from "../core/builder.ts";
 import { readFields } from "../core/fields.ts";
 import { customCallTarget, type Op, type Value } from "../core/module.ts";
 import { dimsOf } from "../core/sized.ts";
 import { type TensorType, tensorType } from "../core/types.ts";
+import { approxTopKConfig, CALL } from "../library/attributes.ts";
+import { dataOperandTypes, plainTensors, rejectCall, shapesAgree } from "../library/call.ts";
 import { attributesFor } from "../ops/registry.ts";
 import { calleesOf } from "../queries/effects.ts";
-import { CALL } from "./attributes.ts";
-import {
-  approxTopKConfig,
-  dataOperandTypes,
-  plainTensors,
-  rejectCall,
-  shapesAgree,
-} from "./call.ts";
 
 /** A target that is no library's: the compiler turns it into ordinary ops, and so can we. */
 interface PlainTarget {

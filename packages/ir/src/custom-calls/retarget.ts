@@ -1,3 +1,4 @@
+import type { Builder } from "../build/builder.ts";
 import {
   adjoint,
   type ByRole,
@@ -6,7 +7,7 @@ import {
   threefry,
   triangularSolve,
 } from "../build/linalg.ts";
-import type { Builder } from "../core/builder.ts";
+import { rewriteModule } from "../build/rewrite.ts";
 import {
   type Diagnostic,
   DiagnosticError,
@@ -16,12 +17,12 @@ import {
 } from "../core/diagnostic.ts";
 import { customCallTarget, type Module, type Op, type Value, walk } from "../core/module.ts";
 import { isStatic, leaves, staticTensor } from "../core/types.ts";
-import { rewriteModule } from "../passes/rewrite.ts";
-import { backendConfig, checkLibraryCall, type LibraryCall, readLibraryCall } from "./call.ts";
+import { backendConfig } from "../library/attributes.ts";
+import { checkLibraryCall, type LibraryCall, readLibraryCall } from "../library/call.ts";
+import type { Role, RoutineOptions } from "../library/routines.ts";
+import { type Platform, type Target, twins } from "../library/targets.ts";
 import { packEigenvectors, unpackEigenvectors } from "./eigenvectors.ts";
 import { expandCustomCall } from "./plain.ts";
-import type { Role, RoutineOptions } from "./routines.ts";
-import { type Platform, type Target, twins } from "./targets.ts";
 
 export const PLATFORM_NAMES: Readonly<Record<Platform, string>> = {
   cpu: "the CPU",

@@ -1,8 +1,8 @@
 import { type DType, isComplex, realPart } from "@refinery/tensor";
-import { grouped } from "../limits/limit.ts";
-import type { LibraryCall } from "./call.ts";
+import { grouped } from "../core/diagnostic.ts";
+import type { LibraryCall } from "../library/call.ts";
+import type { Platform } from "../library/targets.ts";
 import { chooseTwin, runsAsWritten } from "./retarget.ts";
-import type { Platform } from "./targets.ts";
 
 /** The libraries count elements, not bytes, so the limit is the same for every float width. */
 const MAX_COUNT = 2 ** 31 - 1;

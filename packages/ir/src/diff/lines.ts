@@ -6,7 +6,7 @@ import {
   printEntries,
   printResultTypes,
   printType,
-} from "../formats/text/attribute-printer.ts";
+} from "../syntax/attribute-printer.ts";
 
 /** A function's heading, a region's start or an op, as one side of a diff shows it. */
 export interface Line {

@@ -4,12 +4,12 @@ import type { DenseAttribute } from "../core/attributes.ts";
 import { LIMITS } from "../core/limits.ts";
 import type { Module } from "../core/module.ts";
 import type { Model } from "./model.ts";
-import { printElements } from "./text/attribute-printer.ts";
-import { DenseParser } from "./text/dense-parser.ts";
+import { printElements } from "../syntax/attribute-printer.ts";
+import { DenseParser } from "../syntax/dense-parser.ts";
 import { parseAttribute } from "./text/parser.ts";
 import { printModule } from "./text/printer.ts";
-import { SyntaxFault } from "./text/scanner.ts";
-import { toHex } from "./text/strings.ts";
+import { SyntaxFault } from "../syntax/scanner.ts";
+import { toHex } from "../syntax/strings.ts";
 
 // Large constants leave the text as `dense_resource<folded_…>`, so that an editor never holds them.
 

@@ -5,7 +5,7 @@ import { LIMITS } from "../core/limits.ts";
 import type { Module } from "../core/module.ts";
 import { type Resources, store } from "./fold.ts";
 import { printModule, type PrintOptions } from "./text/printer.ts";
-import { fromHex, toHex } from "./text/strings.ts";
+import { fromHex, toHex } from "../syntax/strings.ts";
 
 export interface ModuleFile {
   readonly length: number;

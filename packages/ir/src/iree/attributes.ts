@@ -3,8 +3,8 @@ import { InputError } from "@refinery/tensor";
 import { asInts, asList, type Attribute, type Attributes } from "../core/attributes.ts";
 import { type Diagnostic, error } from "../core/diagnostic.ts";
 import type { Span } from "../core/module.ts";
-import { AttributeParser } from "../formats/text/attribute-parser.ts";
-import { SyntaxFault } from "../formats/text/scanner.ts";
+import { AttributeParser } from "../syntax/attribute-parser.ts";
+import { SyntaxFault } from "../syntax/scanner.ts";
 import { type Intrinsic, INTRINSICS } from "./intrinsics.ts";
 
 export type ReorderStrategy = "None" | "Transpose";

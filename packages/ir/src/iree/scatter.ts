@@ -3,7 +3,7 @@ import type { Value } from "../core/module.ts";
 import { tensorOf } from "../core/sized.ts";
 import { axes, omit } from "../ops/definition.ts";
 import { attributesOf } from "../ops/registry.ts";
-import type { Rewrite } from "../passes/rewrite.ts";
+import type { Rewrite } from "../build/rewrite.ts";
 
 export const shapeOf = (value: Value): readonly number[] => tensorOf(value).shape as number[];
 

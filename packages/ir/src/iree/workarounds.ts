@@ -1,12 +1,12 @@
 // IREE 3.14 computes these ops wrongly for some inputs, without a word. Each is spelled out in ops
 // that it gets right. They take a lowered module with static shapes.
 import { type DType, DTYPES, integerRange } from "@refinery/tensor";
-import type { Builder } from "../core/builder.ts";
+import type { Builder } from "../build/builder.ts";
 import type { Module, Op, Value } from "../core/module.ts";
 import { tensorOf } from "../core/sized.ts";
 import type { Direction } from "../ops/elementwise.ts";
 import { byName, withOperands } from "../passes/lower/emit.ts";
-import { type Rewrite, rewriteModule } from "../passes/rewrite.ts";
+import { type Rewrite, rewriteModule } from "../build/rewrite.ts";
 import { flatScatter, shapeOf } from "./scatter.ts";
 
 const kindOf = (value: Value): string => DTYPES[tensorOf(value).dtype].kind;

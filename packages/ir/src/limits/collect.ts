@@ -1,16 +1,16 @@
 import { type DType, DTYPES, integerRange, isInteger } from "@refinery/tensor";
 import type { Analysis, Instance, TensorShape } from "../analysis/analysis.ts";
 import { asFields, asInt, asInts } from "../core/attributes.ts";
-import { DiagnosticError } from "../core/diagnostic.ts";
+import { DiagnosticError, grouped } from "../core/diagnostic.ts";
 import { customCallTarget, type Op, type Value, walk } from "../core/module.ts";
 import { type LibraryCall, readLibraryCall } from "../custom-calls/index.ts";
-import { leadingOperand } from "../custom-calls/routines.ts";
 import { workspaceOverflow } from "../custom-calls/workspace.ts";
 import { keyOf, subtract } from "../dims/arithmetic.ts";
 import type { Dim } from "../dims/dim.ts";
 import { evaluate, evaluateExactly } from "../dims/evaluate.ts";
 import { formatDim } from "../dims/spelling.ts";
-import { grouped, type Limit } from "./limit.ts";
+import { leadingOperand } from "../library/routines.ts";
+import type { Limit } from "./limit.ts";
 
 type ShapeOf = (value: Value | undefined) => TensorShape | undefined;
 

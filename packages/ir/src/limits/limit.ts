@@ -19,5 +19,3 @@ export interface Limit {
   readonly dims: readonly Dim[];
   breach(sizes: Sizes, machine: Machine): Breach | undefined;
 }
-
-export const grouped = (count: number | bigint): string => count.toLocaleString("en-US");

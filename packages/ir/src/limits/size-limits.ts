@@ -1,12 +1,12 @@
 import { formatBytes } from "@refinery/tensor";
 import type { Analysis, Dimension } from "../analysis/analysis.ts";
-import type { Diagnostic } from "../core/diagnostic.ts";
+import { type Diagnostic, grouped } from "../core/diagnostic.ts";
 import type { Machine, Platform } from "../custom-calls/index.ts";
 import { variable, variablesOf } from "../dims/arithmetic.ts";
 import type { Sizes } from "../dims/dim.ts";
 import { holds } from "../dims/evaluate.ts";
 import { limitsOf } from "./collect.ts";
-import { grouped, type Limit } from "./limit.ts";
+import type { Limit } from "./limit.ts";
 
 export interface DeviceMemory {
   readonly device: string;

@@ -1,5 +1,5 @@
-import type { Context } from "../analysis/context.ts";
-import { hasFree } from "../analysis/solver.ts";
+import type { Context } from "./inference/context.ts";
+import { hasFree } from "./inference/solver.ts";
 import { atomOf, max, same } from "../dims/arithmetic.ts";
 import type { Dim } from "../dims/dim.ts";
 import { axes } from "./definition.ts";

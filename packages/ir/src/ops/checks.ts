@@ -1,6 +1,6 @@
 import { attr } from "../core/attributes.ts";
 import { field } from "../core/fields.ts";
-import type { Piece } from "../formats/text/op-syntax.ts";
+import type { Piece } from "../syntax/op-syntax.ts";
 import { define, FAMILIES, scalar, type Trait, words } from "./definition.ts";
 import { common } from "./elementwise.ts";
 import { attributes, operands, operandTypes, readOnly } from "./syntax/pieces.ts";

@@ -1,9 +1,9 @@
-import type { Shape, TensorShape } from "../analysis/analysis.ts";
-import type { Context } from "../analysis/context.ts";
-import { withoutContents } from "../analysis/shapes.ts";
+import type { Shape, TensorShape } from "./inference/shapes.ts";
+import type { Context } from "./inference/context.ts";
+import { withoutContents } from "./inference/shapes.ts";
 import { field, type Read, readFields } from "../core/fields.ts";
 import type { Dim } from "../dims/dim.ts";
-import type { Piece } from "../formats/text/op-syntax.ts";
+import type { Piece } from "../syntax/op-syntax.ts";
 import { broadcastShapes } from "./broadcasting.ts";
 import {
   ANY,

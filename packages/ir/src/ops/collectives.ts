@@ -1,6 +1,6 @@
-import type { Shape, TensorShape } from "../analysis/analysis.ts";
-import type { Context } from "../analysis/context.ts";
-import { withoutContents } from "../analysis/shapes.ts";
+import type { Shape, TensorShape } from "./inference/shapes.ts";
+import type { Context } from "./inference/context.ts";
+import { withoutContents } from "./inference/shapes.ts";
 import { asInts, asList } from "../core/attributes.ts";
 import { field, type Read } from "../core/fields.ts";
 import { floordiv, mod, multiply } from "../dims/arithmetic.ts";

@@ -1,9 +1,9 @@
-import type { TensorShape } from "../analysis/analysis.ts";
-import type { Context } from "../analysis/context.ts";
+import type { TensorShape } from "./inference/shapes.ts";
+import type { Context } from "./inference/context.ts";
 import { field, type Read } from "../core/fields.ts";
 import { multiply, product } from "../dims/arithmetic.ts";
 import type { Dim } from "../dims/dim.ts";
-import { printAttribute } from "../formats/text/attribute-printer.ts";
+import { printAttribute } from "../syntax/attribute-printer.ts";
 import { axes, type Costing, define, FAMILIES, omit, pick, tensor, words } from "./definition.ts";
 import { einsumLabels } from "./einsum-labels.ts";
 import { choice, keyword, listOf, struct, text, usualForm } from "./syntax/pieces.ts";

@@ -1,8 +1,8 @@
-import type { Shape, TensorShape } from "../analysis/analysis.ts";
-import { guarded } from "../analysis/contents.ts";
-import type { Context } from "../analysis/context.ts";
-import { withoutContents } from "../analysis/shapes.ts";
-import { dependsOnData, hasFree } from "../analysis/solver.ts";
+import type { Shape, TensorShape } from "./inference/shapes.ts";
+import { guarded } from "./inference/contents.ts";
+import type { Context } from "./inference/context.ts";
+import { withoutContents } from "./inference/shapes.ts";
+import { dependsOnData, hasFree } from "./inference/solver.ts";
 import { field } from "../core/fields.ts";
 import { yielded } from "../core/module.ts";
 import { TOKEN, type Type } from "../core/types.ts";

@@ -1,5 +1,5 @@
-import type { TensorShape } from "../analysis/analysis.ts";
-import type { Context } from "../analysis/context.ts";
+import type { TensorShape } from "./inference/shapes.ts";
+import type { Context } from "./inference/context.ts";
 import { asInts } from "../core/attributes.ts";
 import { field, type Read } from "../core/fields.ts";
 import {

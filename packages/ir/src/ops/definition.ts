@@ -1,12 +1,12 @@
 import { type DType, type DTypeKind, DTYPES } from "@refinery/tensor";
-import type { Shape, TensorShape } from "../analysis/analysis.ts";
-import type { Context } from "../analysis/context.ts";
+import type { Shape, TensorShape } from "./inference/shapes.ts";
+import type { Context } from "./inference/context.ts";
 import type { Fixed, Read, Schema } from "../core/fields.ts";
 import type { Op } from "../core/module.ts";
 import type { Element } from "../core/types.ts";
 import { product } from "../dims/arithmetic.ts";
 import type { Dim } from "../dims/dim.ts";
-import type { Piece } from "../formats/text/op-syntax.ts";
+import type { Piece } from "../syntax/op-syntax.ts";
 
 /** A fixed number, or a least one. */
 export type Count = number | { readonly least: number };

@@ -1,7 +1,7 @@
 import { DTYPES, isComplex, realPart } from "@refinery/tensor";
-import type { TensorShape } from "../analysis/analysis.ts";
-import { computed } from "../analysis/contents.ts";
-import type { Context } from "../analysis/context.ts";
+import type { TensorShape } from "./inference/shapes.ts";
+import { computed } from "./inference/contents.ts";
+import type { Context } from "./inference/context.ts";
 import { asFields, asString, type Attribute } from "../core/attributes.ts";
 import { field, type Read } from "../core/fields.ts";
 import type { Element } from "../core/types.ts";

@@ -1,5 +1,5 @@
 import { elementCount, rowMajorStrides } from "@refinery/tensor";
-import type { Shape, TensorShape } from "../analysis/analysis.ts";
+import type { Shape, TensorShape } from "./inference/shapes.ts";
 import {
   constantContents,
   fits,
@@ -7,9 +7,9 @@ import {
   moved,
   smallShape,
   withContents,
-} from "../analysis/contents.ts";
-import type { Context } from "../analysis/context.ts";
-import { hasFree } from "../analysis/solver.ts";
+} from "./inference/contents.ts";
+import type { Context } from "./inference/context.ts";
+import { hasFree } from "./inference/solver.ts";
 import { field, type Read } from "../core/fields.ts";
 import { add, ceildiv, max, multiply, product, same, subtract, sum } from "../dims/arithmetic.ts";
 import type { Dim } from "../dims/dim.ts";

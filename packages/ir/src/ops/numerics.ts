@@ -1,7 +1,7 @@
 import { type DType, realPart } from "@refinery/tensor";
-import type { TensorShape } from "../analysis/analysis.ts";
-import type { Context } from "../analysis/context.ts";
-import { withoutContents } from "../analysis/shapes.ts";
+import type { TensorShape } from "./inference/shapes.ts";
+import type { Context } from "./inference/context.ts";
+import { withoutContents } from "./inference/shapes.ts";
 import { field, type Fixed, type Read } from "../core/fields.ts";
 import { add, floordiv, multiply, product } from "../dims/arithmetic.ts";
 import type { Dim } from "../dims/dim.ts";

@@ -1,6 +1,6 @@
 import type { Op } from "../core/module.ts";
-import type { LibraryCall } from "../custom-calls/call.ts";
-import type { Routine } from "../custom-calls/routines.ts";
+import type { LibraryCall } from "../library/call.ts";
+import type { Routine } from "../library/routines.ts";
 import type { Dim } from "../dims/dim.ts";
 import { attributesOf, type AttributesOf, type OpWith } from "./registry.ts";
 

@@ -1,12 +1,12 @@
-import type { Shape } from "../analysis/analysis.ts";
-import { type Arithmetic, computed } from "../analysis/contents.ts";
-import { Context } from "../analysis/context.ts";
+import type { Shape } from "./inference/shapes.ts";
+import { type Arithmetic, computed } from "./inference/contents.ts";
+import { Context } from "./inference/context.ts";
 import { attr } from "../core/attributes.ts";
 import { field } from "../core/fields.ts";
 import { tensorType, type Type } from "../core/types.ts";
 import { floordiv, negate } from "../dims/arithmetic.ts";
-import { printType } from "../formats/text/attribute-printer.ts";
-import type { Piece } from "../formats/text/op-syntax.ts";
+import { printType } from "../syntax/attribute-printer.ts";
+import type { Piece } from "../syntax/op-syntax.ts";
 import { define, FAMILIES, type Family, tensor, words } from "./definition.ts";
 import { common, type Direction, scalarOrLike } from "./elementwise.ts";
 import { constant } from "./movement.ts";

@@ -1,13 +1,13 @@
 import { fromValues, rowMajorStrides } from "@refinery/tensor";
-import type { Shape, TensorShape } from "../analysis/analysis.ts";
-import { followed, smallShape, withContents } from "../analysis/contents.ts";
-import { type Context, Violation } from "../analysis/context.ts";
+import type { Shape, TensorShape } from "./inference/shapes.ts";
+import { followed, smallShape, withContents } from "./inference/contents.ts";
+import { type Context, Violation } from "./inference/context.ts";
 import { attr } from "../core/attributes.ts";
 import { field } from "../core/fields.ts";
 import { scalarType, type Type } from "../core/types.ts";
 import { add, floordiv, max, min, multiply, product } from "../dims/arithmetic.ts";
 import type { Dim } from "../dims/dim.ts";
-import type { Piece } from "../formats/text/op-syntax.ts";
+import type { Piece } from "../syntax/op-syntax.ts";
 import { broadcastShapes } from "./broadcasting.ts";
 import { ANY, type Count, define, FAMILIES, scalar, SOME, tensor, words } from "./definition.ts";
 import { castType } from "./scalar-arithmetic.ts";

@@ -1,4 +1,4 @@
-import type { Arithmetic } from "../analysis/contents.ts";
+import type { Arithmetic } from "./inference/contents.ts";
 import {
   add,
   div,

@@ -1,12 +1,10 @@
-import type { Shape } from "../analysis/analysis.ts";
-import type { Context } from "../analysis/context.ts";
-import { withoutContents } from "../analysis/shapes.ts";
 import { field, type Read, readFields } from "../core/fields.ts";
 import type { Op } from "../core/module.ts";
-import { CALL } from "../custom-calls/attributes.ts";
-import { approxTopKConfig } from "../custom-calls/call.ts";
+import { approxTopKConfig, CALL } from "../library/attributes.ts";
 import { topK } from "./chlo.ts";
 import { FAMILIES, tensor } from "./definition.ts";
+import type { Context } from "./inference/context.ts";
+import { type Shape, withoutContents } from "./inference/shapes.ts";
 import { FFT, fft, RANDOM_BITS } from "./numerics.ts";
 import { inputsWithInits } from "./reduction.ts";
 import { slides, windowCounts } from "./windows.ts";

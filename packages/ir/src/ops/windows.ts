@@ -1,4 +1,4 @@
-import { Context } from "../analysis/context.ts";
+import { Context } from "./inference/context.ts";
 import { field } from "../core/fields.ts";
 import type { StaticTensorType } from "../core/types.ts";
 import { add, floordiv, max, multiply, same, subtract, sum } from "../dims/arithmetic.ts";

@@ -1,4 +1,4 @@
-import type { Builder } from "../core/builder.ts";
+import type { Builder } from "../build/builder.ts";
 import { type Region, type Value, yielded } from "../core/module.ts";
 
 /** Copies ops under fresh values, so that a region can be inlined more than once. */

@@ -1,6 +1,6 @@
 import { attr } from "../core/attributes.ts";
 import type { Module } from "../core/module.ts";
-import { rewriteModule } from "./rewrite.ts";
+import { rewriteModule } from "../build/rewrite.ts";
 
 const CONTRACTIONS = /^stablehlo\.(?:dot|dot_general|convolution|dynamic_conv)$/;
 const HIGHEST = attr.enum("stablehlo.precision", "HIGHEST");

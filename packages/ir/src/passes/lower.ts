@@ -8,7 +8,7 @@ import { keepingNames } from "./lower/emit.ts";
 import { flatten } from "./lower/flatten.ts";
 import { promoteToBody } from "./lower/promote.ts";
 import { lowerQuantized } from "./lower/quantized.ts";
-import { type Rewrite, rewriteModule } from "./rewrite.ts";
+import { type Rewrite, rewriteModule } from "../build/rewrite.ts";
 
 const expand: Rewrite = (op, b) =>
   lowerChlo(op, b) ??

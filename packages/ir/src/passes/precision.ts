@@ -1,6 +1,6 @@
 import { type DType, fromValues } from "@refinery/tensor";
 import { attr, type Attributes, denseTensor } from "../core/attributes.ts";
-import { Builder } from "../core/builder.ts";
+import { Builder } from "../build/builder.ts";
 import { customCallTarget, type Module, type Op, type Region, type Value } from "../core/module.ts";
 import { tensorOf } from "../core/sized.ts";
 import type { Type } from "../core/types.ts";

@@ -1,4 +1,4 @@
-import { Builder } from "../core/builder.ts";
+import { Builder } from "../build/builder.ts";
 import {
   calleeOf,
   type Func,

@@ -3,7 +3,7 @@ import { analyzeAt } from "../analysis/analyze.ts";
 import { handEditFaults } from "../analysis/hand-edits.ts";
 import { isPlatformIndex } from "../analysis/signature.ts";
 import { checkSizes } from "../analysis/sizes.ts";
-import { PLATFORM } from "../analysis/solver.ts";
+import { PLATFORM } from "../ops/inference/solver.ts";
 import { type Diagnostic, errorsOf, fail, throwOnErrors } from "../core/diagnostic.ts";
 import { customCallTarget, type Func, functionsByName, type Module, walk } from "../core/module.ts";
 import { customCallPlatform, type Platform, retarget } from "../custom-calls/index.ts";

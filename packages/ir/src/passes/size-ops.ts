@@ -1,6 +1,6 @@
 import { fromValues } from "@refinery/tensor";
 import { attr } from "../core/attributes.ts";
-import type { Builder } from "../core/builder.ts";
+import type { Builder } from "../build/builder.ts";
 import type { Value } from "../core/module.ts";
 import { tensorOf } from "../core/sized.ts";
 import { type TensorType, tensorType } from "../core/types.ts";

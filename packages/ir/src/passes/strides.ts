@@ -1,4 +1,5 @@
 import { fromStorage, type Tensor } from "@refinery/tensor";
+import { rewriteRegion } from "../build/rewrite.ts";
 import { asInt, asInts, attr } from "../core/attributes.ts";
 import {
   calleeOf,
@@ -13,11 +14,10 @@ import {
 } from "../core/module.ts";
 import { axesOf } from "../core/sized.ts";
 import { isStatic, staticTensor } from "../core/types.ts";
-import { backendConfig } from "../custom-calls/call.ts";
+import { backendConfig } from "../library/attributes.ts";
 import { attributesFor, attributesOf, literalOf } from "../ops/registry.ts";
 import { Copier } from "./copier.ts";
 import { prune, withoutUncalled } from "./prune.ts";
-import { rewriteRegion } from "./rewrite.ts";
 import { type StridedView, viewOf, VIEWS } from "./views.ts";
 
 type Producers = ReadonlyMap<Value, Op>;

@@ -1,5 +1,5 @@
 import { type DType, DTYPES, integerRange, isInteger } from "@refinery/tensor";
-import { guarded } from "../analysis/contents.ts";
+import { guarded } from "../ops/inference/contents.ts";
 import { asInts } from "../core/attributes.ts";
 import { type Op, type Value, walk, yielded } from "../core/module.ts";
 import { dimsOf, sameDims } from "../core/sized.ts";

@@ -20,7 +20,7 @@ import {
   type Tensor,
   zeros,
 } from "@refinery/tensor";
-import type { CustomKernel, KernelAttribute, KernelCall } from "../../custom/kernel.ts";
+import type { CustomKernel, KernelAttribute, KernelCall } from "../../custom-kernel.ts";
 import { demand, dtypeOf, type Kernel, range, type Work } from "../kernel.ts";
 import { shapeFrom } from "./dynamic.ts";
 

@@ -6,7 +6,7 @@ import {
   ruleFor,
   type RuleTable,
 } from "@refinery/ir";
-import type { CustomKernels } from "../../custom/kernel.ts";
+import type { CustomKernels } from "../../custom-kernel.ts";
 import type { Compute, Kernel } from "../kernel.ts";
 import { BITCAST } from "./bitcast.ts";
 import { CHECKS } from "./checks.ts";

@@ -10,7 +10,7 @@ import {
   walk,
 } from "@refinery/ir";
 import { zeros } from "@refinery/tensor";
-import type { CustomKernels } from "../../custom/kernel.ts";
+import type { CustomKernels } from "../../custom-kernel.ts";
 import type { Node } from "../graph/node.ts";
 import { CONTRACTION } from "../ops/contraction.ts";
 import { elementwise } from "../ops/elementwise.ts";

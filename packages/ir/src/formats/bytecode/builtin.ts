@@ -2,7 +2,7 @@ import { DTYPES, fromBytes, toValues } from "@refinery/tensor";
 import { attr, type Attribute } from "../../core/attributes.ts";
 import type { Location } from "../../core/module.ts";
 import { byteSize, isStatic, staticTensor } from "../../core/types.ts";
-import { printAttribute, printType } from "../text/attribute-printer.ts";
+import { printAttribute, printType } from "../../syntax/attribute-printer.ts";
 import type { Codec, Decoded, EntryReader } from "./entries.ts";
 import * as v from "./values.ts";
 

@@ -1,4 +1,4 @@
-import { stringFromBytes } from "../text/strings.ts";
+import { stringFromBytes } from "../../syntax/strings.ts";
 import { Cursor, Unreadable } from "./cursor.ts";
 
 // The layout is that of https://mlir.llvm.org/docs/BytecodeFormat/.

@@ -3,7 +3,7 @@ import type { Attribute } from "../../core/attributes.ts";
 import { LIMITS } from "../../core/limits.ts";
 import type { Location } from "../../core/module.ts";
 import type { Extent, Type } from "../../core/types.ts";
-import { stringFromBytes } from "../text/strings.ts";
+import { stringFromBytes } from "../../syntax/strings.ts";
 import type { Container, Entry } from "./container.ts";
 import { Cursor, Unreadable } from "./cursor.ts";
 

@@ -1,6 +1,6 @@
 import { attr, type Attribute } from "../../core/attributes.ts";
 import { TOKEN } from "../../core/types.ts";
-import { printAttribute, printType } from "../text/attribute-printer.ts";
+import { printAttribute, printType } from "../../syntax/attribute-printer.ts";
 import {
   API_VERSIONS,
   CONV_FIELDS,

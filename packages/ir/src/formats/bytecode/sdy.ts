@@ -1,5 +1,5 @@
 import { attr, type Attribute } from "../../core/attributes.ts";
-import { printAttribute } from "../text/attribute-printer.ts";
+import { printAttribute } from "../../syntax/attribute-printer.ts";
 import type { Codec, EntryReader } from "./entries.ts";
 import { opaque } from "./values.ts";
 

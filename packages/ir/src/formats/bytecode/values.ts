@@ -1,7 +1,7 @@
 import { DTYPES, type DType, fromBytes, isDType, isFloat } from "@refinery/tensor";
 import { attr, type Attribute } from "../../core/attributes.ts";
 import { byteSize, isStatic, scalarType, staticTensor, type Type } from "../../core/types.ts";
-import { printAttribute, printType } from "../text/attribute-printer.ts";
+import { printAttribute, printType } from "../../syntax/attribute-printer.ts";
 import { Unreadable } from "./cursor.ts";
 import type { Codec, DecodedType, EntryReader } from "./entries.ts";
 

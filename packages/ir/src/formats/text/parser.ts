@@ -9,9 +9,9 @@ import { type Diagnostic, error, fail } from "../../core/diagnostic.ts";
 import { LIMITS } from "../../core/limits.ts";
 import type { Func, Location, Module, Op, Value } from "../../core/module.ts";
 import type { Type } from "../../core/types.ts";
-import { AttributeParser } from "./attribute-parser.ts";
+import { AttributeParser } from "../../syntax/attribute-parser.ts";
 import { RegionParser } from "./region-parser.ts";
-import { SyntaxFault } from "./scanner.ts";
+import { SyntaxFault } from "../../syntax/scanner.ts";
 
 export interface ParseOptions {
   /** Data for `dense_resource<name>` constants that the text does not hold itself. */

@@ -8,9 +8,14 @@ import {
   type Value,
 } from "../../core/module.ts";
 import { OPS } from "../../ops/registry.ts";
-import { type Fold, printEntries, printResultTypes, printType } from "./attribute-printer.ts";
-import { type OpWriter, type RegionStyle, WRITTEN_FORM } from "./op-syntax.ts";
-import { printName, quote } from "./strings.ts";
+import {
+  type Fold,
+  printEntries,
+  printResultTypes,
+  printType,
+} from "../../syntax/attribute-printer.ts";
+import { type OpWriter, type RegionStyle, WRITTEN_FORM } from "../../syntax/op-syntax.ts";
+import { printName, quote } from "../../syntax/strings.ts";
 import { ValueNames } from "./value-names.ts";
 
 export interface PrintOptions {

@@ -4,11 +4,11 @@ import { LIMITS } from "../../core/limits.ts";
 import type { Op, Region, Span, Value } from "../../core/module.ts";
 import type { Type } from "../../core/types.ts";
 import { OPS } from "../../ops/registry.ts";
-import { AttributeParser } from "./attribute-parser.ts";
-import { printType, sameType } from "./attribute-printer.ts";
+import { AttributeParser } from "../../syntax/attribute-parser.ts";
+import { printType, sameType } from "../../syntax/attribute-printer.ts";
 import { currentName, updateAttributes } from "./old-spellings.ts";
-import { type Draft, type OpReader, UNREADABLE, WRITTEN_FORM } from "./op-syntax.ts";
-import { SyntaxFault } from "./scanner.ts";
+import { type Draft, type OpReader, UNREADABLE, WRITTEN_FORM } from "../../syntax/op-syntax.ts";
+import { SyntaxFault } from "../../syntax/scanner.ts";
 
 interface ResultGroup {
   readonly name: string;
@@ -34,6 +34,8 @@ export class RegionParser extends AttributeParser implements OpReader {
   private readonly defined: string[] = [];
   private depth = 0;
   private opCount = 0;
+
+  readonly opName = currentName;
 
   operand(): Value {
     const start = this.start();

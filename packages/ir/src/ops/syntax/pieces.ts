@@ -7,9 +7,9 @@ import {
   printType,
   printTypes,
   sameType,
-} from "../../formats/text/attribute-printer.ts";
-import type { Draft, OpReader, OpWriter, Piece } from "../../formats/text/op-syntax.ts";
-import { printName, quote } from "../../formats/text/strings.ts";
+} from "../../syntax/attribute-printer.ts";
+import type { Draft, OpReader, OpWriter, Piece } from "../../syntax/op-syntax.ts";
+import { printName, quote } from "../../syntax/strings.ts";
 
 // The parts that most printed forms are made of.
 

@@ -1,9 +1,8 @@
 import { attr } from "../../core/attributes.ts";
 import type { Op, Region, Value } from "../../core/module.ts";
 import { tensorType } from "../../core/types.ts";
-import { printTypes, sameType } from "../../formats/text/attribute-printer.ts";
-import { currentName } from "../../formats/text/old-spellings.ts";
-import type { Draft, OpReader, Piece } from "../../formats/text/op-syntax.ts";
+import { printTypes, sameType } from "../../syntax/attribute-printer.ts";
+import type { Draft, OpReader, Piece } from "../../syntax/op-syntax.ts";
 import { attributes, functionType, integers, readOnly } from "./pieces.ts";
 
 // The printed forms of ops that hold regions.
@@ -78,7 +77,7 @@ function appliedBody(p: OpReader, op: Draft, name: string, start: number): Regio
   const [lhs, rhs, result] = [{ type }, { type }, { type }];
   const rest = { attributes: {}, regions: [], span: { start, end: start + name.length } };
   const ops = [
-    { ...rest, name: currentName(name), operands: [lhs, rhs], results: [result] },
+    { ...rest, name: p.opName(name), operands: [lhs, rhs], results: [result] },
     { ...rest, name: "stablehlo.return", operands: [result], results: [] },
   ];
   return { arguments: [lhs, rhs], ops };

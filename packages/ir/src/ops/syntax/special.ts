@@ -7,12 +7,9 @@ import {
   printResultTypes,
   printType,
   sameType,
-} from "../../formats/text/attribute-printer.ts";
-import {
-  parseConvolutionLayout,
-  printConvolutionLayout,
-} from "../../formats/text/convolution-layout.ts";
-import type { OpReader, Piece } from "../../formats/text/op-syntax.ts";
+} from "../../syntax/attribute-printer.ts";
+import { parseConvolutionLayout, printConvolutionLayout } from "../../syntax/convolution-layout.ts";
+import type { OpReader, Piece } from "../../syntax/op-syntax.ts";
 import { attributes, functionType, types } from "./pieces.ts";
 
 // Parts of printed forms that one op alone has.

@@ -1,6 +1,6 @@
 import { customCallTarget } from "../../core/module.ts";
 import { attributesFor, attributesOf } from "../../ops/registry.ts";
-import type { Rewrite } from "../rewrite.ts";
+import type { Rewrite } from "../../build/rewrite.ts";
 import { typesOf } from "./emit.ts";
 
 export const lowerChecks: Rewrite = (op, b) => {

@@ -1,4 +1,4 @@
-import type { Builder } from "../../core/builder.ts";
+import type { Builder } from "../../build/builder.ts";
 import type { Value } from "../../core/module.ts";
 import { isStatic } from "../../core/types.ts";
 import { expandCustomCall } from "../../custom-calls/index.ts";

@@ -1,7 +1,7 @@
 import { asInts } from "../../core/attributes.ts";
 import { tensorOf } from "../../core/sized.ts";
 import { attributesOf } from "../../ops/registry.ts";
-import type { Rewrite } from "../rewrite.ts";
+import type { Rewrite } from "../../build/rewrite.ts";
 import { byName } from "./emit.ts";
 
 /** With one process in the group, each of these hands back what it was given. */

@@ -1,10 +1,10 @@
-import type { Builder } from "../../core/builder.ts";
+import type { Builder } from "../../build/builder.ts";
 import { fail } from "../../core/diagnostic.ts";
 import type { Op, Value } from "../../core/module.ts";
 import { dimsOf, tensorOf } from "../../core/sized.ts";
 import { einsumLabels } from "../../ops/einsum-labels.ts";
 import { attributesOf } from "../../ops/registry.ts";
-import type { Rewrite } from "../rewrite.ts";
+import type { Rewrite } from "../../build/rewrite.ts";
 
 /** A value with a label for each axis. */
 interface Term {

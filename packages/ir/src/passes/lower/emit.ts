@@ -1,7 +1,7 @@
-import type { Builder } from "../../core/builder.ts";
+import type { Builder } from "../../build/builder.ts";
 import type { Op, Value } from "../../core/module.ts";
 import { attributesOf, type AttributesOf, type OpName } from "../../ops/registry.ts";
-import type { Rewrite } from "../rewrite.ts";
+import type { Rewrite } from "../../build/rewrite.ts";
 
 type Rules = {
   readonly [Name in OpName]?: (

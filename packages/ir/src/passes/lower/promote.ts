@@ -1,7 +1,7 @@
 import type { Op } from "../../core/module.ts";
 import { tensorOf } from "../../core/sized.ts";
 import type { TensorType } from "../../core/types.ts";
-import type { Rewrite } from "../rewrite.ts";
+import type { Rewrite } from "../../build/rewrite.ts";
 import { withOperands } from "./emit.ts";
 
 /** For each operand that a body combines, the scalar type that the body takes it as. */

@@ -1,11 +1,11 @@
 import { type DType, DTYPES, fromValues } from "@refinery/tensor";
 import type { Operand } from "../../build/builder.ts";
-import type { Builder } from "../../core/builder.ts";
+import type { Builder } from "../../build/builder.ts";
 import type { Op, Value } from "../../core/module.ts";
 import { dimsOf, tensorOf } from "../../core/sized.ts";
 import { type Quantization, tensorType, type Type } from "../../core/types.ts";
 import { attributesFor, literalOf } from "../../ops/registry.ts";
-import type { Rewrite } from "../rewrite.ts";
+import type { Rewrite } from "../../build/rewrite.ts";
 import { typesOf, withOperands } from "./emit.ts";
 import { bodyTypes } from "./promote.ts";
 

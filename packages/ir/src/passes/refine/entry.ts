@@ -1,6 +1,6 @@
 import { isPlatformIndex } from "../../analysis/signature.ts";
 import type { Attributes } from "../../core/attributes.ts";
-import { Builder } from "../../core/builder.ts";
+import { Builder } from "../../build/builder.ts";
 import { type Func, type Value, yielded } from "../../core/module.ts";
 import type { Type } from "../../core/types.ts";
 import { attributesFor } from "../../ops/registry.ts";

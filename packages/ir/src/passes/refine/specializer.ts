@@ -1,7 +1,7 @@
 import { type DType, DTYPES, fromValues, integerRange, isWideInteger } from "@refinery/tensor";
 import type { Instance, Shape } from "../../analysis/analysis.ts";
 import { attr, type Attribute, type Attributes } from "../../core/attributes.ts";
-import { Builder } from "../../core/builder.ts";
+import { Builder } from "../../build/builder.ts";
 import { type Diagnostic, fail } from "../../core/diagnostic.ts";
 import {
   calleeOf,

@@ -7,7 +7,7 @@ import type { SizedValue } from "../../core/sized.ts";
 import { variable } from "../../dims/arithmetic.ts";
 import type { Dim } from "../../dims/dim.ts";
 import { formatDim, isDimensionName } from "../../dims/spelling.ts";
-import type { Edit } from "../lift/report.ts";
+import type { Edit } from "../edit.ts";
 import { sizedValue } from "../sized/form.ts";
 import { withArgumentNames } from "../sized/names.ts";
 import { readSized } from "../sized/read.ts";

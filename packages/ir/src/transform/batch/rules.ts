@@ -1,8 +1,8 @@
 import { asString, attr } from "../../core/attributes.ts";
 import type { Read, Schema } from "../../core/fields.ts";
 import { type SizedValue, sizedValue } from "../../core/sized.ts";
-import { readLibraryCall } from "../../custom-calls/call.ts";
-import { type Role, roleLayout } from "../../custom-calls/routines.ts";
+import { readLibraryCall } from "../../library/call.ts";
+import { type Role, roleLayout } from "../../library/routines.ts";
 import { multiply } from "../../dims/arithmetic.ts";
 import type { Dim } from "../../dims/dim.ts";
 import { words } from "../../ops/definition.ts";

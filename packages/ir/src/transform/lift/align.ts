@@ -10,8 +10,8 @@ import {
   type Value,
 } from "../../core/module.ts";
 import { staticTensor, type Type } from "../../core/types.ts";
-import { CALL } from "../../custom-calls/attributes.ts";
-import { printAttribute, printType } from "../../formats/text/attribute-printer.ts";
+import { CALL } from "../../library/attributes.ts";
+import { printAttribute, printType } from "../../syntax/attribute-printer.ts";
 import { attributesFor, attributesOf, fieldsOf, literalOf } from "../../ops/registry.ts";
 import type { Export } from "./exports.ts";
 

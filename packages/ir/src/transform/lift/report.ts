@@ -1,11 +1,8 @@
 import type { Span } from "../../core/module.ts";
+import type { Basis, Edit } from "../edit.ts";
 import type { Requirement } from "../sized/form.ts";
 
-/**
- * How far a formula can be trusted. `proved` follows from the shapes; `chosen` is the user's word;
- * `confirmed` also holds in an export that was not needed to find it; `fitted` does not.
- */
-export type Basis = "proved" | "chosen" | "confirmed" | "fitted";
+export type { Basis, Edit };
 
 const BY_STRENGTH: readonly Basis[] = ["proved", "chosen", "confirmed", "fitted"];
 
@@ -25,19 +22,6 @@ export interface Fit<T> {
 
 export const SIMPLEST = "is the simplest formula that fits";
 export const MORE_EXPORTS = "Add an export at another size";
-
-/** One number of the first export that became a formula, or one op that got a batch axis. */
-export interface Edit {
-  readonly span: Span | undefined;
-  readonly what: string;
-  /** Its value in each export. */
-  readonly values: string;
-  readonly formula: string;
-  readonly basis: Basis;
-  readonly reason: string;
-  /** It merely follows from the others, so a short report counts it and no more. */
-  readonly isRoutine?: boolean | undefined;
-}
 
 /** A number of a lone export, which may or may not hide the size. */
 export interface Question {

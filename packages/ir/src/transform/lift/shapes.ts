@@ -1,12 +1,12 @@
 import type { Shape, TensorShape } from "../../analysis/analysis.ts";
-import { Context, Violation } from "../../analysis/context.ts";
-import { Solver as SizeSolver } from "../../analysis/solver.ts";
+import { Context, Violation } from "../../ops/inference/context.ts";
+import { Solver as SizeSolver } from "../../ops/inference/solver.ts";
 import { asInt, attr } from "../../core/attributes.ts";
 import { fail } from "../../core/diagnostic.ts";
 import { readFields } from "../../core/fields.ts";
 import { calleeOf, type Func, type Op, type Value, walk, yielded } from "../../core/module.ts";
 import { sizedValue, tensorOf } from "../../core/sized.ts";
-import { backendConfig } from "../../custom-calls/attributes.ts";
+import { backendConfig } from "../../library/attributes.ts";
 import type { Dim } from "../../dims/dim.ts";
 import { tensor } from "../../ops/definition.ts";
 import { fieldsOf, hasTrait, OPS } from "../../ops/registry.ts";

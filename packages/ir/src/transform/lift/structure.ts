@@ -15,7 +15,7 @@ import {
   walk,
 } from "../../core/module.ts";
 import { staticTensor } from "../../core/types.ts";
-import { printAttribute, sameType } from "../../formats/text/attribute-printer.ts";
+import { printAttribute, sameType } from "../../syntax/attribute-printer.ts";
 import { attributesOf, fieldsOf, hasTrait, literalOf } from "../../ops/registry.ts";
 import { tensorOf } from "../../core/sized.ts";
 import { calleesOf, hasEffects } from "../../queries/effects.ts";

@@ -3,7 +3,7 @@ import { analyze } from "../../analysis/analyze.ts";
 import { handEditFaults } from "../../analysis/hand-edits.ts";
 import { liftRecord } from "../../analysis/lift-record.ts";
 import { isPlatformIndex } from "../../analysis/signature.ts";
-import { PLATFORM } from "../../analysis/solver.ts";
+import { PLATFORM } from "../../ops/inference/solver.ts";
 import { Builder } from "../../build/builder.ts";
 import type { Attributes } from "../../core/attributes.ts";
 import { fail, throwOnErrors } from "../../core/diagnostic.ts";

@@ -1,4 +1,4 @@
-import type { Builder } from "../../core/builder.ts";
+import type { Builder } from "../../build/builder.ts";
 import { fail } from "../../core/diagnostic.ts";
 import type { Value } from "../../core/module.ts";
 import { axesOf, dimsOf } from "../../core/sized.ts";

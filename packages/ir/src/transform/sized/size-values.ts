@@ -1,4 +1,4 @@
-import type { Builder } from "../../core/builder.ts";
+import type { Builder } from "../../build/builder.ts";
 import type { Value } from "../../core/module.ts";
 import { keyOf, termsOf, variable } from "../../dims/arithmetic.ts";
 import type { Atom, Dim, Term } from "../../dims/dim.ts";

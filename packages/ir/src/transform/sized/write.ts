@@ -1,7 +1,7 @@
 import { liftAttributes } from "../../analysis/lift-record.ts";
 import { SHAPE_ATTRIBUTE } from "../../analysis/signature.ts";
 import { attr, type Attributes } from "../../core/attributes.ts";
-import { Builder } from "../../core/builder.ts";
+import { Builder } from "../../build/builder.ts";
 import {
   calleeOf,
   type Func,

@@ -4,7 +4,7 @@ import { fail } from "../core/diagnostic.ts";
 import { readFields } from "../core/fields.ts";
 import { customCallTarget, type Op } from "../core/module.ts";
 import { type Extent, leaves, type TensorType, type Type } from "../core/types.ts";
-import { APPROX_TOP_K, backendConfig, CALL } from "./attributes.ts";
+import { backendConfig, CALL } from "./attributes.ts";
 import {
   DEFAULT_OPTIONS,
   leadingOperand,
@@ -30,10 +30,6 @@ export interface LibraryCall {
   /** With a tuple flattened. */
   readonly results: readonly Role[];
 }
-
-export { backendConfig };
-
-export const approxTopKConfig = (op: Op) => readFields(APPROX_TOP_K, op, backendConfig(op));
 
 const EXTENTS: SizeAlgebra<Extent> = {
   min: (left, right) => (left === null || right === null ? null : Math.min(left, right)),

@@ -1,4 +1,4 @@
-import { Builder } from "../core/builder.ts";
+import { Builder } from "./builder.ts";
 import type { Module, Op, Region, Value } from "../core/module.ts";
 
 /**

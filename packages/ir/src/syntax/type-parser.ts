@@ -1,12 +1,6 @@
 import { type DType, integerRange, isDType, isFloat, isInteger } from "@refinery/tensor";
-import { LIMITS } from "../../core/limits.ts";
-import {
-  type Element,
-  type Extent,
-  type FunctionType,
-  TOKEN,
-  type Type,
-} from "../../core/types.ts";
+import { LIMITS } from "../core/limits.ts";
+import { type Element, type Extent, type FunctionType, TOKEN, type Type } from "../core/types.ts";
 import { Scanner } from "./scanner.ts";
 
 const SIMPLE_TENSOR = /tensor<[\w?]+(?:<\w+>)?>/y;

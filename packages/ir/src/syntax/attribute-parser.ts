@@ -1,7 +1,7 @@
 import { DTYPES, isDType, isFloat } from "@refinery/tensor";
-import { attr, type Attribute, type Attributes } from "../../core/attributes.ts";
-import type { Location } from "../../core/module.ts";
-import { scalarType } from "../../core/types.ts";
+import { attr, type Attribute, type Attributes } from "../core/attributes.ts";
+import type { Location } from "../core/module.ts";
+import { scalarType } from "../core/types.ts";
 import { parseConvolutionLayout } from "./convolution-layout.ts";
 import { DenseParser } from "./dense-parser.ts";
 import { integerLiteral, readFloat, writeScalar } from "./scalars.ts";

@@ -1,4 +1,4 @@
-import { asInt, asInts, attr, type Attribute, type Attributes } from "../../core/attributes.ts";
+import { asInt, asInts, attr, type Attribute, type Attributes } from "../core/attributes.ts";
 import type { Scanner } from "./scanner.ts";
 
 // `[b, 0, 1, f]x[0, 1, i, o]->[b, 0, 1, f]`, and the nine fields that it stands for.

@@ -1,10 +1,23 @@
-import type { Element, Type } from "../core/types.ts";
-import { keyOf } from "../dims/arithmetic.ts";
-import type { Dim, Sizes } from "../dims/dim.ts";
-import { substitute } from "../dims/evaluate.ts";
-import { formatDim } from "../dims/spelling.ts";
-import { printElement, printType } from "../formats/text/attribute-printer.ts";
-import type { Shape } from "./analysis.ts";
+import type { Element, Type } from "../../core/types.ts";
+import { keyOf } from "../../dims/arithmetic.ts";
+import type { Dim, Sizes } from "../../dims/dim.ts";
+import { substitute } from "../../dims/evaluate.ts";
+import { formatDim } from "../../dims/spelling.ts";
+import { printElement, printType } from "../../syntax/attribute-printer.ts";
+
+export interface TensorShape extends Element {
+  readonly kind: "tensor";
+  readonly shape: readonly Dim[];
+  /** The elements of a small integer tensor, when they follow from the sizes. */
+  readonly contents?: readonly Dim[] | undefined;
+}
+
+/** What inference knows of a value. */
+export type Shape =
+  | TensorShape
+  | { readonly kind: "tuple"; readonly elements: readonly Shape[] }
+  /** A token, or a type that inference has nothing to add to. */
+  | { readonly kind: "other"; readonly type: Type };
 
 /** `open` gives the size of each `?`. */
 export function shapeOfType(type: Type, open: (bound: number | null) => Dim): Shape {

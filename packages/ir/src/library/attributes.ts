@@ -53,3 +53,5 @@ export function backendConfig(op: Op): Attributes {
   const { mhloConfig, config } = readFields(CALL, op);
   return mhloConfig ?? asFields(config) ?? {};
 }
+
+export const approxTopKConfig = (op: Op) => readFields(APPROX_TOP_K, op, backendConfig(op));

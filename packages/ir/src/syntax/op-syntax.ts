@@ -1,6 +1,6 @@
-import type { Attribute } from "../../core/attributes.ts";
-import type { Op, Region, Value } from "../../core/module.ts";
-import type { Type } from "../../core/types.ts";
+import type { Attribute } from "../core/attributes.ts";
+import type { Op, Region, Value } from "../core/module.ts";
+import type { Type } from "../core/types.ts";
 import type { AttributeParser } from "./attribute-parser.ts";
 import type { Fold } from "./attribute-printer.ts";
 
@@ -15,6 +15,8 @@ export interface Draft {
 }
 
 export interface OpReader extends AttributeParser {
+  /** An op's name, in today's spelling. */
+  opName(written: string): string;
   /** A use: `%x` or `%x#1`. */
   operand(): Value;
   /** A definition: `%x: type`, or only `%x` when the type is given. */

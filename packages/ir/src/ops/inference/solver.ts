@@ -1,4 +1,4 @@
-import type { Span } from "../core/module.ts";
+import type { Span } from "../../core/module.ts";
 import {
   add,
   atomOf,
@@ -16,9 +16,9 @@ import {
   termsOf,
   variable,
   variablesOf,
-} from "../dims/arithmetic.ts";
-import type { Dim } from "../dims/dim.ts";
-import { ANY, applyWithin, lowerBound, type Range, type Ranges } from "../dims/ranges.ts";
+} from "../../dims/arithmetic.ts";
+import type { Dim } from "../../dims/dim.ts";
+import { ANY, applyWithin, lowerBound, type Range, type Ranges } from "../../dims/ranges.ts";
 
 /**
  * Where an unknown comes from. An equation is solved for the earliest kind in this list, and

@@ -1,7 +1,7 @@
 import { DTYPES, elementCount, integerRange, realPart } from "@refinery/tensor";
-import type { Attribute, Attributes, DenseAttribute } from "../../core/attributes.ts";
-import type { Element, Type } from "../../core/types.ts";
-import { formatDim } from "../../dims/spelling.ts";
+import type { Attribute, Attributes, DenseAttribute } from "../core/attributes.ts";
+import type { Element, Type } from "../core/types.ts";
+import { formatDim } from "../dims/spelling.ts";
 import { structFields } from "./attribute-parser.ts";
 import { printConvolutionLayout } from "./convolution-layout.ts";
 import { decimal, printScalar, writeFloat } from "./scalars.ts";

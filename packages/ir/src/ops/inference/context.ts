@@ -1,15 +1,15 @@
 import { DTYPES, elementCount } from "@refinery/tensor";
-import { readFields } from "../core/fields.ts";
-import { LIMITS } from "../core/limits.ts";
-import type { Op, Value } from "../core/module.ts";
-import type { Element, Type } from "../core/types.ts";
-import { same } from "../dims/arithmetic.ts";
-import type { Dim } from "../dims/dim.ts";
-import { ANY } from "../dims/ranges.ts";
-import { formatDim } from "../dims/spelling.ts";
-import { printElement, printType } from "../formats/text/attribute-printer.ts";
-import { FAMILIES, type Family, isIn, type OpDef } from "../ops/definition.ts";
-import type { Shape, TensorShape } from "./analysis.ts";
+import { readFields } from "../../core/fields.ts";
+import { LIMITS } from "../../core/limits.ts";
+import type { Op, Value } from "../../core/module.ts";
+import type { Element, Type } from "../../core/types.ts";
+import { same } from "../../dims/arithmetic.ts";
+import type { Dim } from "../../dims/dim.ts";
+import { ANY } from "../../dims/ranges.ts";
+import { formatDim } from "../../dims/spelling.ts";
+import { printElement, printType } from "../../syntax/attribute-printer.ts";
+import { FAMILIES, type Family, isIn, type OpDef } from "../definition.ts";
+import type { Shape, TensorShape } from "./shapes.ts";
 import { formatShape, sameElement, shapeOfType } from "./shapes.ts";
 import { dependsOnData, hasFree, type Solver } from "./solver.ts";
 

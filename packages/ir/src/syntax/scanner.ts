@@ -1,5 +1,5 @@
-import { LIMITS } from "../../core/limits.ts";
-import type { Span } from "../../core/module.ts";
+import { LIMITS } from "../core/limits.ts";
+import type { Span } from "../core/module.ts";
 import { unescapeString } from "./strings.ts";
 
 /** Not an Error: recovery may throw one per line, and a stack trace would be the main cost. */

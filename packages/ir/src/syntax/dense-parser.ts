@@ -1,6 +1,6 @@
 import { DTYPES, elementCount, realPart } from "@refinery/tensor";
-import type { Attribute } from "../../core/attributes.ts";
-import type { StaticTensorType, TensorType, Type } from "../../core/types.ts";
+import type { Attribute } from "../core/attributes.ts";
+import type { StaticTensorType, TensorType, Type } from "../core/types.ts";
 import { writeScalar } from "./scalars.ts";
 import { fromHex } from "./strings.ts";
 import { TypeParser } from "./type-parser.ts";

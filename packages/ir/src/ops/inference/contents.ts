@@ -1,10 +1,10 @@
 import { type DType, DTYPES, elementCount, integerRange, rowMajorStrides } from "@refinery/tensor";
-import { type Attribute, denseTensor } from "../core/attributes.ts";
-import { LIMITS } from "../core/limits.ts";
-import { SizeOverflow } from "../dims/arithmetic.ts";
-import type { Dim } from "../dims/dim.ts";
-import { ANY } from "../dims/ranges.ts";
-import type { TensorShape } from "./analysis.ts";
+import { type Attribute, denseTensor } from "../../core/attributes.ts";
+import { LIMITS } from "../../core/limits.ts";
+import { SizeOverflow } from "../../dims/arithmetic.ts";
+import type { Dim } from "../../dims/dim.ts";
+import { ANY } from "../../dims/ranges.ts";
+import type { TensorShape } from "./shapes.ts";
 import type { Context } from "./context.ts";
 import { dependsOnData } from "./solver.ts";
 

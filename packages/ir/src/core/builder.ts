@@ -1,1 +1,0 @@
-export { Builder } from "../build/builder.ts";

@@ -27,12 +27,9 @@ function Model({ row, onRemove }: { row: Row; onRemove: (removed: boolean) => vo
     <div className="recent-row">
       <Popover.Close className="quiet" disabled={removed} onClick={() => attempt(openSaved(id))}>
         <span className="clip">{title}</span>{" "}
-        <small className="muted">{shown ? PLACES[shown] : time}</small>{" "}
-        {detail && (
-          <small className="muted clip" title={detail}>
-            {detail}
-          </small>
-        )}
+        <small className="muted clip" title={detail}>
+          {[shown ? PLACES[shown] : time, detail].filter(Boolean).join(" · ")}
+        </small>
       </Popover.Close>
       {removed && (
         <button aria-label={`Restore ${title}`} onClick={() => onRemove(false)}>

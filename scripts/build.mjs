@@ -28,6 +28,12 @@ await build({
 for (const name of ["ort-wasm-simd-threaded.mjs", "ort-wasm-simd-threaded.wasm"])
   cpSync(fileURLToPath(import.meta.resolve(`onnxruntime-web/${name}`)), `dist/cli/${name}`);
 
+// NIST and The HDF Group ask that their notices go with every copy.
+cpSync(
+  fileURLToPath(new URL("../../LICENSE.txt", import.meta.resolve("h5wasm"))),
+  "dist/cli/h5wasm.LICENSE.txt",
+);
+
 rmSync("dist/worker", { recursive: true, force: true });
 cpSync("packages/runtime-bridge/src/worker", "dist/worker", {
   recursive: true,

@@ -8,6 +8,7 @@ import {
   error,
   errorsOf,
   handEditFaults,
+  lacksTwin,
   type Model,
   readSource,
   refine,
@@ -132,7 +133,13 @@ export class Plan<Own extends Job = Job> {
     const isStrict = !allowDynamic && analysis.dataDependent.length > 0;
     return this.warm.refined.get([analysis, sizes, platform, isStrict], () => {
       this.check();
-      return refine(analysis, sizes, { platform, allowDynamic });
+      try {
+        return refine(analysis, sizes, { platform, allowDynamic });
+      } catch (fault) {
+        if (platform === "cpu" || !lacksTwin(fault)) throw fault;
+        // A GPU's engine runs such a module on its CPU, and says why.
+        return refine(analysis, sizes, { platform: "cpu", allowDynamic });
+      }
     });
   }
 

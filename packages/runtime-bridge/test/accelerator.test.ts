@@ -1,6 +1,7 @@
 // The CPU stands in for a GPU here, under JAX's own start-up and the worker's own code.
 import { rmSync } from "node:fs";
-import { analyze, refine } from "@refinery/ir";
+import { analyze, readText, refine } from "@refinery/ir";
+import { Plan } from "@refinery/runner";
 import { fromValues } from "@refinery/tensor";
 import { afterAll, beforeAll, expect, test, vi } from "vitest";
 import { place } from "../src/client/placement.ts";
@@ -83,7 +84,7 @@ test.each([
   ["left eigenvectors", EIG.replace("left = 78", "left = 86"), /eig with left eigenvectors/],
 ])("a model with %s runs on the CPU, and says so", async (_, text, reason) => {
   expect(engine.unsupported(parse(text))).toEqual([]);
-  const executable = await engine.compile(parse(text));
+  const { executable } = await Plan.of(readText(text)).compile(engine);
   expect(executable.devices).toMatchObject([{ id: "cpu:0" }]);
   expect(executable.notes[0].message).toMatch(/^The whole model runs on cpu:0, not on cuda:0: /);
   expect(executable.notes[0].message).toMatch(reason);

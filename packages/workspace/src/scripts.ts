@@ -1,4 +1,11 @@
-import { atFullPrecision, type Module, moduleText } from "@refinery/ir";
+import {
+  atFullPrecision,
+  customCallPlatform,
+  customCallTarget,
+  type Module,
+  moduleText,
+  walk,
+} from "@refinery/ir";
 import { type DType, isComplex, writeNpz } from "@refinery/tensor";
 import { zip } from "./bundle.ts";
 import type { NamedTensor } from "./document.ts";
@@ -58,6 +65,14 @@ function numpyName(dtype: DType): string {
   return name.replace("f", "float").replace("i", "int").replace("E", "_e").toLowerCase();
 }
 
+function callsLapack({ functions }: Module): boolean {
+  let found = false;
+  for (const { body } of functions) {
+    walk(body, (op) => (found ||= customCallPlatform(customCallTarget(op) ?? "") === "cpu"));
+  }
+  return found;
+}
+
 export interface Refined {
   /** A static module whose entry is `@main`. */
   readonly module: Module;
@@ -77,7 +92,8 @@ export function writeScripts({
     return { name, dtype: numpyName(dtype), shape };
   };
   const about = {
-    platform,
+    // A model with a routine that the GPU lacks was left for the CPU.
+    platform: callsLapack(module) ? "cpu" : platform,
     arguments: inputs.map(({ name, tensor }) => describe({ ...tensor, name })),
     results: results.map(describe),
   };

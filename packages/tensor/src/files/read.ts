@@ -52,11 +52,12 @@ let readHdf5: ((bytes: Uint8Array) => Map<string, Variable>) | undefined;
 /** Fetches what reading these files takes. Await it before `readArrays`. */
 export async function loadReaders(files: readonly { readonly bytes: Uint8Array }[]): Promise<void> {
   if (readHdf5 || !files.some(({ bytes }) => isHdf5(bytes))) return;
-  ({ readHdf5 } = await import("./hdf5/read.ts").catch(() => {
+  const { startReader } = await import("./hdf5/read.ts").catch(() => {
     throw new InputError(
       `The reader of HDF5 files could not be fetched, and an offline page has none. Try again online. Or: ${USE_NPZ}`,
     );
-  }));
+  });
+  readHdf5 = await startReader();
 }
 
 function readVariables(bytes: Uint8Array, { byColumn }: ReadArraysOptions): Map<string, Tensor> {

@@ -1,14 +1,10 @@
 // A dataset's elements as they are stored, whichever program wrote them.
-import { type Dataset, type Metadata, ready } from "h5wasm";
+import { type Dataset, type Metadata, Module as hdf5 } from "h5wasm";
 import { fromBytes } from "../../bytes.ts";
 import type { DType } from "../../dtype.ts";
 import { InputError } from "../../errors.ts";
 import type { Tensor } from "../../tensor.ts";
 import { ARRAY_LIMITS, checkShape } from "../limits.ts";
-
-export const hdf5 = await ready;
-// It would otherwise print its faults, and go on with what it had not read.
-hdf5.activate_throwing_error_handler();
 
 /** HDF5's classes of types. */
 const [INTEGER, FLOAT, STRING, BITFIELD, COMPOUND, REFERENCE, ENUM, COMPLEX] = [

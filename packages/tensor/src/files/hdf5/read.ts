@@ -1,10 +1,10 @@
 // This folder's 4 MB of HDF5 are loaded only for a file that needs them: see `loadReaders`.
-import { Dataset, Datatype, File, Group } from "h5wasm";
+import { Dataset, Datatype, File, Group, Module as hdf5, ready } from "h5wasm";
 import { InputError, quoted } from "../../errors.ts";
 import { zeros } from "../../tensor.ts";
 import { ARRAY_LIMITS } from "../limits.ts";
 import { type Convention, JULIA, MATLAB, NETCDF, PLAIN } from "./conventions.ts";
-import { checkedBytes, hdf5, refuse } from "./elements.ts";
+import { checkedBytes, refuse } from "./elements.ts";
 import type { Variable } from "./variable.ts";
 
 /** In the library's own file system, which is in memory and holds nothing else. */
@@ -80,7 +80,7 @@ function readVariables(bytes: Uint8Array, file: File): Map<string, Variable> {
 }
 
 /** The variables of an HDF5, JLD2, NetCDF-4 or MATLAB 7.3 file. A group's are named `group.name`. */
-export function readHdf5(bytes: Uint8Array): Map<string, Variable> {
+function readHdf5(bytes: Uint8Array): Map<string, Variable> {
   let file: File | undefined;
   try {
     const stream = hdf5.FS.open(PATH, "w");
@@ -98,4 +98,10 @@ export function readHdf5(bytes: Uint8Array): Map<string, Variable> {
     file?.close();
     hdf5.FS.unlink(PATH);
   }
+}
+
+export async function startReader(): Promise<typeof readHdf5> {
+  // It would otherwise print its faults, and go on with what it had not read.
+  (await ready).activate_throwing_error_handler();
+  return readHdf5;
 }

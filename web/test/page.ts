@@ -13,6 +13,13 @@ export * as control from "../src/run/control.ts";
 export * as runState from "../src/run/state.ts";
 export * as links from "../src/share/links.ts";
 export * as drafts from "../src/store/drafts.ts";
+export * as debug from "../src/debug/state.ts";
+export * as lift from "../src/lift/state.ts";
+export * as sweeping from "../src/live/sweeping.ts";
+export * as results from "../src/results/download.ts";
+export * as downloads from "../src/share/downloads.ts";
+export * as pinned from "../src/share/pinned.ts";
+export * as client from "../src/worker/client.ts";
 export { autosave, derive, store };
 
 export const state = () => store.useStore.getState();

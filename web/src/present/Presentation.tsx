@@ -1,5 +1,6 @@
 import "./present.css";
 import type { Dimension } from "@refinery/ir";
+import { listed } from "@refinery/runner";
 import type { Label } from "@refinery/workspace";
 import type { ComponentProps, ReactNode } from "react";
 import { useDimension } from "../dimensions/useDimension.ts";
@@ -10,7 +11,8 @@ import { ProblemList } from "../problems/ProblemList.tsx";
 import { Outcome } from "../results/Outcome.tsx";
 import { stop } from "../run/control.ts";
 import { useSlowRun } from "../run/RunButton.tsx";
-import { useStore } from "../store/store.ts";
+import { useRun } from "../run/state.ts";
+import { openDocument, useStore } from "../store/store.ts";
 import { Slider } from "../ui/Slider.tsx";
 import { Byline } from "./Byline.tsx";
 import { Notes } from "./Notes.tsx";
@@ -47,8 +49,10 @@ function SizeControl({ dimension, ...named }: Named & { dimension: Dimension }):
 }
 
 function Controls(): ReactNode {
-  const { document, summary, sizing } = useStore();
+  const { document, opening, summary, sizing } = useStore();
   const sliders = slidersOf(document, summary).filter(({ shown }) => shown);
+  const authors = opening.document;
+  const isChanged = document.sizes !== authors.sizes || document.inputs !== authors.inputs;
   return (
     <>
       <ul className="lesson-sliders">
@@ -60,11 +64,26 @@ function Controls(): ReactNode {
           ),
         )}
       </ul>
+      {(sliders.length > 0 || isChanged) && (
+        <button
+          className="link lesson-back"
+          disabled={!isChanged}
+          onClick={() => openDocument(authors)}
+        >
+          Back to the author's settings
+        </button>
+      )}
       <ProblemList
         problems={sizing?.problems.filter(({ severity }) => severity === "error") ?? []}
       />
     </>
   );
+}
+
+/** A reader cannot see the inputs, so must be told which are no one's data. */
+function Generated(): ReactNode {
+  const names = useRun(({ output }) => listed(output?.generated ?? []));
+  return names && <p className="muted lesson-generated">Generated inputs: {names}</p>;
 }
 
 function View(props: ViewProps): ReactNode {
@@ -95,6 +114,7 @@ export function Presentation({ workbench }: { workbench: string | undefined }): 
           </header>
           <div className="pane lesson-stage">
             <Outcome View={View} />
+            <Generated />
           </div>
           <div className="lesson-side" tabIndex={0} role="group" aria-label="Sliders and notes">
             <Controls />

@@ -1,11 +1,17 @@
-import { choiceOf } from "@refinery/runner";
+import { arrayOf, choiceOf } from "@refinery/runner";
 import { hasSlider } from "../inputs/range.ts";
+import { mentions } from "../shapes/extents.ts";
 import type { Summary } from "../shapes/worker.ts";
 import { dimensionKey, type Document, inputKey, own } from "../store/document.ts";
 
 /** The dimensions and scalar inputs that could have a slider in a presentation. */
 export function slidersOf({ inputs, labels, sliders }: Document, summary: Summary | undefined) {
-  const dimensions = (summary?.dimensions ?? []).map((dimension) => {
+  // An array has the size that it has, and a presentation cannot give other data.
+  const fixed = (summary?.arguments ?? []).flatMap(({ name, shape }) =>
+    arrayOf(own(inputs, name)) ? shape : [],
+  );
+  const free = summary?.dimensions.filter(({ name }) => !fixed.some((dim) => mentions(dim, name)));
+  const dimensions = (free ?? []).map((dimension) => {
     const { name } = dimension;
     return { key: dimensionKey(name), name, label: own(labels?.dimensions ?? {}, name), dimension };
   });

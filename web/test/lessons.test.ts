@@ -236,8 +236,13 @@ const LESSONS = {
   },
   chain: {
     async "follow as `n + 1` and `n + 2`"() {
-      const request = { sizes: [{ n: 101 }], others: [], answers: {} };
-      const { source } = await user.client.analyst.call("lift", "proposeLift", request);
+      const propose = (more) => {
+        const answers = { "arg0.axis0": "n", ...Object.fromEntries(more) };
+        const request = { sizes: [{ n: 101 }], others: [], answers };
+        return user.client.analyst.call("lift", "proposeLift", request);
+      };
+      const { questions } = await propose([]);
+      const { source } = await propose(questions.map(({ id }) => [id, "keep"]));
       await user.do(() => user.lift.adopt(source, { n: 101 }));
       const types = (await user.client.analyst.call("shapes", "shapeGroups")).map(
         ({ type }) => type,
@@ -272,7 +277,7 @@ const LESSONS = {
       await set("intervals", 0.05);
       expect(Math.min(...shown("history"))).toBeGreaterThan(0);
       await resize({ t: 240 });
-      expect(shown("history")).toContain(NaN);
+      expect(shown("history")).toContainEqual(NaN);
     },
     async "every open tank gets that low"() {
       await resize({ t: 1000 });

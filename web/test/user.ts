@@ -70,6 +70,7 @@ export function using(tab: Tab) {
     async debugging(action: () => void) {
       action();
       await until(debug.useDebug, ({ tasks }) => tasks === 0);
+      await new Promise(setImmediate);
       return debug.useDebug.getState();
     },
     link: async () =>

@@ -1,5 +1,5 @@
 import { type Diagnostic, DiagnosticError, error, type Model, type Sizes } from "@refinery/ir";
-import { amend, matchInputs, type Plan, portIndex } from "@refinery/runner";
+import { amend, matchInputs, type Plan, portIndex, resumed } from "@refinery/runner";
 import { InputError, parseTensor, type Tensor, transpose } from "@refinery/tensor";
 import { type Opened, readArrayFiles } from "./open.ts";
 import type { InputOptions } from "./options.ts";
@@ -53,6 +53,17 @@ export async function settle(opened: Opened, options: InputOptions): Promise<Pla
   const { plan, notes } = requested(opened, { sizes, arrays, values, transpose, seed });
   report(opened.model, notes);
   return plan;
+}
+
+/** A bundle that was saved during play runs the step that was on screen, as the page does. */
+export function atSharedStep({ document }: Opened, plan: Plan): ReturnType<typeof requested> {
+  if (!document?.played) return { plan, notes: [] };
+  const later = resumed(plan, document);
+  const outcome = later
+    ? "This runs that step."
+    : "Its state does not fit this run, which is step 1.";
+  const message = `The bundle was saved at step ${document.played.step} of play mode. ${outcome}`;
+  return { plan: later ?? plan, notes: [{ code: "played", severity: "note", message }] };
 }
 
 /** For a command that writes a module at one size, where a default would pass unseen. */

@@ -11,7 +11,7 @@ export type Table = readonly (readonly [heading: string, values: ArrayLike<numbe
 
 /** In its own precision, so that an f32 gains no digits. */
 function tensorOf({ shape, values }: Grid): Tensor {
-  return fromValues(values instanceof Float32Array ? "f32" : "f64", shape, Array.from(values));
+  return fromValues(values instanceof Float32Array ? "f32" : "f64", shape, values);
 }
 
 export function tableCsv(table: Table): string {

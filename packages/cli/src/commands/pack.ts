@@ -1,5 +1,5 @@
 import type { Analysis } from "@refinery/ir";
-import { nameLookup } from "@refinery/runner";
+import { nameLookup, resumed } from "@refinery/runner";
 import { decodeText, InputError } from "@refinery/tensor";
 import type { Document, Label, Labels } from "@refinery/workspace";
 import { documentOf, saveBundle, withRun } from "../bundles.ts";
@@ -67,7 +67,8 @@ export async function pack(file: string, options: Options): Promise<void> {
   await reporting(model, async () => {
     const plan = await settle(opened, options);
     const executed = await execute(model, plan, { ...options, deterministic: true });
-    await saveBundle(options.output, withRun(document, plan, executed, options));
+    const played = resumed(plan, document) && document.played;
+    await saveBundle(options.output, withRun({ ...document, played }, plan, executed, options));
     if (options.output === "-") return;
     printResults(analysis, executed.run);
     print(`Wrote ${options.output}. \`refinery check\` tells whether a machine reproduces it.`);

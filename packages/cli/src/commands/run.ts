@@ -4,9 +4,9 @@ import { execute, type Executed } from "../execute.ts";
 import { checkWritable, writeOutput } from "../files.ts";
 import { open } from "../open.ts";
 import type { ExpectOptions, InputOptions, ModelOptions } from "../options.ts";
-import { print, reporting } from "../report.ts";
+import { print, report, reporting } from "../report.ts";
 import { printResults, resultWriter } from "../results.ts";
-import { settle } from "../settle.ts";
+import { atSharedStep, settle } from "../settle.ts";
 
 export interface RunOptions extends ModelOptions, InputOptions, EngineOptions, ExpectOptions {
   readonly repeat?: number;
@@ -29,9 +29,11 @@ export async function run(file: string, options: RunOptions): Promise<void> {
   const { model, analysis } = opened;
   const write = output === undefined ? undefined : resultWriter(output, analysis.results.length);
   if (output !== undefined) await checkWritable(output);
-  const executed = await reporting(model, async () =>
-    execute(model, await settle(opened, options), options),
-  );
+  const executed = await reporting(model, async () => {
+    const { plan, notes } = atSharedStep(opened, await settle(opened, options));
+    report(model, notes);
+    return execute(model, plan, options);
+  });
   const { sizes, results } = executed.run;
   if (write && output !== undefined) await writeOutput(output, write(results));
   if (output === "-") return;

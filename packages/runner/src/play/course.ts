@@ -4,6 +4,7 @@ import { InputError, type Tensor } from "@refinery/tensor";
 import {
   bindFormula,
   type Course,
+  type Document,
   type Feedback,
   type InputChoice,
   type Leg,
@@ -11,6 +12,7 @@ import {
 } from "@refinery/workspace";
 import { arrayOf, choiceOf, type Choices, own } from "../inputs/choices.ts";
 import type { Plan } from "../plan.ts";
+import { feedbackOf } from "./wiring.ts";
 
 /** A plain run. */
 export function firstStep(inputs: Choices): Course {
@@ -128,20 +130,31 @@ export function inputsAt({ analysis, inputs }: Plan, state: PlayState = {}): Ten
   return inputs.all().map((first, i) => own(state, analysis.arguments[i].name) ?? first);
 }
 
-/** The plan whose plain run is the step that has this state. */
-export function resumed<Own extends Plan>(plan: Own, state: PlayState | undefined): Own {
-  const fed = Object.keys(state ?? {});
-  if (!state || fed.length === 0) return plan;
+/**
+ * The plan whose plain run is the step at which a document was shared. Undefined when it has no
+ * state for that step, or the plan's sizes or first values call for a new start.
+ */
+export function resumed(plan: Plan, document: Document): Plan | undefined {
+  const { played } = document;
   const { analysis, sizes, inputs, job } = plan;
+  const isResized = Object.keys(sizes).some(
+    (n) => sizes[n] !== (own(document.sizes, n) ?? sizes[n]),
+  );
+  const feedback = feedbackOf(document, analysis);
+  const course = played && steer(played, "again", analysis.arguments, job.inputs, feedback);
+  const leg = course && lastLeg(course);
+  if (isResized || !leg?.state || leg.from !== played?.step) return undefined;
+  const fed = leg.feedback.map(({ argument }) => argument);
+  const { state } = leg;
   const arrays = analysis.arguments.flatMap((port, i): [string, InputChoice][] => {
     // A formula goes on reading the first value of a scalar that is fed back.
     const isFixed = reads(choiceOf(job.inputs, port, i), port, fed);
-    const tensor = own(state, port.name) ?? (isFixed ? inputs.at(i).tensor : undefined);
+    const tensor = fed.includes(port.name) ? own(state, port.name) : isFixed && inputs.at(i).tensor;
     return tensor ? [[port.name, { kind: "array", name: port.name, tensor }]] : [];
   });
   const defaults = inputs.hasData ? {} : inputs.standIns();
   return plan.with({
     sizes,
     inputs: { ...defaults, ...job.inputs, ...Object.fromEntries(arrays) },
-  }) as Own;
+  });
 }

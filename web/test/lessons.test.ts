@@ -242,7 +242,8 @@ const LESSONS = {
         return user.client.analyst.call("lift", "proposeLift", request);
       };
       const { questions } = await propose([]);
-      const { source } = await propose(questions.map(({ id }) => [id, "keep"]));
+      const { source, ...rest } = await propose(questions.map(({ id }) => [id, "keep"]));
+      if (!source) console.log(JSON.stringify(rest));
       await user.do(() => user.lift.adopt(source, { n: 101 }));
       const types = (await user.client.analyst.call("shapes", "shapeGroups")).map(
         ({ type }) => type,

@@ -4,7 +4,7 @@ import { loadArrays, loadWeights } from "../open/arrays.ts";
 import { chooseFiles, readClipboard } from "../open/choose.ts";
 import { openFiles, openText } from "../open/open.ts";
 import { downloadResults } from "../results/download.ts";
-import { useRun } from "../run/control.ts";
+import { refusalOf, useRun } from "../run/state.ts";
 import {
   downloadOnnx,
   downloadRefined,
@@ -51,7 +51,7 @@ export function OpenMenu(): ReactNode {
 }
 
 export function DownloadMenu(): ReactNode {
-  const hasResults = useRun((state) => state.output !== undefined && !state.playing);
+  const refusal = useRun(refusalOf);
   return (
     <Menu label="Download">
       <MenuItem detail="With its placeholders (.mlir)" run={downloadSource}>
@@ -71,8 +71,8 @@ export function DownloadMenu(): ReactNode {
         Inputs
       </MenuItem>
       <MenuItem
-        detail="Every result (.npz)"
-        disabled={!hasResults}
+        detail={refusal ?? "Every result (.npz)"}
+        disabled={refusal !== undefined}
         run={() => downloadResults("results")}
       >
         Results

@@ -222,4 +222,3 @@ export function startRunning(): void {
   runner.start();
   useStore.subscribe(follow);
 }
-export { useRun };

@@ -21,7 +21,6 @@ export interface Output extends Computed {
 
 export interface RunState {
   readonly activity: Activity;
-  readonly playing?: undefined;
   /** When the run, step or task under way began. */
   readonly startedAt: number | undefined;
   readonly progress: Progress | undefined;

@@ -1,3 +1,5 @@
+import { documentFragment, newDocument } from "@refinery/workspace";
+import { textSource } from "../src/store/document.ts";
 import { identity, SCALE } from "./models.ts";
 import {
   button,
@@ -160,5 +162,45 @@ test("results follow a drag, play feeds them back, and a sweep plots them", asyn
     [100, 200],
   ]);
   expect((await sweep("d0", "run time", 100)).map(([size]) => size)).toEqual([1, 10, 100]);
+  await tab(page, "Results");
+  await tab(page, "Sweep");
+  await expect(field(page, "To")).toHaveValue("100");
   await expect(field(page, "d0")).toHaveValue("8");
+});
+
+test("Play asks for its wiring, and the step on screen is what is saved and shared", async ({
+  page,
+  site,
+}) => {
+  const fragment = documentFragment({
+    ...newDocument(textSource("scale.mlir", SCALE.replace("result.x", "result.y"))),
+    inputs: { x: { kind: "value", text: "[1, 2]" }, gain: { kind: "value", text: "2" } },
+    labels: { results: { "result.total": { unit: "kg" } } },
+  });
+  await page.goto(`${site}#${fragment}`);
+  await button(page, "Play…").click();
+  await button(page, "In order: y → x").click();
+  await page.keyboard.press("Escape");
+  await button(page, "Step").dblclick();
+  await expect(scalar(page, "total")).toHaveText(["24", "kg"]);
+  const { bytes } = await downloaded(page, () => menu(page, "Download the trace", /csv/));
+  expect(Buffer.from(bytes).toString()).toBe("step,total (kg)\n1,6\n2,12\n3,24\n");
+
+  await page.getByRole("checkbox", { name: "Live" }).uncheck();
+  await type(page, "gain", 3);
+  await button(page, "Download").click();
+  await expect(page.getByRole("menuitem", { name: /^Results.*out of date/ })).toBeDisabled();
+  await page.keyboard.press("Escape");
+  await button(page, "Run now").click();
+  await expect(scalar(page, "total").first()).toHaveText("36");
+
+  await button(page, "Share").click();
+  await expect(page.getByText("opens at step 3")).toBeVisible();
+  await page.goto(await field(page, "Presentation").inputValue());
+  await expect(scalar(page, "total").first()).toHaveText("36");
+  await expect(page.getByRole("slider")).toHaveCount(1);
+  await page.getByRole("slider").press("Home");
+  await expect(scalar(page, "total").first()).toHaveText("0");
+  await button(page, "Back to the author's settings").click();
+  await expect(scalar(page, "total").first()).toHaveText("36");
 });

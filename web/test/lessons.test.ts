@@ -238,12 +238,11 @@ const LESSONS = {
     async "follow as `n + 1` and `n + 2`"() {
       const propose = (more) => {
         const answers = { "arg0.axis0": "n", ...Object.fromEntries(more) };
-        const request = { sizes: [{ n: 101 }], others: [], answers };
+        const request = { sizes: [{ n: 101 }], others: [], answers, extrapolate: true };
         return user.client.analyst.call("lift", "proposeLift", request);
       };
       const { questions } = await propose([]);
-      const { source, ...rest } = await propose(questions.map(({ id }) => [id, "keep"]));
-      if (!source) console.log(JSON.stringify(rest));
+      const { source } = await propose(questions.map(({ id }) => [id, "keep"]));
       await user.do(() => user.lift.adopt(source, { n: 101 }));
       const types = (await user.client.analyst.call("shapes", "shapeGroups")).map(
         ({ type }) => type,

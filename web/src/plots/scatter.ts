@@ -109,7 +109,8 @@ export function drawScatter3d(surface: Surface, grid: Grid, style: Style, camera
   const { limits } = style;
   const ranges = limits ? [limits, limits, limits] : boundsOf(grid);
   const [toX, toY, toZ] = ranges.map((range) => new Scale(range, [-1, 1]));
-  const radius = Math.min(width / 3.3, height / 3.1) * camera.zoom;
+  // The tick labels stand outside the cube.
+  const radius = Math.max(Math.min((width - 80) / 2.9, (height - 44) / 3.1), 20) * camera.zoom;
   const [cosYaw, sinYaw] = [Math.cos(camera.yaw), Math.sin(camera.yaw)];
   const [cosPitch, sinPitch] = [Math.cos(camera.pitch), Math.sin(camera.pitch)];
   // An orthographic view of the cube from -1 to 1, with z up.

@@ -74,13 +74,15 @@ function Details({ output }: { output: Output }): ReactNode {
 }
 
 export function RunStatus(): ReactNode {
-  const { output, progress, stale, live } = useRun();
+  const { activity, output, progress, stale, live } = useRun();
   const slow = useSlowRun();
   const sizes = Object.entries(output?.sizes ?? {}).map(([name, size]) => `${name} = ${size}`);
   return (
     <footer className="row run-status">
       {slow && <progress aria-label="Progress" value={progress?.fraction} />}
-      {slow && <span>{progress?.stage ?? "Running"}…</span>}
+      {slow && (
+        <span>{progress?.stage ?? (activity.kind === "task" ? activity.label : "Running")}…</span>
+      )}
       {output && (
         <Popover
           label="The last run"

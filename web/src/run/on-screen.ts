@@ -20,15 +20,17 @@ export async function playedOnScreen(): Promise<Course | undefined> {
   const { output } = useRun.getState();
   const course = onward(output, "again", now);
   if (!course || course.step === 1) return undefined;
-  const held = output && (await runner.callOn(jobOf(now), "run", "heldState", output.id));
+  // Before its first run, a shared document has only the state that it came with.
+  if (!output)
+    return lastLeg(course).from === course.step && lastLeg(course).state ? course : undefined;
+  const held = await runner.callOn(jobOf(now), "run", "heldState", output.id);
   const all =
     held ?? (await occupy("Replaying", ({ call }) => call("run", "replayedState", course)));
   const fed = new Set(lastLeg(course).feedback.map(({ argument }) => argument));
   const state = Object.fromEntries(Object.entries(all).filter(([name]) => fed.has(name)));
   // Play may have gone on, or a choice changed, while the state was read.
   const isStill =
-    useStore.getState().document === now.document &&
-    useRun.getState().output?.step === output?.step;
+    useStore.getState().document === now.document && useRun.getState().output?.step === output.step;
   return isStill ? withState(course, state) : playedOnScreen();
 }
 

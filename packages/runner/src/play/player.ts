@@ -92,7 +92,7 @@ export class Player {
     // The progress of one step among many says nothing.
     const each = count > 1 ? { signal: task?.signal } : task;
     let frame: Frame | undefined;
-    this.keep(...this.frames.slice(-1));
+    this.keep();
     for (const [i, { from, inputs, feedback, state = {} }] of legs.entries()) {
       const during = i === legs.length - 1 ? plan : plan.with({ inputs });
       const last = (legs[i + 1]?.from ?? course.step + 1) - 1;

@@ -113,6 +113,7 @@ test("a bundle goes from the page to the command line and back unchanged", async
   await expect(scalar(page, "total")).toHaveAttribute("title", total);
   await button(page, "Check them here").click();
   await expect(page.getByText("Browser reproduces every result.")).toBeVisible();
+  await expect(page.getByText(/^This ran the stored inputs at d0 = \d/)).toBeVisible();
   const second = await downloaded(page, () => menu(page, "Download", /^Bundle/));
   const texts = ({ bytes }) =>
     [...unzip(bytes)].map(([path, content]) => [path, Buffer.from(content).toString("latin1")]);

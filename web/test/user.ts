@@ -44,7 +44,7 @@ export function using(tab: Tab) {
       await user.rest();
     },
     /** By the result's short name. */
-    shown(name: string) {
+    shown: (name: string) => {
       return toValues(useRun.getState().output.results.get(`result.${name}`)).map(Number);
     },
     /** As its field or slider does, which keeps the range. */
@@ -54,7 +54,7 @@ export function using(tab: Tab) {
     },
     set: (name: string, value: number | string) => user.do(() => user.type(name, value)),
     /** Plays until exactly that many more steps are on screen. */
-    async play(steps: number) {
+    play: async (steps: number) => {
       const last = useRun.getState().output.step + steps;
       const unsubscribe = useRun.subscribe(({ output, activity }) => {
         if (output.step >= last && activity.kind === "playing") control.pause();

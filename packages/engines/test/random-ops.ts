@@ -7,7 +7,7 @@ import {
   isFloat,
   realPart,
 } from "@refinery/tensor";
-import { type RandomProgram, upTo } from "./random-program.ts";
+import { emit, type RandomProgram, upTo } from "./random-program.ts";
 
 const SIGNED: DType[] = ["i8", "i16", "i32", "i64"];
 const INTEGERS: DType[] = [...SIGNED, "ui8", "ui16", "ui32", "ui64"];
@@ -398,19 +398,24 @@ export const RANDOM_OPS: Record<string, (p: RandomProgram) => unknown> = {
     const comparison_direction = enumOf("comparison_direction", "LT");
     const trips = p.int(0, 5);
     const cond = p.b.region([count, x.type], (b, [i]) => [
-      b.op("compare", [i, b.splat("i32", [], trips)], tensorType("i1", []), {
+      emit(b, "compare", [i, b.splat("i32", [], trips)], tensorType("i1", []), {
         comparison_direction,
       }),
     ]);
     // Reads a row of the state after writing it, which an update in place must not disturb.
     const body = p.b.region([count, x.type], (b, [i, state]) => {
-      const next = b.op("add", [i, b.splat("i32", [], 1)], count);
+      const next = emit(b, "add", [i, b.splat("i32", [], 1)], count);
       const at = (first: typeof i) => [first, ...shape.slice(1).map(() => b.splat("i32", [], 0))];
-      const old = b.op("dynamic_slice", [state, ...at(i)], row, {
+      const old = emit(b, "dynamic_slice", [state, ...at(i)], row, {
         slice_sizes: ints(shape.with(0, 1)),
       });
-      const once = b.op("dynamic_update_slice", [state, b.op("not", [old], row), ...at(i)], x.type);
-      return [next, b.op("dynamic_update_slice", [once, old, ...at(next)], x.type)];
+      const once = emit(
+        b,
+        "dynamic_update_slice",
+        [state, emit(b, "not", [old], row), ...at(i)],
+        x.type,
+      );
+      return [next, emit(b, "dynamic_update_slice", [once, old, ...at(next)], x.type)];
     });
     p.add(
       "while",

@@ -30,6 +30,11 @@ const NO_MODULE: Module = { attributes: {}, functions: [], others: [] };
  * A program under construction. Later ops take only results that no rounding has touched, so two
  * correct engines cannot be driven apart by a `floor` or a comparison.
  */
+/** An op with the type and attributes given, whatever its own rule would say. */
+export function emit(b: Builder, name: string, operands: Value[], type, attributes = {}): Value {
+  return b.add(`stablehlo.${name}`, operands, [type], attributes)[0];
+}
+
 export class RandomProgram {
   readonly b = new Builder();
   readonly inputs: Tensor[] = [];
@@ -100,7 +105,7 @@ export class RandomProgram {
   body(dtype: DType, name: string): Region {
     const type = tensorType(dtype, []);
     return this.b.region([type, type], (b, args) => [
-      name === "second" ? args[1] : b.op(name, args, type),
+      name === "second" ? args[1] : emit(b, name, args, type),
     ]);
   }
 
@@ -108,7 +113,7 @@ export class RandomProgram {
     const types = dtypes.flatMap((dtype) => [tensorType(dtype, []), tensorType(dtype, [])]);
     const comparison_direction = attr.enum("stablehlo.comparison_direction", direction);
     return this.b.region(types, (b, args) => [
-      b.op("compare", args.slice(0, 2), tensorType("i1", []), { comparison_direction }),
+      emit(b, "compare", args.slice(0, 2), tensorType("i1", []), { comparison_direction }),
     ]);
   }
 

@@ -2,7 +2,7 @@
 import { attr, type Builder, tensorType, type Value } from "@refinery/ir";
 import { type DType, elementCount, fromValues, realPart } from "@refinery/tensor";
 import { RANDOM_OPS } from "../random-ops.ts";
-import { RandomProgram, upTo } from "../random-program.ts";
+import { emit, RandomProgram, upTo } from "../random-program.ts";
 
 const { int, ints } = attr;
 const SIZES = [1, 1, 2, 3, 4, 5, 7, 8, 9, 13, 16, 19, 33, 37, 67];
@@ -48,7 +48,7 @@ export class RandomGraph extends RandomProgram {
 
 function compare(b: Builder, direction: string, x: Value, y: Value): Value {
   const comparison_direction = attr.enum("stablehlo.comparison_direction", direction);
-  return b.op("compare", [x, y], { ...x.type, dtype: "i1" }, { comparison_direction });
+  return emit(b, "compare", [x, y], { ...x.type, dtype: "i1" }, { comparison_direction });
 }
 
 /** Makes a region's value of one type from others of that type, in one of the ways that loops do. */
@@ -58,26 +58,32 @@ function mix(p: RandomGraph, b: Builder, values: Value[], counter: Value, depth:
   const { shape, dtype } = type;
   const axis = p.int(0, shape.length - 1);
   const slice = (from: number, to: number) =>
-    b.op("slice", [x], tensorType(dtype, shape.with(axis, to - from)), {
+    emit(b, "slice", [x], tensorType(dtype, shape.with(axis, to - from)), {
       start_indices: ints(shape.map((_, a) => (a === axis ? from : 0))),
       limit_indices: ints(shape.with(axis, to)),
       strides: ints(shape.map(() => 1)),
     });
   const ways = [
     () => x,
-    () => b.op(p.oneOf(["add", "subtract", "xor", "multiply"]), [x, y], type),
-    () => b.op("add", [mix(p, b, values, counter, depth), y], type),
-    () => b.op("reverse", [x], type, { dimensions: ints([axis]) }),
+    () => emit(b, p.oneOf(["add", "subtract", "xor", "multiply"]), [x, y], type),
+    () => emit(b, "add", [mix(p, b, values, counter, depth), y], type),
+    () => emit(b, "reverse", [x], type, { dimensions: ints([axis]) }),
     function roll() {
       const cut = p.int(0, shape[axis]);
       const parts = [slice(cut, shape[axis]), slice(0, cut)];
-      return b.op("add", [b.op("concatenate", parts, type, { dimension: int(axis) }), y], type);
+      return emit(
+        b,
+        "add",
+        [emit(b, "concatenate", parts, type, { dimension: int(axis) }), y],
+        type,
+      );
     },
     function moveRow() {
       const sizes = shape.with(axis, 1);
       const starts = (first: Value) =>
         shape.map((_, a) => (a === axis ? first : b.splat("i32", [], 0)));
-      const row = b.op(
+      const row = emit(
+        b,
         "dynamic_slice",
         [y, ...starts(b.splat("i32", [], 1))],
         tensorType(dtype, sizes),
@@ -85,9 +91,10 @@ function mix(p: RandomGraph, b: Builder, values: Value[], counter: Value, depth:
           slice_sizes: ints(sizes),
         },
       );
-      return b.op(
+      return emit(
+        b,
         "dynamic_update_slice",
-        [x, b.op("not", [row], row.type), ...starts(counter)],
+        [x, emit(b, "not", [row], row.type), ...starts(counter)],
         type,
       );
     },
@@ -101,8 +108,8 @@ function mix(p: RandomGraph, b: Builder, values: Value[], counter: Value, depth:
         { dimensions },
         [p.body(dtype, "add")],
       );
-      const spread = b.op("broadcast_in_dim", [total], type, { broadcast_dimensions: ints([]) });
-      return b.op("subtract", [x, spread], type);
+      const spread = emit(b, "broadcast_in_dim", [total], type, { broadcast_dimensions: ints([]) });
+      return emit(b, "subtract", [x, spread], type);
     },
     function branch() {
       const regions = upTo(p.int(1, 3)).map(() =>
@@ -128,7 +135,7 @@ function loopRegions(p: RandomGraph, outer: Builder, state: Value[], limit: Valu
       const known = [...values, state[0]];
       known.push(mix(p, b, known, i, depth));
       const next = values.map(() => mix(p, b, known, i, depth));
-      return [b.op("add", [i, b.splat("i32", [], 1)], COUNT), ...next];
+      return [emit(b, "add", [i, b.splat("i32", [], 1)], COUNT), ...next];
     }),
   ];
 }
@@ -172,9 +179,9 @@ export const GRAPH_OPS: Record<string, (p: RandomGraph) => unknown> = {
     const [index] = p.add("iota", [], { iota_dimension: int(axis) }, { shape, dtypes: ["i32"] });
     const value = tensorType(dtype, []);
     const body = p.b.region([value, COUNT, value, COUNT], (b, [u, i, v, j]) => {
-      const tie = b.op("and", [compare(b, "EQ", u, v), compare(b, "LT", i, j)], FLAG);
-      const first = b.op("or", [compare(b, "GT", u, v), tie], FLAG);
-      return [b.op("select", [first, u, v], value), b.op("select", [first, i, j], COUNT)];
+      const tie = emit(b, "and", [compare(b, "EQ", u, v), compare(b, "LT", i, j)], FLAG);
+      const first = emit(b, "or", [compare(b, "GT", u, v), tie], FLAG);
+      return [emit(b, "select", [first, u, v], value), emit(b, "select", [first, i, j], COUNT)];
     });
     const operands = [x, index, p.scalar(dtype, -9), p.scalar("i32", 0)];
     p.add(

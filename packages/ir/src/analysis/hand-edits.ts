@@ -1,8 +1,9 @@
 import { DTYPES, elementCount } from "@refinery/tensor";
-import { asBool, asInt, asInts, asString, denseTensor } from "../core/attributes.ts";
-import { type Diagnostic, error } from "../core/diagnostic.ts";
+import { asBool, asString, denseTensor } from "../core/attributes.ts";
+import { type Diagnostic, error, errorsOf } from "../core/diagnostic.ts";
 import { type Op, type Value, walk, yielded } from "../core/module.ts";
 import { variablesOf } from "../dims/arithmetic.ts";
+import { attributesOf } from "../ops/registry.ts";
 import type { Analysis, Instance } from "./analysis.ts";
 
 // A `?` typed into a fixed-size export changes its types, and leaves the old size in its numbers.
@@ -11,8 +12,6 @@ import type { Analysis, Instance } from "./analysis.ts";
 const EXPORTED = /\b(jax\.|mhlo\.(num_|cross_program)|enzymexla\.|reactant_|IrToHlo)/;
 const READS_SIZES =
   /_dimension_size$|^(shape|tensor)\.|dynamic_(iota|reshape|broad|pad|conv|gath)|real_dyn/;
-/** The attributes with one number for each axis of the first operand. */
-const PER_AXIS = /^(start_indices|limit_indices|slice_sizes|window_dimensions|edge_padding_\w+)$/;
 const FIRST_INDEX = new Map([
   ["stablehlo.dynamic_slice", 1],
   ["stablehlo.dynamic_update_slice", 2],
@@ -43,7 +42,10 @@ function typedDimensions({ module, entry, instances, dimensions, options }: Anal
 }
 
 /** A scalar or splat, or a few indices. Other tables are data. */
-function numbersIn({ attributes: { value } }: Op): number[] {
+function numbersIn(op: Op): number[] {
+  const value = op.name.endsWith(".constant")
+    ? attributesOf(op, "stablehlo.constant").value
+    : undefined;
   if (value?.kind !== "dense") return [];
   const { dtype, shape } = value.type;
   const isIndices = DTYPES[dtype].kind === "signed" && elementCount(shape) <= MAX_INDICES;
@@ -54,6 +56,18 @@ function numbersIn({ attributes: { value } }: Op): number[] {
   return Array.from(data as ArrayLike<number>, Number).filter(
     (number) => Number.isFinite(number) && number !== 0 && Math.abs(number) !== 1,
   );
+}
+
+/** The attributes with a size or a position for each axis of the first operand. */
+function sizesByAxis(op: Op): (readonly number[])[] {
+  const { name } = op;
+  if (name === "stablehlo.slice")
+    return [attributesOf(op, name).starts, attributesOf(op, name).limits];
+  if (name === "stablehlo.pad") return [attributesOf(op, name).high, attributesOf(op, name).low];
+  if (name === "stablehlo.gather" || name === "stablehlo.dynamic_slice")
+    return [attributesOf(op, name).sliceSizes];
+  const isWindowed = name === "stablehlo.reduce_window" || name === "stablehlo.select_and_scatter";
+  return isWindowed ? [attributesOf(op, name).windowDimensions] : [];
 }
 
 /** All but 2, 1/2 and short decimals such as 9.81, which are no small multiple of n or 1/n. */
@@ -98,7 +112,7 @@ function flows(instances: readonly Instance[]): Map<Value, Value[]> {
 /** Errors for the numbers that meet an axis which was made a placeholder by hand. */
 export function handEditFaults(analysis: Analysis): Diagnostic[] {
   const typed = analysis.dimensions.length > 0 ? typedDimensions(analysis) : [];
-  if (typed.length === 0) return [];
+  if (typed.length === 0 || errorsOf(analysis.diagnostics).length > 0) return [];
   const { instances } = analysis;
   const next = flows(instances);
   const typedAxes = ({ shapes }: Instance, value: Value | undefined): number[] => {
@@ -134,12 +148,12 @@ export function handEditFaults(analysis: Analysis): Diagnostic[] {
   for (const instance of instances) {
     walk(instance.func.body, (op) => {
       const axes = typedAxes(instance, op.operands[0]);
-      for (const [name, list] of Object.entries(op.attributes)) {
-        const numbers = PER_AXIS.test(name) ? axes.map((axis) => asInts(list)?.[axis] ?? 0) : [];
+      for (const list of sizesByAxis(op)) {
+        const numbers = axes.map((axis) => list[axis]);
         const number = numbers.find((each) => Math.abs(each) > 1);
         if (number !== undefined) faults.set(op, number);
       }
-      if (op.name === "chlo.top_k" && axes.length > 0) faults.set(op, asInt(op.attributes.k) ?? 0);
+      if (op.name === "chlo.top_k" && axes.length > 0) faults.set(op, attributesOf(op, op.name).k);
       // These hand their operands on apart from one another, so each meets only what it becomes.
       if (/while$|return$|^func\.|composite$|tuple$|barrier$/.test(op.name)) {
         for (const value of op.operands) {

@@ -92,10 +92,6 @@ export class Builder<V extends Value = Value> {
     ];
   }
 
-  op(name: string, operands: readonly Value[], type: Type, attributes: Attributes = {}): Value {
-    return this.add(`stablehlo.${name}`, operands, [type], attributes)[0];
-  }
-
   /** Any op whose rule gives its results, from its typed attributes. */
   makeAll<Name extends OpName>(
     name: Name,

@@ -59,24 +59,25 @@ export class BadAttribute extends DiagnosticError {
   }
 }
 
-const rankOf = ({ operands: [{ type }] }: Op) => (type.kind === "tensor" ? type.shape.length : 0);
+const rankOf = ({ operands: [{ type }] }: Op) =>
+  type.kind === "tensor" ? type.shape.length : undefined;
 
 export function readFields<S extends Schema>(
   schema: S,
   op: Op,
   from = op.attributes,
-  rank = (): number => rankOf(op),
+  rank = (): number | undefined => rankOf(op),
 ): Read<S> {
   const values: Record<string, unknown> = {};
   for (const key in schema) {
     const field: Field = schema[key];
-    const formulas = field.sized && (op as { sizes?: Record<string, Dim[]> }).sizes?.[field.name];
-    const given = from[field.name] ?? (formulas && attr.sizes(formulas));
+    const given = from[field.name];
     let value = given ? field.read(given, op) : field.usual;
     if (value === undefined && (given || !("usual" in field)))
       throw new BadAttribute(op, field.problem);
-    if (field.length && Array.isArray(value)) {
-      const [wanted, { length }] = [Math.max(field.length(rank()), 0), value];
+    const count = field.length && rank();
+    if (field.length && count !== undefined && Array.isArray(value)) {
+      const [wanted, { length }] = [Math.max(field.length(count), 0), value];
       if (length === 0 && field.fill !== undefined) value = Array(wanted).fill(field.fill);
       else if (length !== wanted)
         throw new BadAttribute(op, `'${field.name}' needs ${wanted} entries, but has ${length}`);

@@ -13,14 +13,10 @@ export interface SizedValue extends Value {
   readonly dims: readonly Dim[];
 }
 
-export type SizedAttributes = Readonly<Record<string, readonly Dim[]>>;
-
 export interface SizedOp extends Op {
   readonly operands: readonly SizedValue[];
   readonly results: readonly SizedValue[];
   readonly regions: readonly SizedRegion[];
-  /** The attributes that `SIZED_ATTRIBUTES` lists, which stand here and not in `attributes`. */
-  readonly sizes: SizedAttributes;
 }
 
 export interface SizedRegion extends Region {

@@ -1,7 +1,6 @@
 import { type DType, DTYPES, integerRange, isInteger } from "@refinery/tensor";
 import type { Analysis, Instance, TensorShape } from "../analysis/analysis.ts";
-import { asFields, asInt, asInts } from "../core/attributes.ts";
-import { DiagnosticError, grouped } from "../core/diagnostic.ts";
+import { DiagnosticError, errorsOf, grouped } from "../core/diagnostic.ts";
 import { customCallTarget, type Op, type Value, walk } from "../core/module.ts";
 import { type LibraryCall, readLibraryCall } from "../custom-calls/index.ts";
 import { workspaceOverflow } from "../custom-calls/workspace.ts";
@@ -10,6 +9,8 @@ import type { Dim } from "../dims/dim.ts";
 import { evaluate, evaluateExactly } from "../dims/evaluate.ts";
 import { formatDim } from "../dims/spelling.ts";
 import { leadingOperand } from "../library/routines.ts";
+import { pick } from "../ops/definition.ts";
+import { attributesOf } from "../ops/registry.ts";
 import type { Limit } from "./limit.ts";
 
 type ShapeOf = (value: Value | undefined) => TensorShape | undefined;
@@ -71,19 +72,20 @@ function indexLimit(op: Op, what: string, dtype: DType, largest: Dim, most: bigi
 /** The type that an op counts positions in, and the axes that it counts along. */
 function positions(op: Op, shapeOf: ShapeOf): [DType | undefined, (Dim | undefined)[]] {
   const operand = shapeOf(op.operands[0])?.shape ?? [];
-  const mapped = (attribute: string, field: string) =>
-    (asInts(asFields(op.attributes[attribute])?.[field]) ?? []).map((axis) => operand[axis]);
   switch (customCallTarget(op) ?? op.name) {
     case "stablehlo.iota":
     case "stablehlo.dynamic_iota": {
       const result = shapeOf(op.results[0]);
-      return [result?.dtype, [result?.shape[asInt(op.attributes.iota_dimension) ?? 0]]];
+      return [result?.dtype, [result?.shape[attributesOf(op, "stablehlo.iota").dimension]]];
     }
     case "stablehlo.gather":
     case "stablehlo.dynamic_gather":
-      return [shapeOf(op.operands[1])?.dtype, mapped("dimension_numbers", "start_index_map")];
+      return [
+        shapeOf(op.operands[1])?.dtype,
+        pick(operand, attributesOf(op, "stablehlo.dynamic_gather").numbers.indexMap),
+      ];
     case "stablehlo.scatter": {
-      const axes = mapped("scatter_dimension_numbers", "scatter_dims_to_operand_dims");
+      const axes = pick(operand, attributesOf(op, "stablehlo.scatter").numbers.indexMap);
       return [shapeOf(op.operands[op.results.length])?.dtype, axes];
     }
     case "stablehlo.dynamic_slice":
@@ -142,6 +144,7 @@ const collected = new WeakMap<Analysis, readonly Limit[]>();
 
 /** Each distinct limit once, so that moving a slider evaluates only a few formulas. */
 export function limitsOf(analysis: Analysis): readonly Limit[] {
+  if (errorsOf(analysis.diagnostics).length > 0) return [];
   let limits = collected.get(analysis);
   if (!limits) {
     const distinct = new Map<string, Limit>();

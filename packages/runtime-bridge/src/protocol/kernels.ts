@@ -1,10 +1,10 @@
 // Calls of the user's own native kernels. A stranger's module may make them, so all that the kernel
 // cannot check for itself is checked here.
 import {
-  asFields,
-  asList,
   asString,
-  type Attributes,
+  attributesOf,
+  backendConfig,
+  calleesOf,
   customCallTarget,
   type Diagnostic,
   error,
@@ -13,11 +13,6 @@ import {
 import type { Kernel } from "./messages.ts";
 
 const VIEW_ENTRY = /^operand\d+_(?:offset|shape|strides)$/;
-
-/** The attributes that the kernel gets. JAX and StableHLO keep them in different places. */
-export function kernelAttributes({ attributes }: Op): Attributes {
-  return asFields(attributes["mhlo.backend_config"]) ?? asFields(attributes.backend_config) ?? {};
-}
 
 /** `kernels` are those with the call's target, one per platform. */
 export function checkKernelCall(
@@ -35,11 +30,11 @@ export function checkKernelCall(
 function problemOf(op: Op, kernel: Kernel): string | undefined {
   const types = [...op.operands, ...op.results].map((value) => value.type);
   if (types.some((type) => type.kind !== "tensor")) return "may take and return only tensors";
-  if (asList(op.attributes.called_computations)?.length) return "may not call functions";
-  if (asString(op.attributes.backend_config)) {
+  if (calleesOf(op).length > 0) return "may not call functions";
+  if (asString(attributesOf(op, "stablehlo.custom_call").config)) {
     return "has a string as its backend_config, but a kernel takes a dictionary. Export it with jax.ffi.ffi_call";
   }
-  const config = kernelAttributes(op);
+  const config = backendConfig(op);
   const missing = kernel.attributes.find((name) => !VIEW_ENTRY.test(name) && !config[name]);
   if (missing) return `needs the attribute ${missing} in its backend_config`;
   // A strided kernel reads wherever these point, so only the bridge writes them.

@@ -3,6 +3,9 @@ import {
   atFullPrecision,
   attr,
   type Attributes,
+  attributesFor,
+  attributesOf,
+  backendConfig,
   customCallTarget,
   foldStrides,
   isHint,
@@ -13,7 +16,7 @@ import {
   type Value,
 } from "@refinery/ir";
 import { ownAttributes, type Target } from "../protocol/admission.ts";
-import { kernelAttributes } from "../protocol/kernels.ts";
+
 import type { Kernel } from "../protocol/messages.ts";
 import { forIree } from "./iree-module.ts";
 import type { Payload } from "./streams.ts";
@@ -48,16 +51,16 @@ function forRuntime(module: Module, kernels: readonly Kernel[]): Module {
 
 /** One spelling for every call of a user's kernel: XLA's typed FFI. */
 function typedCall(op: Op, kernel: Kernel): Attributes {
-  const { call_target_name, has_side_effect, output_operand_aliases } = op.attributes;
-  const { operand_layouts, result_layouts } = op.attributes;
+  const name = "stablehlo.custom_call";
+  const { target, hasSideEffect, aliases, operandLayouts, resultLayouts } = attributesOf(op, name);
   // DLPack tensors and strided views are described as row-major, whatever the layout was.
   const laidOut = kernel.abi === "xla-ffi" && !kernel.strided;
-  return {
-    call_target_name,
-    has_side_effect,
-    output_operand_aliases,
-    ...(laidOut && { operand_layouts, result_layouts }),
-    api_version: attr.int(4, "i32"),
-    backend_config: attr.dictionary(kernelAttributes(op)),
-  };
+  return attributesFor(name, {
+    target,
+    hasSideEffect,
+    aliases,
+    ...(laidOut && { operandLayouts, resultLayouts }),
+    apiVersion: 4,
+    config: attr.dictionary(backendConfig(op)),
+  });
 }

@@ -12,7 +12,7 @@ import {
   transpose,
   zeros,
 } from "@refinery/tensor";
-import { philox4x32, stream, threefry2x32 } from "../counters.ts";
+import { philox4x32, stream, threefry2x32 } from "../../special/counters.ts";
 import { demand, dtypeOf, type Kernels, numbersOf, scalarOf } from "../kernel.ts";
 import { narrow } from "../rows.ts";
 import { convert } from "../scalar/convert.ts";

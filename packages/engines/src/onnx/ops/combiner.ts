@@ -1,5 +1,5 @@
 import { hasTrait, soleOp, yielded } from "@refinery/ir";
-import { type SizedOp, type SizedRegion, SIZES_OP } from "@refinery/ir/sized";
+import { type SizedOp, type SizedRegion } from "@refinery/ir/sized";
 import { DTYPES } from "@refinery/tensor";
 import type { Wire } from "../graph.ts";
 import { type Held, held, refuse, type Site } from "../site.ts";
@@ -7,7 +7,7 @@ import { type Held, held, refuse, type Site } from "../site.ts";
 // The scalar regions of reductions, scatters and sorts.
 
 const INERT = new Set([
-  SIZES_OP,
+  "refinery.sizes",
   "stablehlo.constant",
   "stablehlo.bitcast_convert",
   "stablehlo.reshape",

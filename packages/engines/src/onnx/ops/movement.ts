@@ -8,7 +8,6 @@ import {
   negate,
   pick,
   same,
-  SIZES_OP,
   subtract,
   sum,
 } from "@refinery/ir/sized";
@@ -154,7 +153,7 @@ const dynamicUpdateSlice: Rule<"stablehlo.dynamic_update_slice"> = (s) => {
 
 export const MOVEMENT = {
   "stablehlo.constant": constant,
-  [SIZES_OP]({ g, op }, { value }) {
+  "refinery.sizes"({ g, op }, { value }) {
     const [{ type, dims }] = op.results;
     if (isFixed(value)) return [held([g.values(type.dtype, dims as number[], value)], dims)];
     const wire =

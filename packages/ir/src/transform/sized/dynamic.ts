@@ -1,19 +1,19 @@
 import { fromValues } from "@refinery/tensor";
-import { fits } from "../../ops/inference/contents.ts";
-import type { Attributes } from "../../core/attributes.ts";
 import type { Builder } from "../../build/builder.ts";
+import type { Attributes } from "../../core/attributes.ts";
 import { fail } from "../../core/diagnostic.ts";
-import { readFields, writeFields } from "../../core/fields.ts";
+import { writeFields } from "../../core/fields.ts";
 import type { Region, Value } from "../../core/module.ts";
 import type { SizedValue } from "../../core/sized.ts";
-import { CALL } from "../../library/attributes.ts";
 import { subtract } from "../../dims/arithmetic.ts";
 import type { Dim } from "../../dims/dim.ts";
-import { printAttribute } from "../../syntax/attribute-printer.ts";
+import { CALL } from "../../library/attributes.ts";
+import { fits } from "../../ops/inference/contents.ts";
 import { attributesFor, fieldsOf } from "../../ops/registry.ts";
 import { ruleFor, type RuleTable } from "../../ops/rules.ts";
 import { WRAPPED_CALL } from "../../ops/sized-calls.ts";
 import { typesOf } from "../../passes/lower/emit.ts";
+import { printAttribute } from "../../syntax/attribute-printer.ts";
 import { isFixed, omitAttributes, type SizedOp } from "./form.ts";
 import type { SizeValues } from "./size-values.ts";
 
@@ -173,15 +173,7 @@ const SPELLINGS: Partial<RuleTable<Writing, Made, Dim>> = {
   },
 };
 
-export function addDynamicOp(given: Writing): readonly Value[] {
-  const old = Object.values(fieldsOf(given.op.name)).filter(
-    (own) => own.sized && !given.op.attributes[own.name] && given.op.sizes?.[own.name],
-  );
-  const filled = old.reduce(
-    (all, own) => writeFields({ own }, readFields({ own }, given.op), all),
-    given.op.attributes,
-  );
-  const w = { ...given, op: { ...given.op, attributes: filled } };
+export function addDynamicOp(w: Writing): readonly Value[] {
   const { b, op, operands, regions } = w;
   const rule = ruleFor<Writing, Made>(SPELLINGS, op);
   const made = typeof rule === "function" && rule(w);

@@ -14,7 +14,7 @@ export {
 } from "../../dims/arithmetic.ts";
 export type { Atom } from "../../dims/dim.ts";
 export { axes, omit, pick } from "../../ops/definition.ts";
-export { sameDims } from "./builder.ts";
+
 export * from "./form.ts";
 export { inlineCalls } from "./inline.ts";
 export { readSized } from "./read.ts";

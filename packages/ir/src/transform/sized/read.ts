@@ -3,16 +3,15 @@ import { analyze } from "../../analysis/analyze.ts";
 import { handEditFaults } from "../../analysis/hand-edits.ts";
 import { liftRecord } from "../../analysis/lift-record.ts";
 import { isPlatformIndex } from "../../analysis/signature.ts";
-import { PLATFORM } from "../../ops/inference/solver.ts";
 import { Builder } from "../../build/builder.ts";
 import type { Attributes } from "../../core/attributes.ts";
 import { fail, throwOnErrors } from "../../core/diagnostic.ts";
-import { readFields } from "../../core/fields.ts";
 import { calleeOf, customCallTarget, type Op, type Region, type Value } from "../../core/module.ts";
 import { variablesOf } from "../../dims/arithmetic.ts";
 import type { Dim, Sizes } from "../../dims/dim.ts";
 import { substitute } from "../../dims/evaluate.ts";
-import { attributesFor, fieldsOf, hasTrait, OPS } from "../../ops/registry.ts";
+import { PLATFORM } from "../../ops/inference/solver.ts";
+import { attributesFor, hasTrait, OPS } from "../../ops/registry.ts";
 import { lower } from "../../passes/lower.ts";
 import { refine } from "../../passes/refine.ts";
 import { withoutPlacement } from "../../passes/refine/specializer.ts";
@@ -120,14 +119,6 @@ class Reader {
     const args = region.arguments.filter((_, i) => kept?.[i] ?? true);
     for (const value of args) frame.values.set(value, this.fresh(frame, value));
     for (const op of region.ops) this.op(frame, scope, op);
-    for (const op of scope.ops)
-      Object.assign(op, {
-        sizes: Object.fromEntries(
-          Object.values(fieldsOf(op.name))
-            .filter((own) => own.sized)
-            .map((own) => [own.name, [readFields({ own }, op).own].flat()]),
-        ),
-      });
     return {
       arguments: args.map((value) => frame.values.get(value) as SizedValue),
       ops: scope.ops,

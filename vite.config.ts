@@ -36,7 +36,7 @@ const common: UserConfig = {
 const workbench: UserConfig = { publicDir: "../public", build: { emptyOutDir: true } };
 
 /** A presentation has no kernels and no bridge, so it never imports these. */
-const external = /kernels\/isolate|dimensions\/worker/;
+const external = /kernel-isolate|dimensions\/worker/;
 
 /** The same components on Preact, which keeps the presentation within its 300 kB. */
 const lean: UserConfig = {

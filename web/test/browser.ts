@@ -27,7 +27,7 @@ function compile(entry: string, globals: string[]) {
   };
 }
 
-const startWorker = compile("../src/worker/main.ts", ["globalThis", "crossOriginIsolated"]);
+const startWorker = compile("../src/tasks/main.ts", ["globalThis", "crossOriginIsolated"]);
 let startPage;
 
 function storage(items: Map<string, string>) {

@@ -4,7 +4,7 @@ import { fromValues, toValues, writeNpy, writeNpz } from "@refinery/tensor";
 import { documentFragment } from "@refinery/workspace";
 import { afterAll, describe, expect, test, vi } from "vitest";
 import { looksLikeData } from "../src/open/tables.ts";
-import { fetchFile } from "../src/share/hosted.ts";
+import { fetchFile } from "../src/open/hosted.ts";
 import { Browser } from "./browser.ts";
 
 const browser = new Browser();

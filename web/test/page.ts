@@ -1,17 +1,17 @@
 // What a test may reach in a tab of browser.ts. Add a line for another module.
 import * as autosave from "../src/share/autosave.ts";
-import * as derive from "../src/store/derive.ts";
+import * as derive from "../src/worker/derive.ts";
 import * as store from "../src/store/store.ts";
 
 export * as examples from "../src/gallery/examples.ts";
 export * as earlier from "../src/inputs/earlier.ts";
-export * as generate from "../src/inputs/generate.ts";
+export * as generate from "../src/problems/generate.ts";
 export * as typed from "../src/inputs/typed.ts";
 export * as arrays from "../src/open/arrays.ts";
 export * as open from "../src/open/open.ts";
 export * as control from "../src/run/control.ts";
 export * as runState from "../src/run/state.ts";
-export * as links from "../src/share/links.ts";
+export * as links from "../src/open/links.ts";
 export * as drafts from "../src/store/drafts.ts";
 export * as debug from "../src/debug/state.ts";
 export * as lift from "../src/lift/state.ts";

@@ -5,7 +5,7 @@ import { afterAll, beforeEach, expect, test } from "vitest";
 import { arraysIn, refinery, scratch } from "../../packages/cli/test/support.ts";
 import { DRAIN } from "../e2e/models.ts";
 import { overallVerdict, verdictOn } from "../src/debug/verdicts.ts";
-import { slidersOf } from "../src/present/sliders.ts";
+import { slidersOf } from "../src/notes/sliders.ts";
 import { textSource } from "../src/store/document.ts";
 import { Browser } from "./browser.ts";
 import { formula, spring, value } from "./models.ts";

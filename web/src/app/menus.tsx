@@ -1,7 +1,6 @@
 // To add a command, add a `MenuItem`. A whole menu goes in Header.tsx.
 import type { ReactNode } from "react";
 import { loadArrays, loadWeights } from "../open/arrays.ts";
-import { chooseFiles, readClipboard } from "../open/choose.ts";
 import { openFiles, openText } from "../open/open.ts";
 import { downloadResults } from "../results/download.ts";
 import { refusalOf, useRun } from "../run/state.ts";
@@ -13,6 +12,7 @@ import {
 } from "../shapes/download.ts";
 import { save } from "../share/buttons.tsx";
 import { useStore } from "../store/store.ts";
+import { chooseFiles, readClipboard } from "../ui/choose.ts";
 import { Menu, MenuItem, MenuSeparator } from "../ui/Menu.tsx";
 
 export function OpenMenu(): ReactNode {

@@ -1,6 +1,6 @@
 import { ENGINES } from "@refinery/runner/engines";
+import { type EngineChoice, engineLabel, isBridge } from "../store/engines.ts";
 import { notify, useStore } from "../store/store.ts";
-import { type EngineChoice, engineLabel, isBridge } from "../worker/engines.ts";
 
 /** Per tab, like the bridge's address, which a choice of its devices holds. */
 const KEY = "refinery.engine";

@@ -6,15 +6,15 @@ import { run, startRunning, stop } from "../run/control.ts";
 import { useRun } from "../run/state.ts";
 import { reopenLast, startSaving } from "../share/autosave.ts";
 import { loadSharing } from "../share/buttons.tsx";
-import { startDeriving } from "../store/derive.ts";
 import { attempt, notify, report, useStore } from "../store/store.ts";
 import { analyst } from "../worker/client.ts";
+import { startDeriving } from "../worker/derive.ts";
 import { rememberEngine } from "./remember-engine.ts";
 import { takeUndoKeys } from "./undo.ts";
 
 async function openAddress(): Promise<void> {
   const fragment = location.hash.slice(1);
-  if (fragment) await (await import("../share/links.ts")).openFragment(fragment);
+  if (fragment) await (await import("../open/links.ts")).openFragment(fragment);
 }
 
 /** The file given to `refinery serve`, else what the address names, the last model, or an example. */

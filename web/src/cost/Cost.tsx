@@ -4,15 +4,15 @@ import type { Figure as PlotFigure } from "../plots/figure.ts";
 import { Plot } from "../plots/Plot.tsx";
 import { ProblemList } from "../problems/ProblemList.tsx";
 import { useRun } from "../run/state.ts";
-import { TAB_BYTES } from "../run/memory.ts";
 import { own } from "../store/document.ts";
+import { isBridge } from "../store/engines.ts";
 import { setSizes, useStore } from "../store/store.ts";
 import { NumberField } from "../ui/Field.tsx";
 import { formatBytes, formatCount, formatNumber } from "../ui/format.ts";
 import { LineLink } from "../ui/LineLink.tsx";
 import { Select } from "../ui/Select.tsx";
 import { analyst } from "../worker/client.ts";
-import { isBridge } from "../worker/engines.ts";
+import { TAB_BYTES } from "../worker/memory.ts";
 import { useAnswer } from "../worker/useAnswer.ts";
 import type { Figure, Quantity, Report } from "./worker.ts";
 

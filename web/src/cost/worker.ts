@@ -12,8 +12,8 @@ import {
 } from "@refinery/ir";
 import { Cache } from "@refinery/runner";
 import { InputError } from "@refinery/tensor";
-import { constraintsOn, snap } from "../dimensions/snap.ts";
-import { sweepPoints } from "../live/sweep-points.ts";
+import { constraintsOn, snap } from "../sizes/snap.ts";
+import { sweepPoints } from "../sizes/sweep-points.ts";
 import type { SliderRange } from "../store/document.ts";
 import type { TextRange } from "../store/problem.ts";
 import type { Session } from "../worker/session.ts";

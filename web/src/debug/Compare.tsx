@@ -1,12 +1,12 @@
 import { type ReactNode, useState } from "react";
 import { useBridge } from "../engine/bridge.ts";
 import { everyChoice } from "../engine/choices.ts";
+import { engineLabel } from "../store/engines.ts";
 import { useStore } from "../store/store.ts";
 import { Field } from "../ui/Field.tsx";
 import { formatNumber, parseNumber } from "../ui/format.ts";
 import { LineLink } from "../ui/LineLink.tsx";
 import { Select } from "../ui/Select.tsx";
-import { engineLabel } from "../worker/engines.ts";
 import type { Gap, Side } from "./hunts.ts";
 import { type DebugState, inspect, investigate, useDebug } from "./state.ts";
 import { overallVerdict, verdictOn } from "./verdicts.ts";

@@ -1,11 +1,11 @@
 import { type ReactNode, useState } from "react";
-import type { Named } from "../editor/worker.ts";
 import { ProblemList } from "../problems/ProblemList.tsx";
 import { useRun } from "../run/state.ts";
 import { useStore } from "../store/store.ts";
 import { LineLink } from "../ui/LineLink.tsx";
 import { Select } from "../ui/Select.tsx";
 import { Slider } from "../ui/Slider.tsx";
+import type { Named } from "../worker/names.ts";
 import { useAnswer } from "../worker/useAnswer.ts";
 import { Glance } from "./parts.tsx";
 import { inspect, tracked, useDebug } from "./state.ts";

@@ -5,8 +5,8 @@ import { isSpoilt, lastLeg, own, sameItems, spoilingStep } from "@refinery/runne
 import { describeElement, formatTensorType, type Tensor, unravel } from "@refinery/tensor";
 import type { Course } from "@refinery/workspace";
 import { labelOf } from "../store/document.ts";
+import type { EngineChoice } from "../store/engines.ts";
 import { compact } from "../worker/compact.ts";
-import type { EngineChoice } from "../worker/engines.ts";
 import type { Session } from "../worker/session.ts";
 import { type Brief, briefOf, type Level, levelsOf, nameOf, type Spot, spotOf } from "./places.ts";
 import { interpreterOptions, jobOf, probingEngine } from "./runs.ts";

@@ -8,9 +8,9 @@ import {
   statistics,
   type Tensor,
 } from "@refinery/tensor";
-import { origin } from "../editor/names.ts";
 import type { TextRange } from "../store/problem.ts";
 import { formatNumber } from "../ui/format.ts";
+import { origin } from "../worker/names.ts";
 import type { Session } from "../worker/session.ts";
 
 export interface Spot {

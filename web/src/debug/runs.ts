@@ -4,8 +4,8 @@ import type { InterpreterOptions } from "@refinery/engines/interpreter";
 import type { Module } from "@refinery/ir";
 import { inputsAt } from "@refinery/runner";
 import type { Tensor } from "@refinery/tensor";
-import { checkPorts, TAB_BYTES } from "../run/memory.ts";
-import { type EngineChoice, isBridge } from "../worker/engines.ts";
+import { type EngineChoice, isBridge } from "../store/engines.ts";
+import { checkPorts, TAB_BYTES } from "../worker/memory.ts";
 import type { Session } from "../worker/session.ts";
 
 export function jobOf(session: Session): { module: Module; inputs: Tensor[] } {
@@ -15,7 +15,8 @@ export function jobOf(session: Session): { module: Module; inputs: Tensor[] } {
 }
 
 export async function interpreterOptions(session: Session): Promise<InterpreterOptions> {
-  const custom = session.job.kernels.length > 0 ? await import("../kernels/isolate.ts") : undefined;
+  const custom =
+    session.job.kernels.length > 0 ? await import("../worker/kernel-isolate.ts") : undefined;
   return { memoryLimit: TAB_BYTES, kernels: await custom?.kernelsOf(session) };
 }
 

@@ -1,13 +1,13 @@
 import type { Progress } from "@refinery/engines";
 import type { Motion } from "@refinery/engines/debug";
 import { create } from "zustand";
-import type { Named } from "../editor/worker.ts";
 import { jobAt, playedOnScreen } from "../run/on-screen.ts";
 import { sameOutcome, useRun } from "../run/state.ts";
 import { flushEdits } from "../store/drafts.ts";
 import { isCancelled, type Problem, problemsOf } from "../store/problem.ts";
 import { attempt, useStore } from "../store/store.ts";
 import { analyst, jobOf, WorkerClient } from "../worker/client.ts";
+import type { Named } from "../worker/names.ts";
 import type { Compared, Hunt } from "./hunts.ts";
 import type { Halt, LineBreak } from "./stepping.ts";
 

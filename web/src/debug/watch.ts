@@ -2,9 +2,9 @@ import { openProbe, type Probe, type Site, sitesOf } from "@refinery/engines/deb
 import { calleeOf, type Descent, isLoop, lower, type Module } from "@refinery/ir";
 import { Cache, sameItems } from "@refinery/runner";
 import { InputError, type Tensor } from "@refinery/tensor";
-import type { Named } from "../editor/worker.ts";
+import { engineLabel } from "../store/engines.ts";
 import { compact } from "../worker/compact.ts";
-import { engineLabel } from "../worker/engines.ts";
+import type { Named } from "../worker/names.ts";
 import type { Session } from "../worker/session.ts";
 import { nameOf } from "./places.ts";
 import { jobOf, probingEngine } from "./runs.ts";

@@ -1,11 +1,11 @@
 import { ChevronLeft, ChevronRight } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { create } from "zustand";
-import { chooseFiles } from "../open/choose.ts";
 import { ProblemList } from "../problems/ProblemList.tsx";
 import type { Source } from "../store/document.ts";
 import { useStore, working } from "../store/store.ts";
 import { IconButton } from "../ui/Button.tsx";
+import { chooseFiles } from "../ui/choose.ts";
 import { formatCount } from "../ui/format.ts";
 import { Select } from "../ui/Select.tsx";
 import { analyst } from "../worker/client.ts";

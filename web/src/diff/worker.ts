@@ -2,7 +2,7 @@ import { diffModules, type DiffRow, type Module, readText, throwOnErrors } from 
 import { Cache } from "@refinery/runner";
 import { within } from "@refinery/tensor";
 import type { Source } from "../store/document.ts";
-import { platformOf } from "../worker/engines.ts";
+import { platformOf } from "../store/engines.ts";
 import type { Session } from "../worker/session.ts";
 import { type DiffLine, linesOf, rowsToShow } from "./lines.ts";
 

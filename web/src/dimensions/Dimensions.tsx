@@ -3,7 +3,7 @@ import { checkedSizes, type Dimension, type SafeSize } from "@refinery/ir";
 import { Ellipsis } from "lucide-react";
 import type { ReactNode } from "react";
 import { ProblemList } from "../problems/ProblemList.tsx";
-import type { Summary } from "../shapes/worker.ts";
+import type { Summary } from "../store/derived.ts";
 import { own } from "../store/document.ts";
 import { edit, setSizes, useStore } from "../store/store.ts";
 import { IconButton } from "../ui/Button.tsx";

@@ -1,8 +1,8 @@
 import type { Constraint, Dimension } from "@refinery/ir";
+import { constraintsOn, snap } from "../sizes/snap.ts";
 import { own, type SliderRange } from "../store/document.ts";
 import { edit, setSizes, useStore } from "../store/store.ts";
 import { including } from "../ui/slider-scale.ts";
-import { constraintsOn, snap } from "./snap.ts";
 
 /** Past the sizes at which linear algebra overflows 32 bits, so that those marks are in view. */
 const USUAL_MAX = 65_536;

@@ -9,8 +9,8 @@ import {
   type Sizes,
 } from "@refinery/ir";
 import { costFor } from "../cost/worker.ts";
-import { portBytes, TAB_BYTES } from "../run/memory.ts";
-import { type EngineChoice, isBridge } from "../worker/engines.ts";
+import { type EngineChoice, isBridge } from "../store/engines.ts";
+import { portBytes, TAB_BYTES } from "../worker/memory.ts";
 import type { Session } from "../worker/session.ts";
 
 const machineOf = (engine: EngineChoice): Machine =>

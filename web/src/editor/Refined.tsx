@@ -2,9 +2,9 @@ import { Download } from "lucide-react";
 import type { ReactNode } from "react";
 import { ProblemList } from "../problems/ProblemList.tsx";
 import { downloadRefined } from "../shapes/download.ts";
+import { platformOf } from "../store/engines.ts";
 import { attempt, useStore } from "../store/store.ts";
 import { analyst } from "../worker/client.ts";
-import { platformOf } from "../worker/engines.ts";
 import { useAnswer } from "../worker/useAnswer.ts";
 import { Viewer } from "./Viewer.tsx";
 

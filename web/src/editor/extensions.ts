@@ -1,5 +1,5 @@
 // To add to the source editor (a gutter, an action, decorations), add a line.
-import { showDebugger } from "../debug/editor.ts";
+import { showDebugger } from "./debugger.ts";
 import { showHints } from "./hints.ts";
 import type { Editor } from "./monaco.ts";
 import { answerQuestions } from "./navigation.ts";

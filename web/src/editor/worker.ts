@@ -11,11 +11,11 @@ import {
   type Value,
 } from "@refinery/ir";
 import { extentsOf } from "@refinery/runner";
-import { mentions } from "../shapes/extents.ts";
+import { mentions } from "../sizes/mentions.ts";
 import type { TextRange } from "../store/problem.ts";
 import { formatBytes, formatExtents } from "../ui/format.ts";
+import { lineSpan, nameAt, type Named, origin, resolve, visitWithin } from "../worker/names.ts";
 import type { Session } from "../worker/session.ts";
-import { lineSpan, nameAt, origin, resolve, visitWithin } from "./names.ts";
 
 function describe(session: Session, shape: Shape): string {
   if (shape.kind === "other") return printType(shape.type);
@@ -158,14 +158,6 @@ export function definition(session: Session, line: number, column: number): Text
   }
   const span = resolve(session, found.name, found.span)[0]?.value.span;
   return span && session.range(span);
-}
-
-/** A value of the module, in terms that outlast a change of sizes. */
-export interface Named {
-  readonly name: string;
-  /** The offset of its definition. */
-  readonly start: number;
-  readonly range: TextRange;
 }
 
 /** The value under the cursor, else the first that the line defines. */

@@ -3,9 +3,9 @@ import type { Progress } from "@refinery/engines";
 import type { InputFile } from "@refinery/ir";
 import type { Bridge, RuntimeInfo, RuntimeName, Status } from "@refinery/runtime-bridge/client";
 import { create } from "zustand";
+import { type BridgeAddress, isBridge } from "../store/engines.ts";
 import { problemsOf } from "../store/problem.ts";
 import { notify, useStore } from "../store/store.ts";
-import { type BridgeAddress, isBridge } from "../worker/engines.ts";
 
 export type RuntimeState =
   | { readonly kind: "starting" }

@@ -1,6 +1,6 @@
 import { LOCAL_ENGINES } from "@refinery/runner/engines";
 import type { Device, RuntimeName } from "@refinery/runtime-bridge/client";
-import { type BridgeChoice, type EngineChoice } from "../worker/engines.ts";
+import { type BridgeChoice, type EngineChoice } from "../store/engines.ts";
 import type { BridgeState } from "./bridge.ts";
 
 export const runtimeLabel = (name: string): string => name.toUpperCase();

@@ -1,6 +1,6 @@
 import { errorsOf } from "@refinery/ir";
 import { InputError } from "@refinery/tensor";
-import type { EngineChoice } from "../worker/engines.ts";
+import type { EngineChoice } from "../store/engines.ts";
 import type { Session } from "../worker/session.ts";
 
 /** Why an engine cannot run the module; undefined when it can, or when no engine could. */

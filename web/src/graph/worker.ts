@@ -1,7 +1,7 @@
 import { evaluateAmount, type Instance, type Op, type Region } from "@refinery/ir";
 import { InputError } from "@refinery/tensor";
 import { costFor } from "../cost/worker.ts";
-import { lineSpan, origin } from "../editor/names.ts";
+import { lineSpan, origin } from "../worker/names.ts";
 import type { Session } from "../worker/session.ts";
 import { type Layout, layOut } from "./layout.ts";
 import { nodesOf, titleOf } from "./nodes.ts";

@@ -2,13 +2,13 @@ import type { IreeOptions as Options, IreePlatform } from "@refinery/runtime-bri
 import type { ReactNode } from "react";
 import { create } from "zustand";
 import { occupy } from "../run/control.ts";
+import { type BridgeAddress, type EngineChoice, isBridge } from "../store/engines.ts";
 import { problemsOf } from "../store/problem.ts";
 import { attempt, useStore, working } from "../store/store.ts";
 import { download, stem } from "../ui/download.ts";
 import { Field } from "../ui/Field.tsx";
 import { Select } from "../ui/Select.tsx";
 import { analyst, runner } from "../worker/client.ts";
-import { type BridgeAddress, type EngineChoice, isBridge } from "../worker/engines.ts";
 
 const PLATFORMS: Readonly<Record<IreePlatform, string>> = {
   cpu: "CPU",

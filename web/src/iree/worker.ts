@@ -7,8 +7,8 @@ import {
   tileFits,
 } from "@refinery/ir/iree";
 import type { IreeOptions, IreePlatform } from "@refinery/runtime-bridge/client";
+import type { BridgeAddress } from "../store/engines.ts";
 import type { TextRange } from "../store/problem.ts";
-import type { BridgeAddress } from "../worker/engines.ts";
 import type { Session } from "../worker/session.ts";
 import { gpuAttributes } from "./attributes.ts";
 

@@ -1,13 +1,8 @@
 import { decodeText } from "@refinery/tensor";
 import { useStore, working } from "../store/store.ts";
 import { analyst } from "../worker/client.ts";
-import type { KernelFile } from "./isolate.ts";
 
 const MAX_BYTES = 16e6;
-
-export interface LoadedKernels extends KernelFile {
-  readonly targets: readonly string[];
-}
 
 /** Only a file chooser leads here: a kernel is code, so no drop, paste, link or bundle loads one. */
 export async function loadKernels(files: readonly File[]): Promise<void> {

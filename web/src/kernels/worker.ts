@@ -1,5 +1,6 @@
+import type { KernelFile } from "../store/engines.ts";
+import { openKernelFile } from "../worker/kernel-isolate.ts";
 import type { Session } from "../worker/session.ts";
-import { type KernelFile, openKernelFile } from "./isolate.ts";
 
 /** The call targets that a file supplies. Throws what is wrong with it. */
 export async function targets(_: Session, file: KernelFile): Promise<string[]> {

@@ -1,9 +1,9 @@
 import { formatDim, type Port } from "@refinery/ir";
 import { X } from "lucide-react";
 import type { ReactNode } from "react";
-import { chooseFiles } from "../open/choose.ts";
 import { useStore } from "../store/store.ts";
 import { IconButton } from "../ui/Button.tsx";
+import { chooseFiles } from "../ui/choose.ts";
 import { Field, NumberField } from "../ui/Field.tsx";
 import { Offer } from "./Offer.tsx";
 import { addExports, changePlaceholder, removeExport, toggleAxis, useLift } from "./state.ts";

@@ -1,6 +1,6 @@
 import type { Port } from "@refinery/ir";
-import { settled } from "../store/derive.ts";
 import { during, notify, setText, useStore } from "../store/store.ts";
+import { settled } from "../worker/derive.ts";
 import { startFrom } from "./state.ts";
 
 // A `?` typed over a size would leave that size behind in the module's numbers, so it starts a lift.

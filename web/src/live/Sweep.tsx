@@ -12,12 +12,12 @@ import { tableCsv } from "../plots/table-of.ts";
 import { ProblemList } from "../problems/ProblemList.tsx";
 import { stop } from "../run/control.ts";
 import { sameOutcome, useRun, useTask } from "../run/state.ts";
+import { MAX_POINTS } from "../sizes/sweep-points.ts";
 import { labelOf, type SliderRange } from "../store/document.ts";
 import { attempt, useStore } from "../store/store.ts";
 import { NumberField } from "../ui/Field.tsx";
 import { Select } from "../ui/Select.tsx";
 import { jobOf } from "../worker/client.ts";
-import { MAX_POINTS } from "./sweep-points.ts";
 import {
   type Curve,
   fillIn,

@@ -1,19 +1,19 @@
 import { choiceOf } from "@refinery/runner";
 import { isComplex, isInteger } from "@refinery/tensor";
 import { create } from "zustand";
-import { constraintsOn, snap } from "../dimensions/snap.ts";
 import { hasSlider, usualRange } from "../inputs/range.ts";
 import { partLabel, unitOf, withUnit } from "../plots/labels.ts";
 import type { Table } from "../plots/table-of.ts";
 import type { Part } from "../plots/view.ts";
 import { occupy } from "../run/control.ts";
-import { settled } from "../store/derive.ts";
+import { constraintsOn, snap } from "../sizes/snap.ts";
+import { sweepPoints } from "../sizes/sweep-points.ts";
 import { dimensionKey, inputKey, labelOf, type SliderRange } from "../store/document.ts";
 import { isCancelled, type Problem, problemsOf } from "../store/problem.ts";
 import { type State, useStore } from "../store/store.ts";
 import { parseNumber } from "../ui/format.ts";
+import { settled } from "../worker/derive.ts";
 import type { Job } from "../worker/session.ts";
-import { sweepPoints } from "./sweep-points.ts";
 
 /** A dimension or a scalar input. */
 export interface Variable {

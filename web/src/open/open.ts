@@ -85,7 +85,7 @@ async function follow(text: string): Promise<boolean> {
   const fragment = /^\s*(?:https?|file):\S*?#((?:document|url|example)=[^]*)/.exec(text)?.[1];
   const hosted = /^\s*(https?:\/\/\S+)\s*$/.exec(text)?.[1];
   const target = fragment?.trim() ?? (hosted && new URLSearchParams({ url: hosted }).toString());
-  if (target) await (await import("../share/links.ts")).openFragment(target);
+  if (target) await (await import("./links.ts")).openFragment(target);
   return target !== undefined;
 }
 

@@ -5,6 +5,9 @@ import type { Label } from "@refinery/workspace";
 import type { ComponentProps, ReactNode } from "react";
 import { useDimension } from "../dimensions/useDimension.ts";
 import { sliderOf } from "../inputs/range.ts";
+import { Byline } from "../notes/Byline.tsx";
+import { Notes } from "../notes/Notes.tsx";
+import { slidersOf } from "../notes/sliders.ts";
 import { TensorPlot, type ViewProps } from "../plots/TensorPlot.tsx";
 import { Notices } from "../problems/Notices.tsx";
 import { ProblemList } from "../problems/ProblemList.tsx";
@@ -14,9 +17,6 @@ import { useSlowRun } from "../run/RunButton.tsx";
 import { useRun } from "../run/state.ts";
 import { openDocument, useStore } from "../store/store.ts";
 import { Slider } from "../ui/Slider.tsx";
-import { Byline } from "./Byline.tsx";
-import { Notes } from "./Notes.tsx";
-import { slidersOf } from "./sliders.ts";
 
 interface Named {
   readonly name: string;

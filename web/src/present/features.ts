@@ -1,4 +1,4 @@
-// Stands for worker/features.ts in a presentation, with only the tasks that one uses.
+// Stands for tasks/features.ts in a presentation, with only the tasks that one uses.
 import { advance, inputs, read, replay } from "../run/worker.ts";
 import { shapeGroups, size, summarize } from "../shapes/worker.ts";
 

@@ -1,5 +1,5 @@
 // The entry of present.html, which shows what its fragment names.
-import { openFragment } from "../share/links.ts";
+import { openFragment } from "../open/links.ts";
 import { present } from "./start.tsx";
 
 const fragment = /(^|[#&])(document|url|example)=/.test(location.hash)

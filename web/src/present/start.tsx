@@ -1,9 +1,9 @@
 import "../ui/base.css";
 import { createRoot } from "react-dom/client";
 import { startRunning } from "../run/control.ts";
-import { startDeriving } from "../store/derive.ts";
 import { attempt, useStore } from "../store/store.ts";
 import { analyst } from "../worker/client.ts";
+import { startDeriving } from "../worker/derive.ts";
 import { Presentation } from "./Presentation.tsx";
 
 /** A presentation stores nothing and knows of no bridge. */

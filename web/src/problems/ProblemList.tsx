@@ -1,10 +1,10 @@
 import "./problems.css";
 import { CircleAlert, Info, TriangleAlert } from "lucide-react";
 import type { ReactNode } from "react";
-import { generateInputs } from "../inputs/generate.ts";
-import { chooseFiles } from "../open/choose.ts";
 import type { Problem } from "../store/problem.ts";
 import { reveal, setSizes } from "../store/store.ts";
+import { chooseFiles } from "../ui/choose.ts";
+import { generateInputs } from "./generate.ts";
 
 // On demand, since a presentation shows problems too.
 const loadWeights = async (files: File[]) => (await import("../open/arrays.ts")).loadWeights(files);

@@ -9,12 +9,12 @@ import type { PlotChoice } from "../plots/view.ts";
 import { ProblemList } from "../problems/ProblemList.tsx";
 import { reset, run, stop } from "../run/control.ts";
 import { useSlowRun } from "../run/RunButton.tsx";
+import { keysInView } from "../run/shown.ts";
 import { isWhole, refusalOf, useRun } from "../run/state.ts";
 import { inputKey, labelOf, own } from "../store/document.ts";
 import { edit, setPlot, useStore } from "../store/store.ts";
 import { Select } from "../ui/Select.tsx";
 import { Scalars } from "./Scalars.tsx";
-import { keysInView } from "./shown.ts";
 import { useTensors } from "./useTensors.ts";
 
 const NO_CHOICE: PlotChoice = {};

@@ -1,11 +1,11 @@
 import "./run.css";
 import { listed } from "@refinery/runner";
 import { type ReactNode, useState } from "react";
+import { isBridge } from "../store/engines.ts";
 import { attempt, useStore } from "../store/store.ts";
 import { download } from "../ui/download.ts";
 import { formatBytes, formatDuration, formatNumber } from "../ui/format.ts";
 import { Popover } from "../ui/Popover.tsx";
-import { isBridge } from "../worker/engines.ts";
 import { occupy, setLive, type Task } from "./control.ts";
 import { useSlowRun } from "./RunButton.tsx";
 import { type Output, useRun } from "./state.ts";

@@ -1,11 +1,11 @@
 // Carries out machine.ts. The runner has one activity at a time, and only `send` changes it.
 import type { Progress } from "@refinery/engines";
 import { flushEdits } from "../store/drafts.ts";
+import { isBridge } from "../store/engines.ts";
 import { sameData } from "../store/history.ts";
 import { problemsOf } from "../store/problem.ts";
 import { type State, useStore } from "../store/store.ts";
 import { jobOf, runner, type WorkerClient } from "../worker/client.ts";
-import { isBridge } from "../worker/engines.ts";
 import type { Job } from "../worker/session.ts";
 import { type Event, IDLE, isStepping, transition } from "./machine.ts";
 import { make, type Move } from "./moves.ts";

@@ -1,11 +1,11 @@
 // The single moves of a run: each asks the worker for one step, and says what made the answer.
 import { firstStep, lastLeg } from "@refinery/runner";
 import type { Course } from "@refinery/workspace";
-import { keysInView } from "../results/shown.ts";
-import { settled } from "../store/derive.ts";
 import { useStore } from "../store/store.ts";
 import { jobOf, runner } from "../worker/client.ts";
+import { settled } from "../worker/derive.ts";
 import type { Job } from "../worker/session.ts";
+import { keysInView } from "./shown.ts";
 import { onward, type Output, useRun } from "./state.ts";
 import { traced } from "./trace.ts";
 

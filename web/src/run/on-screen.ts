@@ -1,11 +1,11 @@
 import { lastLeg, withState } from "@refinery/runner";
 import type { Course } from "@refinery/workspace";
-import { settled } from "../store/derive.ts";
 import { flushEdits } from "../store/drafts.ts";
 import { useStore } from "../store/store.ts";
 import { jobOf, runner } from "../worker/client.ts";
-import { occupy, paused } from "./control.ts";
+import { settled } from "../worker/derive.ts";
 import type { Job } from "../worker/session.ts";
+import { occupy, paused } from "./control.ts";
 import { onward, useRun } from "./state.ts";
 
 /**

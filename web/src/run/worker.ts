@@ -12,13 +12,13 @@ import type { BridgeExecutable, Insight } from "@refinery/runtime-bridge/client"
 import { InputError, type Tensor } from "@refinery/tensor";
 import type { Course, Feedback, PlayState } from "@refinery/workspace";
 import { gridOf, type Part } from "../plots/view.ts";
-import { mentions } from "../shapes/extents.ts";
+import { mentions } from "../sizes/mentions.ts";
 import { inputKey } from "../store/document.ts";
+import { engineLabel, isBridge } from "../store/engines.ts";
 import type { Problem } from "../store/problem.ts";
 import { compact } from "../worker/compact.ts";
-import { engineLabel, isBridge } from "../worker/engines.ts";
+import { checkMemory, checkPorts, portBytes, USE_COMMAND } from "../worker/memory.ts";
 import type { Job, Session } from "../worker/session.ts";
-import { checkMemory, checkPorts, portBytes, USE_COMMAND } from "./memory.ts";
 import { type Trace, traced } from "./trace.ts";
 
 export interface Computed {

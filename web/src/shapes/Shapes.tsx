@@ -2,11 +2,11 @@ import "./shapes.css";
 import { formatShape, type Port, type Sizes } from "@refinery/ir";
 import { extentsOf } from "@refinery/runner";
 import type { ReactNode } from "react";
-import { portBytes } from "../run/memory.ts";
 import { labelOf } from "../store/document.ts";
 import { reveal, useStore } from "../store/store.ts";
 import { formatBytes, formatCount, formatExtents } from "../ui/format.ts";
 import { analyst } from "../worker/client.ts";
+import { portBytes } from "../worker/memory.ts";
 import { useAnswer } from "../worker/useAnswer.ts";
 
 const MAX_ROWS = 200;

@@ -1,11 +1,9 @@
 import {
-  type Analysis,
   byteSize,
   checkSizes,
   errorsOf,
   formatShape,
   handEditFaults,
-  type LiftRecord,
   liftRecord,
   missingWeights,
   modelText,
@@ -22,31 +20,10 @@ import {
 import { writeNpz } from "@refinery/tensor";
 import { Cache, defaultsOf, extentsOf } from "@refinery/runner";
 import { gpuAttributes } from "../iree/attributes.ts";
+import type { Sizing, Summary } from "../store/derived.ts";
+import { isBridge, platformOf } from "../store/engines.ts";
 import type { Problem, TextRange } from "../store/problem.ts";
-import { isBridge, platformOf } from "../worker/engines.ts";
 import type { Session } from "../worker/session.ts";
-
-/** What the page knows of the module, whatever its sizes. */
-export interface Summary extends Pick<
-  Analysis,
-  "dimensions" | "constraints" | "arguments" | "results"
-> {
-  readonly lifted: LiftRecord | undefined;
-  readonly functions: readonly string[];
-  readonly entry: string | undefined;
-  readonly opCount: number;
-  /** The constants whose data the file leaves out. */
-  readonly elided: readonly { readonly name: string; readonly type: string }[];
-  readonly problems: readonly Problem[];
-}
-
-/** What follows from the sizes, the inputs and the engine. */
-export interface Sizing {
-  readonly sizes: Sizes;
-  /** What a run takes where the document says nothing. */
-  readonly defaults: ReturnType<typeof defaultsOf>;
-  readonly problems: readonly Problem[];
-}
 
 const MAX_PROBLEMS = 200;
 

@@ -1,9 +1,9 @@
 import "./share.css";
 import type { Label, Labels } from "@refinery/workspace";
 import { type ReactNode, useState } from "react";
-import { Byline } from "../present/Byline.tsx";
-import { Notes } from "../present/Notes.tsx";
-import { slidersOf } from "../present/sliders.ts";
+import { Byline } from "../notes/Byline.tsx";
+import { Notes } from "../notes/Notes.tsx";
+import { slidersOf } from "../notes/sliders.ts";
 import { labelOf, own } from "../store/document.ts";
 import { bursts } from "../store/history.ts";
 import { during, edit, useStore } from "../store/store.ts";

@@ -3,9 +3,9 @@ import type { Reference } from "@refinery/workspace";
 import { type ReactNode, useState } from "react";
 import { occupy, type Task } from "../run/control.ts";
 import { labelOf } from "../store/document.ts";
+import { engineLabel } from "../store/engines.ts";
 import { attempt, useStore } from "../store/store.ts";
 import { formatNumber } from "../ui/format.ts";
-import { engineLabel } from "../worker/engines.ts";
 import type { check } from "./worker.ts";
 
 /** Says whether this machine reproduces a bundle's stored results. */

@@ -18,9 +18,9 @@ import {
   writeScripts,
 } from "@refinery/workspace";
 import { version } from "../../../package.json";
-import { checkMemory, checkPorts, portBytes, USE_COMMAND } from "../run/memory.ts";
 import { once } from "../run/worker.ts";
-import { platformOf } from "../worker/engines.ts";
+import { platformOf } from "../store/engines.ts";
+import { checkMemory, checkPorts, portBytes, USE_COMMAND } from "../worker/memory.ts";
 import type { Session } from "../worker/session.ts";
 import { offlinePage } from "./offline.ts";
 

@@ -1,12 +1,11 @@
 import type { Sizes } from "@refinery/ir";
 import { chosen } from "@refinery/runner";
+import type { PlotChoice } from "@refinery/workspace";
 import { create } from "zustand";
-import type { LoadedKernels } from "../kernels/load.ts";
-import type { PlotChoice } from "../plots/view.ts";
-import type { Sizing, Summary } from "../shapes/worker.ts";
-import type { EngineChoice } from "../worker/engines.ts";
+import type { Sizing, Summary } from "./derived.ts";
 import { type Document, type InputChoice, newDocument, textSource, without } from "./document.ts";
 import { flushEdits } from "./drafts.ts";
+import type { EngineChoice, LoadedKernels } from "./engines.ts";
 import { type History, type Moment, type Opening, recorded, sameData } from "./history.ts";
 import { isCancelled, type Problem, problemsOf, type TextRange } from "./problem.ts";
 

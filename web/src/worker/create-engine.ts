@@ -1,7 +1,7 @@
 import type { Engine } from "@refinery/engines";
 import { Cache } from "@refinery/runner";
 import { type Host, type LocalEngineName, openEngine } from "@refinery/runner/engines";
-import { type BridgeChoice, type EngineChoice, isBridge } from "./engines.ts";
+import { type BridgeChoice, type EngineChoice, isBridge } from "../store/engines.ts";
 import type { Session } from "./session.ts";
 
 const TAB: Host = {
@@ -9,7 +9,7 @@ const TAB: Host = {
     count: globalThis.crossOriginIsolated ? navigator.hardwareConcurrency : 1,
     spawn: () => new Worker(new URL("wasm-helper.ts", import.meta.url), { type: "module" }),
   },
-  onnx: async (useF32) => (await import("../onnx/engine.ts")).onnxEngine(useF32),
+  onnx: async (useF32) => (await import("./onnx-engine.ts")).onnxEngine(useF32),
 };
 
 const local = new Map<LocalEngineName, Engine>();

@@ -2,10 +2,9 @@ import type { Engine, Progress, TaskOptions } from "@refinery/engines";
 import { type Diagnostic, LineIndex, type Span } from "@refinery/ir";
 import { Cache, type Job as DocumentJob, Plan, Warm } from "@refinery/runner";
 import type { PlayState } from "@refinery/workspace";
-import type { KernelFile } from "../kernels/isolate.ts";
+import { type EngineChoice, isBridge, type KernelFile } from "../store/engines.ts";
 import type { Problem, TextRange } from "../store/problem.ts";
 import { createEngine } from "./create-engine.ts";
-import { type EngineChoice, isBridge } from "./engines.ts";
 
 /** The choices that results depend on. */
 export interface Job extends DocumentJob {
@@ -47,7 +46,7 @@ export class Session extends Plan<Job> implements TaskOptions {
   async engine(choice = this.engineChoice): Promise<Engine> {
     const engine = await createEngine(choice, this);
     if (isBridge(choice) || this.job.kernels.length === 0) return engine;
-    return (await import("../kernels/isolate.ts")).withKernelFiles(engine, this);
+    return (await import("./kernel-isolate.ts")).withKernelFiles(engine, this);
   }
 
   /** The user's, except that in the browser only the interpreter takes sizes as they come. */

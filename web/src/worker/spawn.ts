@@ -1,3 +1,3 @@
 export function spawn(): Worker {
-  return new Worker(new URL("./main.ts", import.meta.url), { type: "module" });
+  return new Worker(new URL("../tasks/main.ts", import.meta.url), { type: "module" });
 }

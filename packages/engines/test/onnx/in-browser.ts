@@ -1,5 +1,5 @@
 // The page that webgpu.ts opens.
-import { onnxEngine } from "../../../../web/src/onnx/engine.ts";
+import { onnxEngine } from "../../../../web/src/worker/onnx-engine.ts";
 import * as cases from "./cases.ts";
 import { upstreamCase } from "./upstream.ts";
 

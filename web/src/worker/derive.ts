@@ -1,6 +1,6 @@
-import { analyst } from "../worker/client.ts";
-import type { Document } from "./document.ts";
-import { report, type State, useStore } from "./store.ts";
+import type { Document } from "../store/document.ts";
+import { report, type State, useStore } from "../store/store.ts";
+import { analyst } from "./client.ts";
 
 export function sameProgram(a: Document, b: Document): boolean {
   return a.source === b.source && a.entry === b.entry && a.rename === b.rename;

@@ -7,9 +7,9 @@ import {
   type Sizes,
 } from "@refinery/ir";
 import { extentsOf } from "@refinery/runner";
+import { isBridge } from "../store/engines.ts";
 import { formatBytes, formatCount } from "../ui/format.ts";
-import { isBridge } from "../worker/engines.ts";
-import type { Session } from "../worker/session.ts";
+import type { Session } from "./session.ts";
 
 /** Browsers give a tab little more, and end it without a word when it asks for too much. */
 export const TAB_BYTES = 2e9;

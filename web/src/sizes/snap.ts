@@ -1,5 +1,5 @@
 import { type Constraint, evaluate, type Sizes } from "@refinery/ir";
-import { mentions } from "../shapes/extents.ts";
+import { mentions } from "./mentions.ts";
 
 const SEARCH = 1024;
 

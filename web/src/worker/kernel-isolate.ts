@@ -11,12 +11,8 @@ import {
 } from "@refinery/engines/custom";
 import { Cache } from "@refinery/runner";
 import { InputError, within } from "@refinery/tensor";
-import type { Session } from "../worker/session.ts";
-
-export interface KernelFile {
-  readonly name: string;
-  readonly source: string;
-}
+import type { KernelFile } from "../store/engines.ts";
+import type { Session } from "./session.ts";
 
 /** With no target, it answers with what the file exports. */
 const HOST = `

@@ -1,10 +1,10 @@
 import { X } from "lucide-react";
 import type { ReactNode } from "react";
-import { useBridge } from "../engine/bridge.ts";
-import { chooseFiles } from "../open/choose.ts";
+import { loadKernels } from "../kernels/load.ts";
 import { useStore } from "../store/store.ts";
 import { IconButton } from "../ui/Button.tsx";
-import { loadKernels } from "./load.ts";
+import { chooseFiles } from "../ui/choose.ts";
+import { useBridge } from "./bridge.ts";
 
 /** The custom kernels of this tab and of the bridge. */
 export function Kernels(): ReactNode {

@@ -1,6 +1,15 @@
 // From places in the text to the values and ops of the module.
 import type { Location, Op, Region, Span, Value } from "@refinery/ir";
-import type { Session } from "../worker/session.ts";
+import type { TextRange } from "../store/problem.ts";
+import type { Session } from "./session.ts";
+
+/** A value of the module, in terms that outlast a change of sizes. */
+export interface Named {
+  readonly name: string;
+  /** The offset of its definition. */
+  readonly start: number;
+  readonly range: TextRange;
+}
 
 function overlaps(a: Span | undefined, b: Span): boolean {
   return a !== undefined && a.start <= b.end && b.start <= a.end;

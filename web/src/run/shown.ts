@@ -1,4 +1,4 @@
-import type { Summary } from "../shapes/worker.ts";
+import type { Summary } from "../store/derived.ts";
 import { type Document, inputKey, own } from "../store/document.ts";
 
 /** The key of the tensor in view: the user's choice if the model has it, else the first array. */

@@ -1,7 +1,7 @@
 import { arrayOf, choiceOf } from "@refinery/runner";
 import { hasSlider } from "../inputs/range.ts";
-import { mentions } from "../shapes/extents.ts";
-import type { Summary } from "../shapes/worker.ts";
+import { mentions } from "../sizes/mentions.ts";
+import type { Summary } from "../store/derived.ts";
 import { dimensionKey, type Document, inputKey, own } from "../store/document.ts";
 
 /** The dimensions and scalar inputs that could have a slider in a presentation. */

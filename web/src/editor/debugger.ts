@@ -1,5 +1,3 @@
-import { type Editor, monaco } from "../editor/monaco.ts";
-import { useStore } from "../store/store.ts";
 import {
   type DebugState,
   doubtAbout,
@@ -8,7 +6,9 @@ import {
   toggleBreak,
   useDebug,
   watchAt,
-} from "./state.ts";
+} from "../debug/state.ts";
+import { useStore } from "../store/store.ts";
+import { type Editor, monaco } from "./monaco.ts";
 
 const { KeyCode, KeyMod } = monaco;
 

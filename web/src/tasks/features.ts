@@ -20,6 +20,10 @@ export const FEATURES = {
   run: () => import("../run/worker.ts"),
 };
 
-export type Features = {
+type Loaded = {
   readonly [Name in keyof typeof FEATURES]: Awaited<ReturnType<(typeof FEATURES)[Name]>>;
 };
+
+declare module "../worker/api.ts" {
+  interface Features extends Loaded {}
+}

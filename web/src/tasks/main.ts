@@ -3,12 +3,12 @@ import { DiagnosticError, error } from "@refinery/ir";
 import { InputError } from "@refinery/tensor";
 import { expose } from "comlink";
 import { isNotLoaded, type Problem, ProblemError, problemsOf } from "../store/problem.ts";
+import type { WorkerApi } from "../worker/api.ts";
+import { apply } from "../worker/patch.ts";
+import { type Job, Session } from "../worker/session.ts";
 import { FEATURES } from "./features.ts";
-import { apply, type Patch } from "./patch.ts";
-import { type Job, Session } from "./session.ts";
 
 type Task = (session: Session, ...args: readonly unknown[]) => unknown;
-export type Answer = { readonly value: unknown } | { readonly problems: readonly Problem[] };
 
 const PROGRESS_INTERVAL_MS = 80;
 
@@ -38,17 +38,12 @@ function explain(thrown: unknown, session: Session): readonly Problem[] {
   return [error("internal", `Refinery failed, through no fault of the model: ${String(thrown)}`)];
 }
 
-const api = {
-  listen(onProgress: (progress: Progress) => void): void {
+const api: WorkerApi = {
+  listen(onProgress) {
     listener = onProgress;
   },
 
-  async call(
-    patch: Patch,
-    feature: keyof typeof FEATURES,
-    name: string,
-    args: readonly unknown[],
-  ): Promise<Answer> {
+  async call(patch, feature, name, args) {
     job = apply(job, patch) as Job;
     const session = new Session(job, controller.signal, report);
     try {
@@ -59,15 +54,14 @@ const api = {
     }
   },
 
-  async load(feature: keyof typeof FEATURES): Promise<void> {
+  async load(feature) {
     await FEATURES[feature]();
   },
 
-  abort(): void {
+  abort() {
     controller.abort();
     controller = new AbortController();
   },
 };
 
-export type WorkerApi = typeof api;
 expose(api);

@@ -1,7 +1,7 @@
 import { LIMITS } from "@refinery/ir";
-import { openFiles } from "../open/open.ts";
 import { beginOpening, working } from "../store/store.ts";
 import { formatBytes } from "../ui/format.ts";
+import { openFiles } from "./open.ts";
 
 export async function fetchFile(url: URL): Promise<File> {
   const advice = "Download it and open the file instead.";

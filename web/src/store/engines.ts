@@ -36,3 +36,13 @@ export function engineLabel(choice: EngineChoice): string {
 export function platformOf(choice: EngineChoice): Engine["platform"] {
   return isBridge(choice) ? choice.platform : "cpu";
 }
+
+/** The user's own code for custom calls, which any engine of the browser runs. */
+export interface KernelFile {
+  readonly name: string;
+  readonly source: string;
+}
+
+export interface LoadedKernels extends KernelFile {
+  readonly targets: readonly string[];
+}

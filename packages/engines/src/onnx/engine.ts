@@ -27,7 +27,7 @@ import type { Engine, Executable } from "../engine.ts";
 import { checkInputs, hostExecutable } from "../host.ts";
 import { type Translated, translateModel } from "./export.ts";
 import { type Backend, openSession, type Runtime, type Session } from "./session.ts";
-import { placement } from "./webgpu.ts";
+import { place } from "./webgpu.ts";
 
 export type { Backend };
 
@@ -97,26 +97,27 @@ export function createOnnxEngine({ load, hasWebGpu, useF32 = false }: OnnxOption
     return made;
   }
 
-  const openOn = async (backend: Backend, { translated, resultTypes }: Prepared) =>
-    openSession(await load(backend), backend, translated, resultTypes);
+  const openOnWasm = async ({ translated, resultTypes }: Prepared) =>
+    openSession(await load("wasm"), translated, resultTypes);
 
-  /** With the reason, when that is not WebGPU. */
-  async function openBest(model: Prepared): Promise<{ session: Session; why?: string }> {
-    let why = "there is no WebGPU here";
-    if (await hasWebGpu?.()) {
-      why = hasF64(model.core)
-        ? "WebGPU has no f64"
-        : "it has no matrix product or convolution for WebGPU";
-      const translated = translateModel(model.analysis, "webgpu");
-      try {
-        if (placement(translated.graph).usesGpu)
-          return { session: await openOn("webgpu", { ...model, translated }) };
-      } catch (fault) {
-        if (!(fault instanceof InputError)) throw fault;
-        why = "WebGPU could not start this model";
-      }
-    }
-    return { session: await openOn("wasm", model), why };
+  /** Or the reason why not. */
+  async function openOnWebGpu({
+    core,
+    analysis,
+    resultTypes,
+  }: Prepared): Promise<Session | string> {
+    if (!(await hasWebGpu?.())) return "there is no WebGPU here";
+    if (hasF64(core)) return "WebGPU has no f64";
+    const { graph, initializers } = translateModel(analysis, "webgpu");
+    const placed = place(graph);
+    if (typeof placed === "string") return placed;
+    const ort = await load("webgpu");
+    return openSession(ort, { graph: placed.graph, initializers }, resultTypes, placed.onCpu).catch(
+      (fault: unknown) => {
+        if (fault instanceof InputError) return "WebGPU could not start this model";
+        throw fault;
+      },
+    );
   }
 
   return {
@@ -137,13 +138,13 @@ export function createOnnxEngine({ load, hasWebGpu, useF32 = false }: OnnxOption
       const started = performance.now();
       const exact = prepared(module);
       const isRough = useF32 && hasF64(exact.core);
-      const { session, why } = await openBest(
-        isRough ? prepare(withPrecision(exact.core, "f32")) : exact,
-      );
+      const model = isRough ? prepare(withPrecision(exact.core, "f32")) : exact;
+      const onGpu = await openOnWebGpu(model);
+      const [session, why] = typeof onGpu === "string" ? [await openOnWasm(model), onGpu] : [onGpu];
       const backend = why ? "wasm" : "WebGPU";
       const message = why
         ? `onnxruntime-web runs this on wasm, since ${why}.`
-        : "onnxruntime-web runs the f32 matrix products and convolutions on WebGPU, and the rest on wasm.";
+        : "onnxruntime-web runs the f32 matrix products on WebGPU, and the rest on wasm.";
       const notes: Diagnostic[] = [{ code: "onnx-backend", severity: "note", message }];
 
       async function runRough(inputs: readonly Tensor[]): Promise<Tensor[]> {
@@ -152,7 +153,7 @@ export function createOnnxEngine({ load, hasWebGpu, useF32 = false }: OnnxOption
         );
         const results = made.map((result, i) => converted(result, exact.resultTypes[i]));
         if (notes.length > 1) return results;
-        const reference = await openOn("wasm", exact);
+        const reference = await openOnWasm(exact);
         notes.push(
           errorNote(results, await reference.run(inputs).finally(() => reference.dispose())),
         );

@@ -62,8 +62,6 @@ export function isGraph(value: AttributeValue): value is GraphProto {
   return typeof value === "object" && "nodes" in value;
 }
 
-export const nameOf = ({ name, outputs }: NodeProto): string => name ?? outputs[0];
-
 const hasBitCast = ({ nodes }: GraphProto): boolean =>
   nodes.some(
     ({ op, attributes }) =>
@@ -118,11 +116,10 @@ function writeAttribute(w: Writer, name: string, value: AttributeValue): void {
   }
 }
 
-function writeNode(w: Writer, node: NodeProto): void {
-  const { op, inputs, outputs, attributes } = node;
+function writeNode(w: Writer, { op, inputs, outputs, attributes, name }: NodeProto): void {
   for (const input of inputs) w.text(1, input);
   for (const output of outputs) w.text(2, output);
-  w.text(3, nameOf(node));
+  if (name) w.text(3, name);
   w.text(4, op);
   for (const [key, value] of Object.entries(attributes))
     w.message(5, () => writeAttribute(w, key, value));

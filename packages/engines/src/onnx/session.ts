@@ -10,7 +10,6 @@ import {
 import type * as Ort from "onnxruntime-web";
 import { encode, type Translated } from "./export.ts";
 import { carrierOf } from "./site.ts";
-import { placement } from "./webgpu.ts";
 
 export type Backend = "webgpu" | "wasm";
 export type Runtime = Pick<typeof Ort, "InferenceSession" | "Tensor">;
@@ -44,24 +43,27 @@ function explained(fault: unknown): never {
   throw new InputError(`onnxruntime-web ${cause}. Use the wasm engine, or XLA through the bridge.`);
 }
 
-function onWebGpu({ graph }: Translated): Ort.InferenceSession.SessionOptions {
+function onWebGpu(onCpu: readonly string[]): Ort.InferenceSession.SessionOptions {
   return {
-    executionProviders: [{ name: "webgpu", forceCpuNodeNames: placement(graph).onCpu }],
+    executionProviders: [{ name: "webgpu", forceCpuNodeNames: onCpu }],
     // The nodes that an optimisation makes have new names, and so would go to WebGPU.
     graphOptimizationLevel: "disabled",
   };
 }
 
-/** A translated model, loaded into onnxruntime-web. `resultTypes` are those of the module. */
+/**
+ * A translated model, loaded into onnxruntime-web. `resultTypes` are those of the module.
+ * With `onCpu`, the nodes that it does not name go to WebGPU.
+ */
 export async function openSession(
   ort: Runtime,
-  backend: Backend,
   translated: Translated,
   resultTypes: readonly DType[],
+  onCpu?: readonly string[],
 ): Promise<Session> {
   const { model, data } = encode(translated, DATA_NAME);
   const session = await ort.InferenceSession.create(model, {
-    ...(backend === "webgpu" ? onWebGpu(translated) : { executionProviders: [backend] }),
+    ...(onCpu ? onWebGpu(onCpu) : { executionProviders: ["wasm"] }),
     externalData: data ? [{ path: DATA_NAME, data }] : [],
     logSeverityLevel: 4,
   }).catch(explained);

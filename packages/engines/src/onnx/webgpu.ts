@@ -1,10 +1,11 @@
 import type { Builder } from "./builder.ts";
 import type { Wire } from "./graph.ts";
-import { type GraphProto, isGraph, nameOf } from "./protobuf.ts";
+import { type GraphProto, isGraph } from "./protobuf.ts";
 
 // WGSL promises nothing of NaN, infinities, overflow, subnormals or the sign of zero, and few digits
 // of its functions. It does round sums and products of ordinary numbers correctly. So WebGPU gets
-// matrix products and convolutions alone, and only at a run whose operands are ordinary.
+// matrix products alone, and only at a run whose operands are ordinary. Convolutions would qualify,
+// but onnxruntime-web's shader is wrong for some, such as one from 9 channels to 12.
 
 /** Starts the name of a subgraph that runs on WebGPU. */
 const ON_GPU = "webgpu";
@@ -31,16 +32,40 @@ export function offloaded(g: Builder, x: Wire, y: Wire, build: () => Wire): Wire
   return g.nodes("If", [areOrdinary(g, x, y)], ["f32"], { then_branch, else_branch })[0];
 }
 
-/** The names of the nodes that must stay on the CPU, and whether there are others. */
-export function placement(graph: GraphProto): { onCpu: string[]; usesGpu: boolean } {
-  const found = { onCpu: [] as string[], usesGpu: false };
-  const visit = ({ name, nodes }: GraphProto): void => {
-    if (name.startsWith(ON_GPU) && name !== graph.name) return void (found.usesGpu = true);
-    for (const node of nodes) {
-      found.onCpu.push(nameOf(node));
-      Object.values(node.attributes).filter(isGraph).forEach(visit);
-    }
-  };
-  visit(graph);
-  return found;
+/** onnxruntime-web takes no longer list of names, and after one it never starts WebGPU again. */
+const MAX_LIST = 8192;
+
+/** Two printable characters. A graph that has too many nodes for them passes `MAX_LIST` too. */
+const shortName = (index: number) =>
+  String.fromCharCode(33 + (Math.floor(index / 94) % 94), 33 + (index % 94));
+
+export interface Placed {
+  readonly graph: GraphProto;
+  /** The names of the nodes that must stay on the CPU. */
+  readonly onCpu: readonly string[];
+}
+
+/** Names the nodes that must stay on the CPU, or says why WebGPU is of no use. */
+export function place(root: GraphProto): Placed | string {
+  const names = new Set<string>();
+  let usesGpu = false;
+  // A name need only be unique within its own graph.
+  const named = (graph: GraphProto): GraphProto => ({
+    ...graph,
+    nodes: graph.nodes.map(({ name, ...node }, index) => {
+      name ??= shortName(index);
+      names.add(name);
+      const attributes = Object.entries(node.attributes).map(([key, value]) => {
+        const isOnGpu = isGraph(value) && value.name.startsWith(ON_GPU);
+        usesGpu ||= isOnGpu;
+        return [key, isGraph(value) && !isOnGpu ? named(value) : value] as const;
+      });
+      return { ...node, name, attributes: Object.fromEntries(attributes) };
+    }),
+  });
+  const graph = named(root);
+  if (!usesGpu) return "it has no f32 matrix product for WebGPU";
+  const onCpu = [...names];
+  const isListable = new TextEncoder().encode(onCpu.join("\n")).length <= MAX_LIST;
+  return isListable ? { graph, onCpu } : "it has too many other ops to keep them off WebGPU";
 }

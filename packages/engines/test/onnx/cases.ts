@@ -182,7 +182,7 @@ export function* specialGraphs(runs: number): Iterable<Case> {
 }
 
 export function* productGraphs(runs: number): Iterable<Case> {
-  for (const name of ["dot", "matmul", "convolution", "wideConvolution"])
+  for (const name of ["dot", "matmul", "wideConvolution"])
     yield* graphs(RandomGraph, name, runs, (graph) => graph.inputs[0].dtype.includes("f32"));
 }
 

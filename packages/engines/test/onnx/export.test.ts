@@ -69,9 +69,9 @@ answer([onnx.load(given).opset_import[0].version, run([-0.0, -np.inf, 0.0]), run
       [2, 0],
       expect.stringContaining("to hold no NaN"),
     ]);
-    // Of its two sorts, only the one that top_k made reads signs: of its two operands.
+    // It has a top_k and an argsort.
     const jets = Buffer.from(write("jets", textOf("leading_jets")).model).toString();
-    expect(jets.match(/no NaN/g)).toHaveLength(2);
+    expect(jets.match(/no NaN/g)).toHaveLength(1);
   });
 
   test("large weights go to external data", () => {

@@ -26,7 +26,7 @@ report("Special products", await call("products", "specialProducts"));
 report("Products in blocks", await call("products", "blockedProducts"));
 report("Sums of -0", await call("products", "sumsOfNegativeZeros"));
 report("Long sums", await call("products", "longSums", 2_000_000));
-report("Random products", await call("products", "productGraphs", 10));
+report("Random products", await call("products", "productGraphs", 30));
 report("Special values in f32", await call("others", "specialValues", "f32"));
 report("Edge cases in i32", await call("others", "specialValues", "i32"));
 report("Special values, moved and combined", await call("others", "specialGraphs", 6));

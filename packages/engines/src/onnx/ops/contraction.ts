@@ -3,6 +3,7 @@ import { axes, omit, pick, product } from "@refinery/ir/sized";
 import type { Builder, Shaped } from "../builder.ts";
 import type { Wire } from "../graph.ts";
 import { held, type Rule, type Site, whole } from "../site.ts";
+import { offloaded } from "../webgpu.ts";
 import { convert } from "./elementwise.ts";
 import { BLOCK, inBlocks, widened } from "./long-sums.ts";
 
@@ -54,11 +55,13 @@ const MAX_BLOCKED = 32 * BLOCK;
 const times = (g: Builder, count: Dim) => (x: Wire, y: Wire) => {
   if (x.dtype !== "f32" || typeof count !== "number" || count > MAX_BLOCKED)
     return widened(g, count, [x, y], matMul(g));
-  return inBlocks(g, [x, y], [count], ([start], [size]) => {
+  const block = ([start]: readonly number[], [size]: readonly number[]) => {
     const cut = (wire: Wire, axis: number) =>
       size === count ? wire : g.cut(wire, axis, g.size(start), g.size(start + size));
     return matMul(g)(cut(x, -1), cut(y, -2));
-  });
+  };
+  const build = () => inBlocks(g, [count], block);
+  return count === 0 ? build() : offloaded(g, x, y, build);
 };
 
 export const dot: Rule<"stablehlo.dot_general"> = (s, { numbers }) => {

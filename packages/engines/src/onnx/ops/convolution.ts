@@ -121,7 +121,7 @@ export const convolution: Rule<"stablehlo.convolution"> = (s, attributes) => {
   const [left, right] = [images, kernels].map((parts) => parts.map(({ wire }) => wire));
   const parts = bilinear(g, left, right, (x, y) =>
     isNative
-      ? inBlocks(g, [x, y], summed, (starts, box) => block(x, y, starts, box))
+      ? inBlocks(g, summed, (starts, box) => block(x, y, starts, box))
       : widened(g, product(summed), [x, y], byMatrix),
   );
   return [

@@ -2,7 +2,6 @@ import type { Dim } from "@refinery/ir";
 import { elementCount } from "@refinery/tensor";
 import type { Builder, Shaped } from "../builder.ts";
 import type { Wire } from "../graph.ts";
-import { offloaded } from "../webgpu.ts";
 import { pad } from "./movement.ts";
 
 // ONNX Runtime adds f32 terms one by one, so that its error grows with their number.
@@ -38,29 +37,19 @@ export function sumAlong(g: Builder, x: Shaped, axis: number): Shaped {
   return sumAlong(g, { wire: sum(wire), dims: dims.with(axis, rest) }, axis);
 }
 
-/**
- * A sum of products of the f32 elements of `x` and `y` over a box of `sizes`, added up pairwise
- * from blocks. `block` gives the sum over one.
- */
+/** A sum over a box of `sizes`, added up pairwise from the sums that `block` gives. */
 export function inBlocks(
   g: Builder,
-  [x, y]: readonly Wire[],
   sizes: readonly number[],
   block: (starts: readonly number[], sizes: readonly number[]) => Wire,
+  starts: readonly number[] = sizes.map(() => 0),
 ): Wire {
-  function halves(starts: readonly number[], box: readonly number[]): Wire {
-    if (elementCount(box) <= BLOCK) return block(starts, box);
-    const axis = box.findIndex((size) => size > 1);
-    const half = box[axis] >> 1;
-    return g.add(
-      halves(starts, box.with(axis, half)),
-      halves(starts.with(axis, starts[axis] + half), box.with(axis, box[axis] - half)),
-    );
-  }
-  const build = () =>
-    halves(
-      sizes.map(() => 0),
-      sizes,
-    );
-  return sizes.includes(0) ? build() : offloaded(g, x, y, build);
+  if (elementCount(sizes) <= BLOCK) return block(starts, sizes);
+  const axis = sizes.findIndex((size) => size > 1);
+  const half = sizes[axis] >> 1;
+  const later = starts.with(axis, starts[axis] + half);
+  return g.add(
+    inBlocks(g, sizes.with(axis, half), block, starts),
+    inBlocks(g, sizes.with(axis, sizes[axis] - half), block, later),
+  );
 }

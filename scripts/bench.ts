@@ -10,8 +10,8 @@ if (!chosen.every((name) => all.includes(name))) {
 }
 process.env.REFINERY_PYTHON ||= await developmentPython();
 process.env.REFINERY_CHROMIUM = await chromium();
-if (!passes("npm", "run", "-s", "build")) process.exit(1);
-const outcomes = chosen.map((name) =>
-  passes(process.execPath, "--expose-gc", "--import", "tsx", `bench/${name}/run.ts`),
-);
-process.exitCode = outcomes.every(Boolean) ? 0 : 1;
+if (!(await passes("npm", "run", "-s", "build"))) process.exit(1);
+for (const name of chosen) {
+  const flags = ["--expose-gc", "--import", "tsx"];
+  if (!(await passes(process.execPath, ...flags, `bench/${name}/run.ts`))) process.exitCode = 1;
+}

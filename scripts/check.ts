@@ -1,13 +1,20 @@
 // `npm run check`: every linter, formatter and type checker, all of them even when one fails.
 import { developmentPython, passes } from "./tools.ts";
 
-const python = await developmentPython();
-const outcomes = [
-  passes("npm", "run", "-s", "format:check"),
-  passes("npm", "run", "-s", "typecheck"),
-  passes("npm", "run", "-s", "lint"),
-  passes(python, "-m", "ruff", "format", "--check"),
-  passes(python, "-m", "ruff", "check"),
-  passes(python, "-m", "mypy"),
+async function checkPython(): Promise<boolean[]> {
+  const python = await developmentPython();
+  return [
+    await passes(python, "-m", "ruff", "format", "--check"),
+    await passes(python, "-m", "ruff", "check"),
+    await passes(python, "-m", "mypy"),
+  ];
+}
+
+const checkTypeScript = async (): Promise<boolean[]> => [
+  await passes("npm", "run", "-s", "format:check"),
+  await passes("npm", "run", "-s", "typecheck"),
+  await passes("npm", "run", "-s", "lint"),
 ];
-process.exitCode = outcomes.every(Boolean) ? 0 : 1;
+
+const outcomes = await Promise.all([checkPython(), checkTypeScript()]);
+process.exitCode = outcomes.flat().every(Boolean) ? 0 : 1;

@@ -185,7 +185,7 @@ else {
 await bridge.close();
 process.env.REFINERY_DEVICE = device.id;
 await check("retargeted linear algebra", async () =>
-  assert.ok(passes("npx", "vitest", "run", "retarget")),
+  assert.ok(await passes("npx", "vitest", "run", "retarget")),
 );
 await check("the bridge's targets", async () => {
   const rows = await bridgeRows(device.id);

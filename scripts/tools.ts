@@ -1,17 +1,23 @@
 // What the tests and checks need beyond npm's packages, found or installed.
-import { spawnSync } from "node:child_process";
+import { spawn, spawnSync } from "node:child_process";
 import { createHash } from "node:crypto";
+import { once } from "node:events";
 import { existsSync, readFileSync } from "node:fs";
 import { delimiter, join, resolve } from "node:path";
+import { createInterface } from "node:readline";
 import { createEnvironment, pythonIn } from "../packages/runtime-bridge/src/server/environment.ts";
 import pins from "../packages/runtime-bridge/src/worker/pins.json" with { type: "json" };
 
-/** Prints the command and runs it. Returns whether it passed. */
-export function passes(program: string, ...args: string[]): boolean {
+/** Prints the command and runs it. Its output comes in whole lines, since others run beside it. */
+export async function passes(program: string, ...args: string[]): Promise<boolean> {
   console.log(`\n> ${[program, ...args].join(" ")}`);
   // npm's own launchers are batch files on Windows.
   const shell = process.platform === "win32" && /^np[mx]$/.test(program);
-  return spawnSync(program, args, { stdio: "inherit", shell }).status === 0;
+  const child = spawn(program, args, { stdio: ["ignore", "pipe", "pipe"], shell });
+  createInterface(child.stdout).on("line", console.log);
+  createInterface(child.stderr).on("line", console.error);
+  const [status] = await once(child, "close");
+  return status === 0;
 }
 
 /** A Python in .cache/ with the pinned runtimes and requirements-dev.txt. */
@@ -21,7 +27,12 @@ export async function developmentPython(): Promise<string> {
   const digest = createHash("sha256").update(packages.join()).digest("hex").slice(0, 8);
   const folder = resolve(".cache", `python-${digest}`);
   if (!existsSync(pythonIn(folder))) {
+    // pip would compile every module, on one core, and most are never imported.
+    process.env.PIP_COMPILE = "0";
     await createEnvironment(folder, packages, ({ stage }) => console.log(stage)).catch(giveUp);
+    delete process.env.PIP_COMPILE;
+    const unused = String.raw`site-packages.*[/\\](tests?|mypyc?|pip|sympy|transformers)[/\\]`;
+    await passes(pythonIn(folder), "-m", "compileall", "-qq", "-j0", "-x", unused, folder);
   }
   return pythonIn(folder);
 }
@@ -32,11 +43,18 @@ export async function chromium(): Promise<string> {
   if (process.getuid?.() === 0 && isDebian()) {
     console.log("Found no Chrome or Chromium. Installing Debian's chromium package.");
     process.env.DEBIAN_FRONTEND = "noninteractive";
-    passes("apt-get", "update", "-qq");
-    passes("apt-get", "install", "-qq", "--no-install-recommends", "chromium", "fonts-dejavu-core");
+    await passes("apt-get", "update", "-qq");
+    await passes(
+      "apt-get",
+      "install",
+      "-qq",
+      "--no-install-recommends",
+      "chromium",
+      "fonts-dejavu-core",
+    );
   } else {
     console.log("Found no Chrome or Chromium. Installing Playwright's into its own cache.");
-    passes("npx", "playwright", "install", "--no-shell", "chromium");
+    await passes("npx", "playwright", "install", "--no-shell", "chromium");
   }
   const advice = "Could not install Chromium. Install it, or set REFINERY_CHROMIUM to its path.";
   return (await findChromium()) ?? giveUp(new Error(advice));

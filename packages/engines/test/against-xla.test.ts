@@ -2,7 +2,7 @@ import { printModule } from "@refinery/ir";
 import { localBridge } from "@refinery/runtime-bridge/server";
 import { compareTensors } from "@refinery/tensor";
 import fc from "fast-check";
-import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
+import { afterAll, describe, expect, test } from "vitest";
 import { RANDOM_OPS } from "./random-ops.ts";
 import { RandomProgram } from "./random-program.ts";
 import { execute, toleranceFor } from "./run.ts";
@@ -10,16 +10,8 @@ import { execute, toleranceFor } from "./run.ts";
 const python = process.env.REFINERY_PYTHON;
 /** Set it to look further than the tests usually do. */
 const numRuns = Number(process.env.REFINERY_RUNS ?? 12);
-/** XLA is only the judge here, and with these it compiles several times as fast. */
-const QUICK_XLA =
-  "--xla_backend_optimization_level=0 --xla_cpu_use_fusion_emitters=false --xla_cpu_parallel_codegen_split_count=1";
-
 describe.skipIf(!python)("random programs give what XLA gives", () => {
   const bridge = localBridge({ python });
-  beforeAll(() => {
-    vi.stubEnv("XLA_FLAGS", QUICK_XLA);
-    return () => void vi.unstubAllEnvs();
-  });
   afterAll(() => bridge.close());
 
   test.each(Object.keys(RANDOM_OPS))("around %s", async (name) => {

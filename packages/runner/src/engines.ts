@@ -16,11 +16,12 @@ export const ENGINES = {
   },
   onnx: {
     label: "Browser, ONNX Runtime",
-    detail: "On WebGPU where the browser and the types allow it, else on wasm.",
+    detail: "Matrix products in f32 on WebGPU, if the browser has it, and the rest on wasm.",
   },
   "onnx-f32": {
     label: "Browser, ONNX Runtime in f32",
-    detail: "Rounds an f64 model to f32, so that WebGPU can run it, and shows the error.",
+    detail:
+      "Rounds an f64 model to f32, so that WebGPU can take its products, and shows the error.",
   },
   xla: { label: "XLA", detail: "JAX's compiler, for CUDA and ROCm GPUs and CPUs.", native: true },
   iree: { label: "IREE", detail: "For Vulkan and Metal too.", native: true },

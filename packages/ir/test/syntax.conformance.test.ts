@@ -44,8 +44,8 @@ const ACCEPTS = `
 from jax.interpreters import mlir
 from jaxlib.mlir import ir
 refused = {}
-for name, text in given:
-    with mlir.make_ir_context():
+with mlir.make_ir_context():
+    for name, text in given:
         try: ir.Module.parse(text)
         except Exception as error: refused[name] = str(error)[:300]
 answer(refused)

@@ -1,3 +1,4 @@
+import { basename } from "node:path";
 import type { Page } from "@playwright/test";
 import { build } from "esbuild";
 
@@ -15,16 +16,19 @@ export async function openCases(page: Page) {
     entryPoints: ["packages/engines/test/onnx/in-browser.ts"],
     bundle: true,
     format: "esm",
+    splitting: true,
+    outdir: "page",
+    external: ["h5wasm"],
     write: false,
   });
   await page.route("**/*", (route) => {
     const path = new URL(route.request().url()).pathname;
-    if (path === "/cases.js")
-      return route.fulfill({ contentType: "text/javascript", body: outputFiles[0].text });
+    const script = outputFiles.find((file) => `/${basename(file.path)}` === path);
+    if (script) return route.fulfill({ contentType: "text/javascript", body: script.text });
     if (path === "/")
       return route.fulfill({
         contentType: "text/html",
-        body: '<script type="module" src="cases.js"></script>',
+        body: '<script type="module" src="in-browser.js"></script>',
       });
     return path.endsWith(".wasm")
       ? route.fulfill({ path: `node_modules/onnxruntime-web/dist${path}` })

@@ -43,7 +43,3 @@ export function fold(
   varyingAround(whole, loop.parent).generation++;
   return state.map(({ type }, i) => new Expr(pool, "folded", type, [whole], i));
 }
-
-export function reduce(loop: Loop, term: Expr, monoid: Monoid): Expr {
-  return fold(loop, [monoid.identity], ([total]) => [monoid.combine(total, term)], monoid)[0];
-}

@@ -3,7 +3,7 @@ import { pick } from "@refinery/ir";
 import { type DType, DTYPES, elementCount, integerRange, realPart } from "@refinery/tensor";
 import { type Index, plus, scaled, unflatten } from "../expr/affine.ts";
 import type { Expr, Pool } from "../expr/expr.ts";
-import { fold, reduce } from "../expr/reduction.ts";
+import { fold } from "../expr/reduction.ts";
 import { type Graph, type NodeType, stored } from "../graph/graph.ts";
 import {
   type Element,
@@ -27,6 +27,8 @@ export interface Combiner {
   readonly dtype: DType;
   readonly identity: number | bigint;
   readonly combine: (a: Expr, b: Expr) => Expr;
+  /** Adds a term inside a loop, if not by `combine`. */
+  readonly accumulate?: (total: Expr, term: Expr) => Expr;
   /** For float sums: how many terms to add before their error is set aside. */
   readonly block: number | undefined;
 }
@@ -55,6 +57,22 @@ export function combinerOf(name: string, dtype: DType, block = SHORT_SUM): Combi
   return { dtype, identity, combine: (a, b) => f([a], [b])[0], block: sums ? block : undefined };
 }
 
+/** `total ± term`, where the term is a product, or a sum or difference of such. */
+function addProducts(total: Expr, term: Expr, negated = false): Expr {
+  const [a, b] = term.args;
+  const isProduct = ({ op }: Expr): boolean => op === "mul";
+  if (isProduct(term)) return (negated ? a.neg() : a).fma(b, total);
+  if ((term.op === "add" || term.op === "sub") && (isProduct(a) || isProduct(b)))
+    return addProducts(addProducts(total, a, negated), b, negated !== (term.op === "sub"));
+  return negated ? total.sub(term) : total.add(term);
+}
+
+/** A contraction's sum, whose multiplications and additions are fused. */
+export function sumOfProducts(dtype: DType, block = SHORT_SUM): Combiner {
+  const sum = combinerOf("stablehlo.add", dtype, block)!;
+  return sum.block ? { ...sum, accumulate: addProducts } : sum;
+}
+
 export function join({ combine }: Combiner, a: Element, b: Element): Element {
   return a.map((part, i) => combine(part, b[i]));
 }
@@ -72,7 +90,7 @@ export function combineOver(
   combiner: Combiner,
   term: (inner: Index) => Element,
 ): Element {
-  const { dtype, combine, block } = combiner;
+  const { dtype, combine, accumulate = combine, block } = combiner;
   const identity = pool.constant(exprType(dtype), combiner.identity);
   if (extents.includes(0)) return partsOf(dtype, () => identity);
   const unrolled = unrolledAxes(extents);
@@ -87,7 +105,9 @@ export function combineOver(
     }
     const loop = pool.reductionLoop([...around, ...outer], extents[looped[outer.length]]);
     const monoid = { identity, combine, block: block && loop.extent > block ? block : undefined };
-    return inside([...outer, loop.index]).map((part) => reduce(loop, part, monoid));
+    return inside([...outer, loop.index]).map(
+      (part) => fold(loop, [identity], ([total]) => [accumulate(total, part)], monoid)[0],
+    );
   };
   return inside([]);
 }

@@ -5,7 +5,7 @@ import { divMod, type Index, plus, scaled } from "../expr/affine.ts";
 import { otherAxes, place } from "../graph/axes.ts";
 import type { Graph, NodeType } from "../graph/graph.ts";
 import type { Node } from "../graph/node.ts";
-import { combined, combinerOf, fromZero } from "./combine.ts";
+import { combined, fromZero, sumOfProducts } from "./combine.ts";
 import { arithmetic, convert, map } from "./elementwise.ts";
 import { complexProduct } from "./complex.ts";
 import { broadcast } from "./movement.ts";
@@ -27,23 +27,26 @@ function summedIn(result: DType, operands: readonly DType[]): DType | undefined 
 }
 
 function contract(graph: Graph, result: NodeType, given: Contraction): Node | undefined {
-  const dtype = summedIn(result.dtype, [given.lhs.dtype, given.rhs.dtype]);
+  const dtype = summedIn(result.dtype, [given.lhs.node.dtype, given.rhs.node.dtype]);
   if (!dtype) return undefined;
-  const { extents, lhsAt, rhsAt } = given;
+  const { extents } = given;
   if (elementCount(extents) === 0)
     return broadcast(graph, graph.zero(result.dtype), result.shape, []);
-  const [lhs, rhs] = [given.lhs, given.rhs].map((operand) => convert(graph, operand, dtype)!);
+  const [lhs, rhs] = [given.lhs, given.rhs].map((factor) => ({
+    ...factor,
+    node: convert(graph, factor.node, dtype)!,
+  }));
   const type = { dtype, shape: result.shape };
   const multiply =
     DTYPES[dtype].lanes === 2 ? complexProduct : arithmetic("stablehlo.multiply", dtype)!;
-  const sum = combinerOf("stablehlo.add", dtype)!;
+  const sum = sumOfProducts(dtype);
   const fused = (): Node => {
     const products = combined(graph, type, sum, {
-      inputs: [lhs, rhs],
+      inputs: [lhs.node, rhs.node],
       extents,
       cost: 2,
       term: (index, inner, r) =>
-        multiply(r.read(lhs, lhsAt(index, inner)), r.read(rhs, rhsAt(index, inner))),
+        multiply(r.read(lhs.node, lhs.at(index, inner)), r.read(rhs.node, rhs.at(index, inner))),
     });
     return sum.block
       ? map(graph, "from zero", dtype, [products], (x) => fromZero(sum, x))
@@ -64,14 +67,20 @@ export const CONTRACTION = {
     const firstColumn = rank - right.free.length;
     const firstRow = firstColumn - left.free.length;
     return contract(graph, type, {
-      lhs,
-      rhs,
+      lhs: {
+        node: lhs,
+        at: (index, inner) => place([...index.slice(0, firstColumn), ...inner], left.order),
+        free: left.free.map((own, i) => ({ axis: firstRow + i, own })),
+        summed: left.contracting.at(-1),
+      },
+      rhs: {
+        node: rhs,
+        at: (index, inner) =>
+          place([...index.slice(0, firstRow), ...index.slice(firstColumn), ...inner], right.order),
+        free: right.free.map((own, i) => ({ axis: firstColumn + i, own })),
+        summed: right.contracting.at(-1),
+      },
       extents: pick(lhs.shape, left.contracting),
-      lhsAt: (index, inner) => place([...index.slice(0, firstColumn), ...inner], left.order),
-      rhsAt: (index, inner) =>
-        place([...index.slice(0, firstRow), ...index.slice(firstColumn), ...inner], right.order),
-      rows: left.free.map((_, i) => firstRow + i),
-      columns: right.free.map((rhsAxis, i) => ({ axis: firstColumn + i, rhsAxis })),
     });
   },
 
@@ -107,21 +116,16 @@ export const CONTRACTION = {
       );
     }
     const featureAxis = outputAxes.at(-1)!;
+    const rhsAt = (index: Index, inner: Index): Index => {
+      const taps = inner.map((tap, i) => (reversal[i] ? scaled(tap, -1, extents[i] - 1) : tap));
+      return place([index[featureAxis], ...taps], kernelAxes);
+    };
+    const rows = outputAxes.slice(0, -1).map((axis) => ({ axis }));
+    const columns = groups === 1 ? [{ axis: featureAxis, own: n.kernelOutputFeature }] : [];
     return contract(graph, type, {
-      lhs,
-      rhs: kernel,
+      lhs: { node: lhs, at: lhsAt, free: rows, summed: n.inputFeature },
+      rhs: { node: kernel, at: rhsAt, free: columns, summed: n.kernelInputFeature },
       extents,
-      lhsAt,
-      rhsAt: (index, inner) =>
-        place(
-          [
-            index[featureAxis],
-            ...inner.map((tap, i) => (reversal[i] ? scaled(tap, -1, extents[i] - 1) : tap)),
-          ],
-          kernelAxes,
-        ),
-      rows: outputAxes.slice(0, -1),
-      columns: groups === 1 ? [{ axis: featureAxis, rhsAxis: kernelAxes[0] }] : [],
     });
   },
 } satisfies Rules;

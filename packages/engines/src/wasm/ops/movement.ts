@@ -31,6 +31,7 @@ export function broadcast(
   shape: Shape,
   dimensions: readonly number[],
 ): Node {
+  if (shape.length === 0) return input;
   return view(graph, input, shape, (index, pool) =>
     dimensions.map((axis, i) => (input.shape[i] === 1 ? pool.index(0) : index[axis])),
   );

@@ -1,4 +1,4 @@
-import { Code, TYPE_CODES, type ValueType } from "./code.ts";
+import { Code, type NumberType, TYPE_CODES, type ValueType } from "./code.ts";
 
 export const PAGE_BYTES = 65536;
 
@@ -37,7 +37,8 @@ export class WasmModule {
   readonly relaxed: boolean;
   readonly #imports: readonly Import[];
   readonly #functions: WasmFunction[] = [];
-  #globals = 0;
+  /** Each one's type and first value. */
+  readonly #globals: Code[] = [];
 
   constructor(imports: readonly Import[], relaxed: boolean) {
     this.relaxed = relaxed;
@@ -53,7 +54,12 @@ export class WasmModule {
 
   /** A mutable i32 that starts at zero. */
   global(): number {
-    return this.#globals++;
+    return this.#globals.push(new Code().raw([TYPE_CODES.i32, 1]).i32(0)) - 1;
+  }
+
+  /** A vector that never changes. It is declared mutable, so that a compiler has to load it. */
+  vectorGlobal(type: NumberType, value: number | bigint): number {
+    return this.#globals.push(new Code().raw([TYPE_CODES.v128, 1]).vector(type, [value])) - 1;
   }
 
   encode(memory: { pages: number; shared: boolean }): Uint8Array<ArrayBuffer> {
@@ -76,8 +82,7 @@ export class WasmModule {
         list(code, side, (_, type) => code.byte(TYPE_CODES[type]));
       }
     });
-    const globals = new Code().unsigned(this.#globals);
-    for (let i = 0; i < this.#globals; i++) globals.raw([TYPE_CODES.i32, 1]).i32(0).end();
+    const globals = list(new Code(), this.#globals, (code, global) => code.append(global).end());
     const exported = this.#functions.filter((fn) => fn.exportName !== undefined);
     const exports = list(new Code(), exported, (code, fn) =>
       name(code, fn.exportName!).byte(0).unsigned(fn.index),

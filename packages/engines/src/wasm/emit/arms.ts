@@ -3,7 +3,7 @@ import type { Expr } from "../expr/expr.ts";
 import { weightOf } from "../expr/weight.ts";
 
 /** The least work that is worth a branch: one that data decides lane by lane, or any other. */
-const MIN_SKIPPED = { mixed: 70, uniform: 20 };
+const MIN_SKIPPED = { mixed: 40, uniform: 20 };
 
 /** Arms nest. The outermost stands for the whole kernel. */
 class Arm {
@@ -31,13 +31,12 @@ export class Arms {
   /** By the position of the operand. */
   readonly #arms = new Map<Expr, readonly Arm[]>();
 
-  /** `exprs` are all those beneath `roots`. */
+  /** `exprs` are all those beneath `roots`, in the order in which they were made. */
   constructor(roots: readonly Expr[], exprs: readonly Expr[]) {
     const whole = new Arm(undefined, false);
     for (const root of roots) this.#homes.set(root, whole);
     const made: Arm[] = [];
-    // An expression is made after its arguments, so here it comes before them.
-    for (const expr of exprs.toSorted((a, b) => b.id - a.id)) {
+    for (const expr of exprs.toReversed()) {
       const { op, args, loop } = expr;
       const home = this.#homes.get(expr)!;
       home.weight += weightOf(expr);

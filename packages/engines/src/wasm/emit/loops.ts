@@ -7,7 +7,7 @@ import type { Repeat, Statement } from "../graph/statement.ts";
 import { emitStores } from "./access.ts";
 import { push, scalar } from "./scalars.ts";
 import { scalarType, type Scope, shapeOf, widthOf } from "./scope.ts";
-import { extractLane, vectors } from "./vectors.ts";
+import { entwined, extractLane, vectors } from "./vectors.ts";
 
 type Locals = readonly number[];
 
@@ -81,7 +81,8 @@ function startState(inner: Scope, { state, first }: Carry): Locals[] {
 }
 
 function advanceState(inner: Scope, next: readonly Expr[], state: readonly Locals[]): void {
-  for (const local of next.flatMap((expr) => localsOf(inner, expr))) inner.code.get(local);
+  for (const local of next.flatMap((expr) => entwined(inner, localsOf(inner, expr))))
+    inner.code.get(local);
   for (const local of state.flat().reverse()) inner.code.set(local);
 }
 

@@ -47,6 +47,8 @@ export class Scope {
   readonly code = new Code();
   /** The final state of each reduction that has run here. */
   readonly folded = new Map<Expr, readonly (readonly number[])[]>();
+  /** Whether the code being written is in a branch that is often taken. */
+  inBusyBranch = false;
   readonly #locals = new Map<number, readonly number[]>();
   #added: number[] | undefined;
 
@@ -94,14 +96,15 @@ export class Scope {
   }
 
   /** Writes code that may not run, so nothing that it computes is known afterwards. */
-  conditionally(write: () => void): void {
-    const outer = this.#added;
+  conditionally(often: boolean, write: () => void): void {
+    const [outer, wasOften] = [this.#added, this.inBusyBranch];
     this.#added = [];
+    this.inBusyBranch = often && (wasOften || !outer);
     this.code.open("if");
     write();
     this.code.end();
     for (const key of this.#added) this.#locals.delete(key);
-    this.#added = outer;
+    [this.#added, this.inBusyBranch] = [outer, wasOften];
   }
 
   /** Pops the stack into a new local. */

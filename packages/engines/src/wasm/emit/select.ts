@@ -2,7 +2,7 @@
 import type { Expr } from "../expr/expr.ts";
 import { push, scalar } from "./scalars.ts";
 import { scalarType, type Scope, widthOf } from "./scope.ts";
-import { eachVector, vectors } from "./vectors.ts";
+import { eachVector, entwined, vectors } from "./vectors.ts";
 
 /** Takes the lanes of the first vector where the third, a mask, is set. */
 export const laneSelect = ({ target }: Scope): string =>
@@ -25,7 +25,10 @@ export function branching(scope: Scope, select: Expr): readonly number[] | undef
     else scalar(scope, expr);
   }
   const mask = mixed ? vectors(scope, test, width) : [];
-  const first = localsOf(skipped.length === 2 ? select.like(0) : args[3 - skipped[0]]);
+  const first = entwined(
+    scope,
+    localsOf(skipped.length === 2 ? select.like(0) : args[3 - skipped[0]]),
+  );
   const result = wide
     ? eachVector(scope, width, (i) => code.get(first[i]))
     : first.map((local) => (code.get(local), scope.keep(scalarType(type))));
@@ -38,8 +41,8 @@ export function branching(scope: Scope, select: Expr): readonly number[] | undef
       code.op("v128.any_true");
     } else if (operand === 1) push(scope, test);
     else push(scope, test).op("i32.eqz");
-    scope.conditionally(() =>
-      localsOf(args[operand]).forEach((local, i) => {
+    scope.conditionally(op === "select", () =>
+      entwined(scope, localsOf(args[operand])).forEach((local, i) => {
         if (mixed) {
           code.get(operand === 1 ? local : result[i]).get(operand === 1 ? result[i] : local);
           code.get(mask[i]).op(laneSelect(scope));

@@ -2,7 +2,7 @@
 import { strideOf } from "../expr/affine.ts";
 import { type Expr, type Loop, visit } from "../expr/expr.ts";
 import type { Carry } from "../expr/reduction.ts";
-import { weightOf } from "../expr/weight.ts";
+import { latencyOf, weightOf } from "../expr/weight.ts";
 import { eachStatement, rootsOf, type Statement, type Store } from "../graph/statement.ts";
 import { Arms } from "./arms.ts";
 import { hasVectorForm } from "./instructions.ts";
@@ -15,6 +15,11 @@ const LATENCY = 10;
 /** Moving a value between a lane and a scalar. */
 const LANE_MOVE = 1.5;
 
+/** A processor starts `width` instructions a cycle, and can find them among the next `window`. */
+const PROCESSOR = { width: 3, window: 100 };
+/** In cycles. */
+const LONG_CHAIN = 40;
+
 /** What runs once per trip of a loop, or once in the kernel. */
 class Body {
   readonly exprs: Expr[] = [];
@@ -22,6 +27,8 @@ class Body {
   readonly loops = new Set<Loop>();
   /** How many values pass from trip to trip. */
   carried = 0;
+  /** The cycles that its longest chain of dependent instructions takes. */
+  chain = 0;
 }
 
 /** Instructions per trip: once, per vector of each width, and per lane. */
@@ -49,11 +56,20 @@ export class Survey {
     const roots = rootsOf([statement]);
     const exprs: Expr[] = [];
     visit(roots, (expr) => exprs.push(expr));
+    exprs.sort((a, b) => a.id - b.id);
     this.size = exprs.length;
     this.arms = new Arms(roots, exprs);
+    const ready = new Map<Expr, number>();
     for (const expr of exprs) {
-      if (expr.value === undefined && !this.arms.isRare(expr))
-        this.#body(expr.loop).exprs.push(expr);
+      if (expr.value === undefined && !this.arms.isRare(expr)) {
+        const body = this.#body(expr.loop);
+        let start = 0;
+        for (const arg of expr.args)
+          if (arg.loop === expr.loop) start = Math.max(start, ready.get(arg) ?? 0);
+        ready.set(expr, start + latencyOf(expr));
+        body.chain = Math.max(body.chain, start + latencyOf(expr));
+        body.exprs.push(expr);
+      }
       if (expr.op === "load") this.loads.push(expr);
       if (expr.op !== "fold") continue;
       const { loop, state } = expr.data as Carry;
@@ -76,6 +92,10 @@ export class Survey {
     return this.#lanes.get(loop) ?? 1;
   }
 
+  hasLongChain(loop: Loop | undefined): boolean {
+    return (this.#bodies.get(loop)?.chain ?? 0) > LONG_CHAIN;
+  }
+
   #body(loop: Loop | undefined): Body {
     let body = this.#bodies.get(loop);
     if (body) return body;
@@ -89,8 +109,15 @@ export class Survey {
     const { exprs, stores, loops, carried } = this.#body(loop);
     let cost = LOOP_OVERHEAD + stores.length;
     for (const expr of exprs) cost += expr.op === "affine" ? 0.5 : weightOf(expr);
+    cost = this.#waiting(loop, cost);
     for (const inner of loops) cost += this.#choose(inner);
     return carried > 0 ? Math.max(cost, LATENCY) : cost;
+  }
+
+  /** A short trip overlaps with the next ones. A long one waits for its own chain. */
+  #waiting(loop: Loop | undefined, instructions: number): number {
+    const exposed = Math.min(instructions / PROCESSOR.window, 1);
+    return Math.max(instructions, PROCESSOR.width * this.#body(loop).chain * exposed);
   }
 
   #choose(loop: Loop): number {
@@ -136,6 +163,7 @@ export class Survey {
       const vectors = tally[64] > tally[32] / 2 ? broad : narrow;
       let cost = tally.once + tally[32] * narrow + tally[64] * broad + tally.lane * count;
       cost *= 1 + crowding * (vectors - 1) + (carried * vectors > 8 ? 0.5 : 0);
+      cost = this.#waiting(loop, cost);
       for (const [extent, trip] of inner) cost += extent * trip(count);
       return carried > 0 ? Math.max(cost, LATENCY) : cost;
     };

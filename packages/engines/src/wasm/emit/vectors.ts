@@ -23,7 +23,7 @@ type Vectors = readonly number[];
 /** The locals that hold the value for every lane. Only a boolean has a choice of `width`. */
 export function vectors(from: Scope, expr: Expr, width = widthOf(expr.type)): Vectors {
   const scope = from.home(expr);
-  if (!from.varies(expr)) return range(from.vectorCount(width)).fill(splatOf(scope, expr, width));
+  if (!from.varies(expr)) return range(from.vectorCount(width)).fill(splatOf(from, expr, width));
   return scope.known(expr, width) ?? scope.remember(expr, width, compute(scope, expr, width));
 }
 
@@ -32,6 +32,17 @@ export function splatOf(from: Scope, expr: Expr, width: Width): number {
   const scope = from.home(expr);
   // This leaves a fused one known in a vector.
   if (expr.op === "fma") scalar(scope, expr);
+  if (
+    from.inBusyBranch &&
+    from.loop &&
+    expr.value &&
+    expr.type !== "bool" &&
+    !scope.known(expr, width)
+  ) {
+    // V8 would move a constant into the branch, and build it there on every trip.
+    scope.code.with("global.get", scope.target.module.vectorGlobal(expr.type, expr.value));
+    scope.remember(expr, width, [scope.keep("v128")]);
+  }
   return (scope.known(expr, width) ?? scope.remember(expr, width, [splat(scope, expr, width)]))[0];
 }
 
@@ -51,6 +62,17 @@ export function multiplyAdd(scope: Scope, expr: Expr, localsOf: (arg: Expr) => V
     }
     return scope.keep("v128");
   });
+}
+
+/**
+ * V8 finishes one value's chain of instructions before it starts the next, and then each waits on
+ * itself. A shuffle that picks only its first operand costs nothing, and makes them take turns.
+ */
+export function entwined(scope: Scope, locals: Vectors): Vectors {
+  if (locals.length === 1 || !scope.survey.hasLongChain(scope.loop)) return locals;
+  scope.code.get(locals[0]);
+  for (const local of locals.slice(1)) scope.code.get(local).shuffle(0, 1, 2, 3);
+  return locals.with(0, scope.keep("v128"));
 }
 
 /** Leaves one lane's value on the stack. */

@@ -1,5 +1,6 @@
 import { below, linear } from "./affine.ts";
 import type { Expr, ExprOp, ExprType, Pool } from "./expr.ts";
+import { byPieces } from "./piecewise.ts";
 
 type Constant = number | bigint;
 type Table<T> = Partial<Record<ExprOp, T>>;
@@ -141,8 +142,10 @@ export function simplify(
   }
   if (op === "select" || op === "rarely") {
     if (args[0].value !== undefined) return args[args[0].value ? 1 : 2];
-    return args[1] === args[2] ? args[1] : undefined;
+    return args[1] === args[2] ? args[1] : byPieces(op, args);
   }
+  const pieces = byPieces(op, args);
+  if (pieces) return pieces;
   if (args.every((arg) => arg.value !== undefined)) {
     const value = evaluate(op, args);
     // JavaScript does not keep the sign of a NaN.

@@ -13,6 +13,12 @@ const WEIGHTS = new Map<ExprOp, number>([
 /** Roughly what an expression costs beyond its arguments, in additions. */
 export const weightOf = ({ op }: Expr): number => WEIGHTS.get(op) ?? 1;
 
+/** Roughly how many cycles pass before its value is ready. */
+export function latencyOf(expr: Expr): number {
+  const slow = expr.type[0] === "f" && expr.op !== "select" && expr.op !== "rarely";
+  return weightOf(expr) * (slow ? 3 : 1);
+}
+
 /** Visits the expressions beneath `roots` that are computed as a rule. */
 export function visitUsual(roots: readonly Expr[], visitor: (expr: Expr) => void): void {
   const seen = new Set(roots);

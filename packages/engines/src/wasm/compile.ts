@@ -3,6 +3,7 @@ import { formatBytes } from "@refinery/tensor";
 import type { CustomKernels } from "../custom-kernel.ts";
 import { PAGE_BYTES } from "./binary/module.ts";
 import { emit, type Emitted } from "./emit/control.ts";
+import { Survey } from "./emit/survey.ts";
 import { buildGraph } from "./build/build.ts";
 import { translatorFor } from "./build/rules.ts";
 import type { Node } from "./graph/node.ts";
@@ -35,7 +36,7 @@ interface Settings {
 export async function compile(core: Module, settings: Settings): Promise<Compiled> {
   const { kernels, threaded, relaxed, limit } = settings;
   const { root, inputs } = buildGraph(core, await translatorFor(core, kernels));
-  const { tasks, buffers } = schedule(root, inputs);
+  const { tasks, buffers } = schedule(root, inputs, (each) => new Survey(each).work);
   const layout = new Layout([...new Set(buffers.values())]);
   if (layout.bytes > limit) {
     fail(

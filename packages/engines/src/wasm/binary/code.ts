@@ -9,24 +9,31 @@ const scratch = new DataView(new ArrayBuffer(8));
 
 /** A run of instructions, or of any other bytes of a module. Every method chains. */
 export class Code {
-  readonly bytes: number[] = [];
+  length = 0;
+  #room = new Uint8Array(64);
+
+  get bytes(): Uint8Array<ArrayBuffer> {
+    return this.#room.subarray(0, this.length);
+  }
 
   byte(value: number): this {
-    this.bytes.push(value);
+    this.#reserve(1)[this.length++] = value;
     return this;
   }
 
   raw(bytes: readonly number[]): this {
-    for (let i = 0; i < bytes.length; i++) this.bytes.push(bytes[i]);
+    for (const byte of bytes) this.byte(byte);
     return this;
   }
 
   append(code: Code): this {
-    return this.raw(code.bytes);
+    this.#reserve(code.length).set(code.bytes, this.length);
+    this.length += code.length;
+    return this;
   }
 
   unsigned(value: number): this {
-    for (; value > 0x7f; value >>>= 7) this.bytes.push((value & 0x7f) | 0x80);
+    for (; value > 0x7f; value >>>= 7) this.byte((value & 0x7f) | 0x80);
     return this.byte(value);
   }
 
@@ -95,6 +102,15 @@ export class Code {
 
   end(): this {
     return this.op("end");
+  }
+
+  #reserve(count: number): Uint8Array {
+    if (this.length + count > this.#room.length) {
+      const larger = new Uint8Array(2 * (this.length + count));
+      larger.set(this.#room);
+      this.#room = larger;
+    }
+    return this.#room;
   }
 
   #bits(type: NumberType, value: number | bigint): this {

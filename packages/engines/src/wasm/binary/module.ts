@@ -89,15 +89,15 @@ export class WasmModule {
     );
     const bodies = list(new Code(), this.#functions, (code, fn) => {
       const locals = list(new Code(), fn.locals, (c, type) => c.byte(1).byte(TYPE_CODES[type]));
-      code.unsigned(locals.bytes.length + fn.code.bytes.length + 1);
+      code.unsigned(locals.length + fn.code.length + 1);
       code.append(locals).append(fn.code).end();
     });
     const module = new Code().raw([0, 0x61, 0x73, 0x6d, 1, 0, 0, 0]);
     const sections = { 1: types, 2: imports, 3: functions, 6: globals, 7: exports, 10: bodies };
     for (const [id, section] of Object.entries(sections)) {
-      module.byte(Number(id)).unsigned(section.bytes.length).append(section);
+      module.byte(Number(id)).unsigned(section.length).append(section);
     }
-    return new Uint8Array(module.bytes);
+    return module.bytes;
   }
 }
 

@@ -8,6 +8,7 @@ import {
   hasTrait,
   type Module,
   type Op,
+  printType,
   type Region,
   soleOp,
   staticTensor,
@@ -17,6 +18,7 @@ import {
 } from "@refinery/ir";
 import { Graph } from "../graph/graph.ts";
 import { Block, type Callee, type Node } from "../graph/node.ts";
+import { fusedBranches } from "../ops/branches.ts";
 import { Calls } from "./calls.ts";
 import type { Translate } from "./rules.ts";
 
@@ -69,8 +71,6 @@ class Builder {
   #op(op: Op, operands: Node[], scope: Scope): readonly Node[] {
     if (op.name === "func.call") return this.#call(op, operands, scope);
     if (op.name === "stablehlo.while") return this.#while(op, operands, scope);
-    if (op.name === "stablehlo.case" || op.name === "stablehlo.if")
-      return this.#case(op, operands[0], scope);
     const { graph, functions } = this;
     const types = op.results.map(({ type }) => staticTensor(type));
     const site = {
@@ -81,6 +81,10 @@ class Builder {
       functions,
       outer: (value: Value) => scope.get(value),
     };
+    if (op.name === "stablehlo.case" || op.name === "stablehlo.if") {
+      const fused = operands[0].constant ? undefined : fusedBranches(site);
+      return fused ? [fused] : this.#case(op, operands[0], scope);
+    }
     if (op.name === "stablehlo.constant") return this.#translate(site) ?? this.#host(op, scope);
 
     const key = `${this.#signature(op)} ${usedBy(op)
@@ -99,6 +103,8 @@ class Builder {
 
   /** Equal for ops that compute the same from the same operands. */
   #signature(op: Op): string {
+    if (op.regions.length === 0 && Object.keys(op.attributes).length === 0)
+      return `${op.name} ${op.results.map(({ type }) => printType(type)).join()}`;
     let signature = this.#signatures.get(op);
     if (signature !== undefined) return signature;
     const bodies = op.regions

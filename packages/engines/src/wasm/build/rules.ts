@@ -36,7 +36,6 @@ const RARE = [
   "chlo.scan",
   "stablehlo.rng",
   "stablehlo.rng_bit_generator",
-  "stablehlo.select_and_scatter",
 ] as const;
 
 /** What is refused here runs on the interpreter. */

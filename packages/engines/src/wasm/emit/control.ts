@@ -27,6 +27,8 @@ import { Survey } from "./survey.ts";
 const MIN_SHARED_WORK = 200_000;
 /** A loop whose kernels have no more expressions than this is one function. */
 const MAX_INLINED = 2500;
+/** In a module of many expressions, short loops that run once are not worth writing in lanes too. */
+const PLAIN = { after: 10_000, trips: 64 };
 /** The work that loops do before they pause, which is about a millisecond's. */
 const FUEL = 5_000_000;
 
@@ -90,6 +92,9 @@ class Emitter {
   readonly #layout: Layout;
   readonly #linker: Linker;
   readonly #surveys = new Map<Statement, Survey>();
+  readonly #runOnce = new Set<Statement>();
+  /** The expressions of all kernels so far. */
+  #size = 0;
   readonly #callees = new Map<readonly Task[], number>();
 
   constructor(buffers: ReadonlyMap<Node, Buffer>, layout: Layout, relaxed: boolean) {
@@ -114,6 +119,7 @@ class Emitter {
     const unlessPast = (at: number): Code => code.get(resumeAt).i32(at).op("i32.lt_u").open("if");
     unlessPast(point);
     for (const task of tasks) {
+      if (outermost && task.kind === "kernel") this.#runOnce.add(task.statement);
       if (this.#isBrief(task)) {
         this.#brief(this.#target(fn), task, false);
         continue;
@@ -147,8 +153,12 @@ class Emitter {
   }
 
   #survey(statement: Statement): Survey {
-    const survey = this.#surveys.get(statement) ?? new Survey(statement);
-    this.#surveys.set(statement, survey);
+    let survey = this.#surveys.get(statement);
+    if (!survey) {
+      const plain = this.#size > PLAIN.after && this.#runOnce.has(statement);
+      this.#surveys.set(statement, (survey = new Survey(statement, plain ? PLAIN.trips : 0)));
+      this.#size += survey.size;
+    }
     return survey;
   }
 

@@ -27,7 +27,9 @@ const COMPOSED = new Set<ExprOp>([
 
 /** The instruction's name after the dot. A conversion's names its operand's type. */
 export function mnemonic({ op, args }: Expr): string {
-  return op.replace(/^(convert|trunc_sat|reinterpret)/, `$1_${args[0]?.type}`);
+  return args.length > 1
+    ? op
+    : op.replace(/^(convert|trunc_sat|reinterpret)/, `$1_${args[0]?.type}`);
 }
 
 export const isShift = (op: ExprOp): boolean => op === "shl" || op === "shr_s" || op === "shr_u";

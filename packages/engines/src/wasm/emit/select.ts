@@ -41,15 +41,16 @@ export function branching(scope: Scope, select: Expr): readonly number[] | undef
       code.op("v128.any_true");
     } else if (operand === 1) push(scope, test);
     else push(scope, test).op("i32.eqz");
-    scope.conditionally(op === "select", () =>
-      entwined(scope, localsOf(args[operand])).forEach((local, i) => {
-        if (mixed) {
-          code.get(operand === 1 ? local : result[i]).get(operand === 1 ? result[i] : local);
-          code.get(mask[i]).op(laneSelect(scope));
-        } else code.get(local);
-        code.set(result[i]);
-      }),
-    );
+    scope.conditionally(op === "select", () => {
+      let values = localsOf(args[operand]);
+      if (mixed) {
+        const [onTrue, onFalse] = operand === 1 ? [values, result] : [result, values];
+        values = eachVector(scope, width, (i) =>
+          code.get(onTrue[i]).get(onFalse[i]).get(mask[i]).op(laneSelect(scope)),
+        );
+      }
+      entwined(scope, values).forEach((local, i) => code.get(local).set(result[i]));
+    });
   }
   return result;
 }

@@ -14,7 +14,7 @@ export function sharedFunction(target: Target, call: Expr, wide: boolean): numbe
   const { module } = target;
   const { name, define } = call.data as Shared;
   const known = written.get(module) ?? new Map<string, number>();
-  const key = `${name} ${wide}`;
+  const key = wide ? `${name} wide` : name;
   if (known.has(key)) return known.get(key)!;
 
   const type = wide ? "v128" : scalarType(call.type);

@@ -49,10 +49,13 @@ export class Survey {
   readonly stores: Store[] = [];
   /** Every reduction, by its loop. */
   readonly folds = new Map<Loop, Expr[]>();
+  readonly #shortest: number;
   readonly #lanes = new Map<Loop, number>();
   readonly #bodies = new Map<Loop | undefined, Body>();
 
-  constructor(statement: Statement) {
+  /** A loop of fewer trips than `shortest` gets no lanes. */
+  constructor(statement: Statement, shortest = 0) {
+    this.#shortest = shortest;
     const roots = rootsOf([statement]);
     const exprs: Expr[] = [];
     visit(roots, (expr) => exprs.push(expr));
@@ -123,7 +126,7 @@ export class Survey {
   #choose(loop: Loop): number {
     const scalar = this.#scalarTrip(loop);
     let best = loop.extent * scalar;
-    if (loop.ordered) return best;
+    if (loop.ordered || (loop.extent < this.#shortest && !loop.lanes)) return best;
     const vector = this.#vectorTrip(loop, loop);
     for (const count of loop.lanes ? [loop.lanes] : LANE_COUNTS) {
       if (count > loop.extent) break;

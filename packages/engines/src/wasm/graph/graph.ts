@@ -7,13 +7,15 @@ import {
   type Tensor,
   zeros,
 } from "@refinery/tensor";
-import { Pool } from "../expr/expr.ts";
+import { Expr, Pool } from "../expr/expr.ts";
 import type { Kernel } from "./kernel.ts";
 import {
   Block,
+  exprType,
   type Formula,
   literal,
   type Node,
+  partsOf,
   positions,
   type Reader,
   type Routine,
@@ -126,25 +128,16 @@ export class Graph {
     const { kind } = DTYPES[dtype];
     if (size > MAX_FOLDED || kind === "float" || kind === "complex") return undefined;
     if (!inputs.every(({ constant, size: n }) => constant && n <= MAX_FOLDED)) return undefined;
-    const pool = new Pool();
-    let known = true;
-    const reader: Reader = {
-      pool,
-      read: (node, index) => {
-        const element = literal(pool, node, index);
-        known &&= element !== undefined;
-        return element ?? literal(pool, this.zero(node.dtype), [])!;
-      },
-    };
-    const values = positions(shape).map(
-      (index) =>
-        at(
-          index.map((i) => pool.index(i)),
-          reader,
-        )[0].value,
+    const values = constantly((r) =>
+      positions(shape).map(
+        (index) =>
+          at(
+            index.map((i) => r.pool.index(i)),
+            r,
+          )[0],
+      ),
     );
-    if (!known || !values.every((value) => value !== undefined)) return undefined;
-    return this.constant(fromValues(dtype, shape, values));
+    return values && this.constant(fromValues(dtype, shape, values));
   }
 
   #make(
@@ -184,4 +177,18 @@ export class Graph {
 export function stored(node: Node): Node {
   node.stored = true;
   return node;
+}
+
+/** The values of some expressions, if they read only constants and can be worked out now. */
+export function constantly(
+  compute: (reader: Reader) => readonly Expr[] | undefined,
+): (number | bigint)[] | undefined {
+  const pool = new Pool();
+  const values = compute({
+    pool,
+    read: (node, index) =>
+      literal(pool, node, index) ??
+      partsOf(node.dtype, () => new Expr(pool, "state", exprType(node.dtype), [], undefined)),
+  })?.map(({ value }) => value);
+  return values?.every((value) => value !== undefined) ? values : undefined;
 }

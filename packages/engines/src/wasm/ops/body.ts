@@ -1,4 +1,4 @@
-// The scalar regions of reduce, scatter and sort, as functions on elements.
+// The regions of reduce, scatter and sort, and elementwise branches, as functions on elements.
 import {
   calleeOf,
   capturedBy,
@@ -9,8 +9,10 @@ import {
   type Value,
   yielded,
 } from "@refinery/ir";
-import type { Element, Node, Reader } from "../graph/node.ts";
-import { elementFunction } from "./elementwise.ts";
+import type { Expr } from "../expr/expr.ts";
+import type { Element, Node, Reader, Shape } from "../graph/node.ts";
+import { choose, elementFunction } from "./elementwise.ts";
+import { splatted } from "./movement.ts";
 import type { Site } from "./site.ts";
 
 /** Larger bodies, and calls that recur, go to the interpreter. */
@@ -23,14 +25,26 @@ export interface Body {
   apply(args: readonly Element[], reader: Reader): Element[];
 }
 
-export function compileBody({ graph, functions, outer }: Site, body: Region): Body | undefined {
+/** Which of its regions an `if` or a `case` runs. One that is out of range takes the last. */
+export function branchOf(selector: Expr, arms: readonly Element[]): Element {
+  if (selector.type === "bool") return choose(selector, arms[0], arms[1]);
+  return arms.reduceRight((rest, arm, i) => choose(selector.eq(i), arm, rest));
+}
+
+/** Its values must be scalars, or have `shape`. Of those, the reader is asked for no position. */
+export function compileBody(
+  { graph, functions, outer }: Site,
+  body: Region,
+  shape: Shape = [],
+): Body | undefined {
   type Instruction = (slots: readonly Element[], reader: Reader) => Element;
   const instructions: Instruction[] = [];
   const inputs: Node[] = [];
   let budget = MAX_OPS;
   const add = (instruction: Instruction): number =>
     body.arguments.length + instructions.push(instruction) - 1;
-  const isScalar = ({ type }: Value): boolean => staticTensor(type).shape.length === 0;
+  const shapeOf = ({ type }: Value): string => staticTensor(type).shape.join();
+  const fits = (value: Value): boolean => ["", shape.join()].includes(shapeOf(value));
 
   function input(node: Node): number {
     inputs.push(node);
@@ -44,7 +58,7 @@ export function compileBody({ graph, functions, outer }: Site, body: Region): Bo
   ): number[] | undefined {
     region.arguments.forEach((value, i) => slots.set(value, args[i]));
     for (const op of region.ops.slice(0, -1)) {
-      if (budget-- <= 0 || !op.results.every(isScalar)) return undefined;
+      if (budget-- <= 0 || !op.results.every(fits)) return undefined;
       const operands = op.operands.map((value) => slots.get(value)!);
       const callee = functions.get(calleeOf(op) ?? "");
       const value = literalOf(op);
@@ -52,9 +66,22 @@ export function compileBody({ graph, functions, outer }: Site, body: Region): Bo
       let results: number[] | undefined;
       if (callee) results = inline(callee.body, operands);
       else if (f) results = [add((all) => f(...operands.map((slot) => all[slot])))];
-      else if (value) results = [input(graph.constant(denseTensor(value)))];
+      else if (value)
+        results = [input(graph.constant(value.splat ? splatted(value) : denseTensor(value)))];
       else if (op.name === "stablehlo.reshape" || op.name === "stablehlo.broadcast_in_dim")
-        results = operands;
+        results = shapeOf(op.operands[0]) === "" ? operands : undefined;
+      else if (op.name === "stablehlo.case" || op.name === "stablehlo.if") {
+        const arms = op.regions.map((branch) => inline(branch, [], slots));
+        if (!arms.every((arm) => arm !== undefined)) return undefined;
+        results = op.results.map((_, i) =>
+          add((all) =>
+            branchOf(
+              all[operands[0]][0],
+              arms.map((arm) => all[arm[i]]),
+            ),
+          ),
+        );
+      }
       if (!results) return undefined;
       op.results.forEach((result, i) => slots.set(result, results[i]));
     }
@@ -62,7 +89,7 @@ export function compileBody({ graph, functions, outer }: Site, body: Region): Bo
   }
 
   const captured = [...capturedBy(body)];
-  if (![...captured, ...body.arguments].every(isScalar)) return undefined;
+  if (![...captured, ...body.arguments].every(fits)) return undefined;
   const slots = new Map(captured.map((value) => [value, input(outer(value)!)]));
   const results = inline(body, [...body.arguments.keys()], slots);
   if (!results) return undefined;

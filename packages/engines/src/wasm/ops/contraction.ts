@@ -44,7 +44,7 @@ function contract(graph: Graph, result: NodeType, given: Contraction): Node | un
     const products = combined(graph, type, sum, {
       inputs: [lhs.node, rhs.node],
       extents,
-      cost: 2,
+      cost: 2 * DTYPES[dtype].lanes ** 2,
       term: (index, inner, r) =>
         multiply(r.read(lhs.node, lhs.at(index, inner)), r.read(rhs.node, rhs.at(index, inner))),
     });

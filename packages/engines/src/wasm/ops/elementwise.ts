@@ -3,7 +3,7 @@ import { type DType, DTYPES, elementCount } from "@refinery/tensor";
 import { type Expr, Pool, type Shared, visit } from "../expr/expr.ts";
 import { visitUsual, weightOf } from "../expr/weight.ts";
 import type { Graph } from "../graph/graph.ts";
-import { type Element, exprType, type Node, partsOf, range } from "../graph/node.ts";
+import { type Element, exprType, type Node, partsOf, range, type Shape } from "../graph/node.ts";
 import { complexFunction } from "./complex.ts";
 import { bitcast, conversion } from "./convert.ts";
 import { FLOAT, isComputed, nextAfter, roundTo } from "./float.ts";
@@ -92,13 +92,18 @@ export function elementFunction(op: Op): ElementFunction | undefined {
  * Functions of this `length` are written out until a module has so many instructions of them, and
  * then called. Over many elements the call would cost more, so those have the larger budget.
  */
-const INLINED = { length: 20, manyElements: 256, few: 15_000, many: 60_000 };
+const INLINED = { length: 20, manyElements: 256, few: 8000, many: 60_000 };
 
-const measures = new Map<string, { cost: number; length: number }>();
+/** Whether a long function over this shape may still be written out. */
+export function hasRoomFor(graph: Graph, shape: Shape): boolean {
+  return graph.inlined < (elementCount(shape) < INLINED.manyElements ? INLINED.few : INLINED.many);
+}
 
-/** Found by trying `f` once per `key`. */
-function measure(key: string, f: ElementFunction, inputs: readonly Node[]) {
-  if (!measures.has(key)) {
+const measures = new Map<string | undefined, { cost: number; length: number }>();
+
+/** Found by trying `f`, once per `key` if it has one. */
+function measure(key: string | undefined, f: ElementFunction, inputs: readonly Node[]) {
+  if (key === undefined || !measures.has(key)) {
     const pool = new Pool();
     const args = inputs.map(({ dtype }, i) =>
       partsOf(dtype, (part) => pool.intern("state", exprType(dtype), [], `${i} ${part}`)),
@@ -127,18 +132,18 @@ function shared(key: string, f: ElementFunction): ElementFunction {
 /** Scalar inputs, such as the bounds of `clamp`, are repeated. `name` stands for `f`. */
 export function map(
   graph: Graph,
-  name: string,
+  name: string | undefined,
   dtype: DType,
   inputs: readonly Node[],
   f: ElementFunction,
 ): Node {
   const { shape } = inputs.find((input) => input.shape.length > 0) ?? inputs[0];
-  const key = `${name} ${inputs[0].dtype} ${dtype}`;
+  const key = name && `${name} ${inputs[0].dtype} ${dtype}`;
   const { cost, length } = measure(key, f, inputs);
-  if (length >= INLINED.length && inputs.every((input) => input.dtype === dtype)) {
-    const budget = elementCount(shape) < INLINED.manyElements ? INLINED.few : INLINED.many;
-    if (graph.inlined < budget) graph.inlined += length;
-    else f = shared(key, f);
+  if (length >= INLINED.length) {
+    const canShare = key && inputs.every((input) => input.dtype === dtype);
+    if (canShare && !hasRoomFor(graph, shape)) f = shared(key, f);
+    else graph.inlined += length;
   }
   return graph.node(
     { dtype, shape },

@@ -1,12 +1,13 @@
 // Stockham's FFT, one kernel per pass, and Bluestein's for lengths with a large prime factor.
 import { type DType, fromValues, realPart } from "@refinery/tensor";
-import { below, clampIndex, type Index, linear, scaled } from "../expr/affine.ts";
-import type { Graph } from "../graph/graph.ts";
+import { below, clampIndex, divMod, type Index, linear, scaled } from "../expr/affine.ts";
+import type { Expr } from "../expr/expr.ts";
+import { type Graph, type NodeType, stored } from "../graph/graph.ts";
 import { type Element, type Node, range, type Reader } from "../graph/node.ts";
 import { butterfly, rootOfUnity, smallestFactor } from "./butterfly.ts";
 import { choose, convert } from "./elementwise.ts";
 import { complexProduct } from "./complex.ts";
-import { pad, view } from "./movement.ts";
+import { either, pad, view } from "./movement.ts";
 import type { Rules } from "./site.ts";
 
 /** Longer butterflies spill more registers than a further pass costs. */
@@ -177,6 +178,79 @@ function mirrored(graph: Graph, half: Node, n: number): Node {
   );
 }
 
+/**
+ * A real signal of even length is transformed as a complex one of half the length, whose parts are
+ * its even and odd samples. This takes either spectrum to the first `count` terms of the other.
+ */
+function recombined(graph: Graph, input: Node, half: number, count: number, sign: number): Node {
+  const axis = input.shape.length - 1;
+  const turns = table(graph, input.dtype, count, (k) =>
+    rootOfUnity(sign * (2 * k + half), 4 * half),
+  );
+  return graph.node(
+    { dtype: input.dtype, shape: input.shape.with(axis, count) },
+    {
+      inputs: [input, ...turns],
+      cost: 14,
+      at(index, r) {
+        const at = (k: Expr): Element => {
+          const read = (i: Expr): Element => r.read(input, index.with(axis, i));
+          const inner = (): Element => read(clampIndex(k, 0, input.shape[axis] - 1));
+          // The short spectrum repeats. The ends of the long one are real by definition.
+          if (sign < 0) return either(below(k, half), inner, () => read(r.pool.index(0)));
+          const [re, im] = inner();
+          return [re, below(k, 1).or(below(k, half).not()).select(0, im)];
+        };
+        const [[a, b], [c, d]] = [at(index[axis]), at(scaled(index[axis], -1, half))];
+        const odd = complexProduct([a.sub(c), b.add(d)], readSignal(r, turns, [index[axis]]));
+        return [a.add(c), b.sub(d)].map((even, i) => even.add(odd[i]).mul(0.5));
+      },
+    },
+  );
+}
+
+function realForward(graph: Graph, input: Node, dtype: DType): Node {
+  const axis = input.shape.length - 1;
+  const half = input.shape[axis] / 2;
+  if (half % 1 > 0) {
+    const whole = transform(graph, convert(graph, input, dtype)!, axis, false);
+    return truncate(graph, whole, axis, Math.ceil(half));
+  }
+  const pairs = graph.node(
+    { dtype, shape: input.shape.with(axis, half) },
+    {
+      inputs: [input],
+      at: (index, r) =>
+        [0, 1].flatMap((i) => r.read(input, index.with(axis, scaled(index[axis], 2, i)))),
+    },
+  );
+  return recombined(graph, transform(graph, pairs, axis, false), half, half + 1, -1);
+}
+
+function realInverse(graph: Graph, input: Node, { dtype, shape }: NodeType): Node {
+  const axis = shape.length - 1;
+  const half = shape[axis] / 2;
+  if (half % 1 > 0)
+    return convert(
+      graph,
+      transform(graph, mirrored(graph, input, shape[axis]), axis, true),
+      dtype,
+    )!;
+  const pairs = transform(graph, stored(recombined(graph, input, half, half, 1)), axis, true);
+  return graph.node(
+    { dtype, shape },
+    {
+      inputs: [pairs],
+      cost: 1,
+      at(index, r) {
+        const [pair, odd] = divMod(index[axis], 2);
+        const [re, im] = r.read(pairs, index.with(axis, pair));
+        return [odd.eq(0).select(re, im)];
+      },
+    },
+  );
+}
+
 export const FFT = {
   "stablehlo.fft"({ graph, operands: [input], types: [{ dtype, shape }] }, { type, lengths }) {
     if (input.size === 0 || lengths.some((length) => length > MAX_LENGTH)) return undefined;
@@ -187,14 +261,9 @@ export const FFT = {
         (node, axis) => transform(graph, node, axis, inverse),
         signal,
       );
-    if (type === "IRFFT") {
-      return convert(
-        graph,
-        transform(graph, mirrored(graph, outer(input), shape[last]), last, true),
-        dtype,
-      );
-    }
-    const whole = transform(graph, convert(graph, input, dtype)!, last, inverse);
-    return outer(type === "RFFT" ? truncate(graph, whole, last, shape[last]) : whole);
+    if (type === "IRFFT") return realInverse(graph, outer(input), { dtype, shape });
+    return outer(
+      type === "RFFT" ? realForward(graph, input, dtype) : transform(graph, input, last, inverse),
+    );
   },
 } satisfies Rules;

@@ -1,13 +1,16 @@
 // Ops whose positions are data.
 import { type IndexingNumbers, omit, pick } from "@refinery/ir";
-import { DTYPES } from "@refinery/tensor";
+import { DTYPES, elementCount } from "@refinery/tensor";
 import { clampIndex, type Index, plus } from "../expr/affine.ts";
 import type { Expr } from "../expr/expr.ts";
 import { otherAxes, place } from "../graph/axes.ts";
-import type { Node, Reader, Shape } from "../graph/node.ts";
+import { constantly, type Graph } from "../graph/graph.ts";
+import type { Kernel } from "../graph/kernel.ts";
+import type { Element, Node, Reader, Shape } from "../graph/node.ts";
 import { compileBody } from "./body.ts";
 import { choose } from "./elementwise.ts";
-import type { Rules } from "./site.ts";
+import { either, inset } from "./movement.ts";
+import { MAX_INDEX, type Rules } from "./site.ts";
 
 /** A start index brought into the range from 0 to `max`, and whether it was there already. */
 function startAt(
@@ -70,6 +73,31 @@ function locator(numbers: IndexingNumbers, operand: Node, indices: Node, sizes: 
   };
 }
 
+/**
+ * `target` with one window changed, as a node that can fuse. Undefined unless `start` is constant
+ * and the window is so large that a change in place would save little.
+ */
+function patched(
+  graph: Graph,
+  [target, ...others]: readonly Node[],
+  sizes: Shape,
+  start: (reader: Reader) => Index | undefined,
+  change: (index: Index, old: () => Element, reader: Reader) => Element,
+): Node | undefined {
+  if (target.size > MAX_INDEX || 2 * elementCount(sizes) < target.size) return undefined;
+  const low = constantly(start)?.map(Number);
+  if (!low) return undefined;
+  return graph.node(target, {
+    inputs: [target, ...others],
+    cost: 2,
+    at(index, r) {
+      const { inside, source } = inset(r.pool, index, sizes, low);
+      const old = (): Element => r.read(target, index);
+      return either(inside, () => change(source, old, r), old);
+    },
+  });
+}
+
 export const INDEXING = {
   "stablehlo.dynamic_slice": ({ graph, operands, types: [type] }) => {
     const [input, ...starts] = operands;
@@ -82,18 +110,31 @@ export const INDEXING = {
   "stablehlo.dynamic_update_slice"({ graph, operands: [target, update, ...starts] }) {
     if (update.size === 0) return target;
     if (update.size === target.size) return update;
-    return graph.procedure(
-      [target],
-      [update, ...starts],
-      (kernel, [output]) =>
-        kernel.sweep(update.shape, (index, k) =>
-          k.store(
-            output,
-            shifted(k, index, starts, target.shape, update.shape),
-            k.read(update, index),
+    const corner = (r: Reader): Index =>
+      shifted(
+        r,
+        starts.map(() => r.pool.index(0)),
+        starts,
+        target.shape,
+        update.shape,
+      );
+    return (
+      patched(graph, [target, update], update.shape, corner, (index, _, r) =>
+        r.read(update, index),
+      ) ??
+      graph.procedure(
+        [target],
+        [update, ...starts],
+        (kernel, [output]) =>
+          kernel.sweep(update.shape, (index, k) =>
+            k.store(
+              output,
+              shifted(k, index, starts, target.shape, update.shape),
+              k.read(update, index),
+            ),
           ),
-        ),
-      [target],
+        [target],
+      )
     );
   },
 
@@ -123,25 +164,33 @@ export const INDEXING = {
     const locate = locator(numbers, targets[0], indices, sizes);
     const batchDims = otherAxes(shape.length, windowDims);
     const order = [...batchDims, ...windowDims];
-    return graph.procedure(
-      targets,
-      [indices, ...updates, ...body.inputs],
-      (k, outputs) =>
-        // Two windows may overlap, but the elements of one are apart.
-        k.nest(pick(shape, order), batchDims.length, (turned) => {
-          const index = place(turned, order);
+    const inputs = [indices, ...updates, ...body.inputs];
+    if (targets.length === 1 && batchDims.every((axis) => shape[axis] === 1)) {
+      const origin = ({ pool }: Reader, axes: Shape): Index => axes.map(() => pool.index(0));
+      const corner = (r: Reader): Index | undefined => {
+        const { position, fits } = locate(r, origin(r, shape));
+        return fits.value ? position : undefined;
+      };
+      const whole = patched(graph, [targets[0], ...inputs], sizes, corner, (index, old, r) => {
+        const source = place([...origin(r, batchDims), ...pick(index, windowAxes)], order);
+        return body.apply([old(), r.read(updates[0], source)], r)[0];
+      });
+      if (whole) return whole;
+    }
+    const write = (k: Kernel, outputs: readonly Node[]): void =>
+      // Two windows may overlap, but the elements of one are apart.
+      k.nest(pick(shape, batchDims), batchDims.length, (batch) =>
+        k.sweep(pick(shape, windowDims), (window) => {
+          const index = place([...batch, ...window], order);
           const { position, fits } = locate(k, index);
           const old = outputs.map((output) => k.current(output, position));
-          const combined = body.apply(
-            [...old, ...updates.map((update) => k.read(update, index))],
-            k,
-          );
+          const combined = body.apply([...old, ...updates.map((each) => k.read(each, index))], k);
           // As in XLA, a window that is partly out of bounds is dropped whole.
           outputs.forEach((output, i) =>
             k.store(output, position, choose(fits, combined[i], old[i])),
           );
         }),
-      targets,
-    );
+      );
+    return graph.procedure(targets, inputs, write, targets);
   },
 } satisfies Rules;

@@ -1,6 +1,6 @@
 // Ops that only say where an element comes from.
-import { denseTensor, literalOf } from "@refinery/ir";
-import { type DType, elementCount, rowMajorStrides } from "@refinery/tensor";
+import { type DenseAttribute, denseTensor, literalOf } from "@refinery/ir";
+import { type DType, elementCount, rowMajorStrides, type Tensor } from "@refinery/tensor";
 import { below, clampIndex, divMod, dot, type Index, scaled, unflatten } from "../expr/affine.ts";
 import type { Expr, Pool } from "../expr/expr.ts";
 import { place } from "../graph/axes.ts";
@@ -61,9 +61,25 @@ export function iota(graph: Graph, dtype: DType, shape: Shape, axis: number): No
 }
 
 /** Reads neither side where the test is known. */
-function either(test: Expr, onTrue: () => Element, onFalse: () => Element): Element {
+export function either(test: Expr, onTrue: () => Element, onFalse: () => Element): Element {
   if (test.value === undefined) return choose(test, onTrue(), onFalse());
   return test.value ? onTrue() : onFalse();
+}
+
+/** Whether a position falls on an array that is padded so, and the nearest of its elements. */
+export function inset(pool: Pool, index: Index, shape: Shape, low: Shape, interior: Shape = []) {
+  let inside = pool.constant("bool", 1);
+  const source = index.map((position, axis) => {
+    const step = (interior[axis] ?? 0) + 1;
+    const last = (shape[axis] - 1) * step;
+    const shifted = scaled(position, 1, -low[axis]);
+    inside = inside.and(below(shifted, 0).not()).and(below(shifted, last + 1));
+    if (step === 1) return clampIndex(shifted, 0, last);
+    const [quotient, remainder] = divMod(clampIndex(shifted, 0, last), step);
+    inside = inside.and(remainder.eq(0));
+    return quotient;
+  });
+  return { inside, source };
 }
 
 export function pad(
@@ -83,17 +99,7 @@ export function pad(
       inputs: [input, padding],
       cost: 1,
       at(index, r) {
-        let inside = r.pool.constant("bool", 1);
-        const source = index.map((position, axis) => {
-          const step = (interior[axis] ?? 0) + 1;
-          const last = (input.shape[axis] - 1) * step;
-          const shifted = scaled(position, 1, -low[axis]);
-          inside = inside.and(below(shifted, 0).not()).and(below(shifted, last + 1));
-          if (step === 1) return clampIndex(shifted, 0, last);
-          const [quotient, remainder] = divMod(clampIndex(shifted, 0, last), step);
-          inside = inside.and(remainder.eq(0));
-          return quotient;
-        });
+        const { inside, source } = inset(r.pool, index, input.shape, low, interior);
         return either(
           inside,
           () => r.read(input, source),
@@ -138,17 +144,17 @@ function concatenate(graph: Graph, inputs: readonly Node[], shape: Shape, axis: 
   });
 }
 
+/** The one value of a constant that repeats it. */
+export function splatted(value: DenseAttribute): Tensor {
+  return denseTensor({ ...value, type: { ...value.type, shape: [] } });
+}
+
 export const MOVEMENT = {
   "stablehlo.constant"({ graph, op, types: [{ shape }] }) {
     const value = literalOf(op);
     if (!value) return undefined;
     if (!value.splat || shape.length === 0) return graph.constant(denseTensor(value));
-    return broadcast(
-      graph,
-      graph.constant(denseTensor({ ...value, type: { ...value.type, shape: [] } })),
-      shape,
-      [],
-    );
+    return broadcast(graph, graph.constant(splatted(value)), shape, []);
   },
 
   "stablehlo.iota": ({ graph, types: [{ dtype, shape }] }, { dimension }) =>

@@ -1,13 +1,16 @@
 import { cumulativeAxis, pick, type Slide, slides, soleOp } from "@refinery/ir";
-import { DTYPES } from "@refinery/tensor";
-import { type Index, linear, scaled } from "../expr/affine.ts";
+import { DTYPES, elementCount, rowMajorStrides } from "@refinery/tensor";
+import { clampIndex, dot, type Index, linear, scaled } from "../expr/affine.ts";
 import type { Expr } from "../expr/expr.ts";
 import { abs, narrowTo, twoSum, widen } from "../expr/math.ts";
 import { otherAxes, place } from "../graph/axes.ts";
 import { type Graph, stored } from "../graph/graph.ts";
+import type { Kernel } from "../graph/kernel.ts";
 import type { Node } from "../graph/node.ts";
-import { type Combiner, combinerOf, join, SHORT_SUM } from "./combine.ts";
-import { pad } from "./movement.ts";
+import { compileBody } from "./body.ts";
+import { type Combiner, combinerOf, foldOver, join, SHORT_SUM } from "./combine.ts";
+import { choose } from "./elementwise.ts";
+import { broadcast, inset, pad, view } from "./movement.ts";
 import { reduceOver } from "./reduction.ts";
 import { MAX_INDEX, type Rules } from "./site.ts";
 
@@ -90,6 +93,52 @@ function isIdentity({ constant, dtype }: Node, { identity }: Combiner): boolean 
 }
 
 export const WINDOW = {
+  "stablehlo.select_and_scatter"(site, attributes) {
+    const { graph, op } = site;
+    const [operand, source, init] = site.operands;
+    const [select, scatter] = op.regions.map((region) => compileBody(site, region));
+    const [along, sizes] = [slides(attributes), attributes.windowDimensions];
+    const reach = along.map(({ low, high }) => Math.abs(low) + Math.abs(high));
+    if (!select || !scatter || init.dtype !== operand.dtype) return undefined;
+    if (operand.size + Math.max(...reach, elementCount(sizes)) > MAX_INDEX) return undefined;
+    const strides = rowMajorStrides(operand.shape);
+    // The position that each window selects, or -1 if it is all padding.
+    const chosen = graph.node(
+      { dtype: "i32", shape: source.shape },
+      {
+        inputs: [operand, init, ...select.inputs],
+        cost: select.cost + 4,
+        reads: elementCount(sizes),
+        at(index, r) {
+          const none = [[r.pool.index(-1)], r.read(init, [])];
+          return foldOver(r.pool, index, sizes, none, ([[position], best], inner) => {
+            const at = along.map((slide, axis) => inWindow(slide, index[axis], inner[axis]));
+            const { inside, source: own } = inset(
+              r.pool,
+              at,
+              operand.shape,
+              along.map(({ low }) => low),
+            );
+            const next = r.read(operand, own);
+            const wins = inside.and(position.lt(0).or(select.apply([best, next], r)[0][0].not()));
+            return [[wins.select(dot(r.pool, own, strides), position)], choose(wins, next, best)];
+          })[0];
+        },
+      },
+    );
+    const start = broadcast(graph, init, [operand.size], []);
+    const write = (k: Kernel, [output]: readonly Node[]): void =>
+      k.nest(source.shape, source.shape.length, (index) => {
+        const [position] = k.read(chosen, index);
+        const at = [clampIndex(position, 0, operand.size - 1)];
+        const old = k.current(output, at);
+        const [combined] = scatter.apply([old, k.read(source, index)], k);
+        k.store(output, at, choose(position.lt(0), old, combined));
+      });
+    const [flat] = graph.procedure([start], [chosen, source, ...scatter.inputs], write, [start]);
+    return view(graph, flat, operand.shape, (index, pool) => [dot(pool, index, strides)]);
+  },
+
   "stablehlo.reduce_window"(site, attributes) {
     const { graph, op, operands, types } = site;
     const [along, sizes] = [slides(attributes), attributes.windowDimensions];

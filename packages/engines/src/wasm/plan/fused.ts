@@ -1,6 +1,6 @@
 // The kernels that are compiled, with loops laid out to suit their bodies.
 import { elementCount } from "@refinery/tensor";
-import { type Index, seamOf, termsOf, unflatten } from "../expr/affine.ts";
+import { type Index, plus, seamOf, termsOf, unflatten } from "../expr/affine.ts";
 import { type Expr, type Loop, visit } from "../expr/expr.ts";
 import { type Element, exprType, type Node, partsOf, type Shape } from "../graph/node.ts";
 import { Kernel, type SweepBody } from "../graph/kernel.ts";
@@ -33,16 +33,29 @@ function quotients(statements: readonly Statement[]): number {
 
 /**
  * Cuts loops where a pad or concatenation changes its source, so that no stretch tests its bounds.
- * Short rows of an elementwise body become one loop.
+ * A loop whose index a reshape divides becomes two. Short rows of an elementwise body become one loop.
  */
 function tunedSweep(kernel: Kernel, shape: Shape, body: SweepBody): Statement[] {
-  const plain = kernel.plainSweep(shape, body);
+  let visited: Index = [];
+  const plain = kernel.plainSweep(shape, (index) => body((visited = index), kernel));
   const loops: Loop[] = [];
   eachStatement(plain, (statement) => statement.kind === "repeat" && loops.push(statement.loop));
   if (loops.length === 0) return plain;
   const roots = rootsOf(plain);
   const exprs: Expr[] = [];
   visit(roots, (expr) => exprs.push(expr));
+
+  for (const { op, args, data } of exprs) {
+    if (op !== "quotient") continue;
+    const axis = visited.findIndex(
+      (i) => i.loop && termsOf(args[0]).terms.some(([term, factor]) => term === i && factor === 1),
+    );
+    const divisor = data as number;
+    if (axis < 0 || divisor === 1 || shape[axis] <= divisor || shape[axis] % divisor > 0) continue;
+    return tunedSweep(kernel, shape.toSpliced(axis, 1, shape[axis] / divisor, divisor), (index) =>
+      body(index.toSpliced(axis, 2, plus(index[axis], index[axis + 1], divisor)), kernel),
+    );
+  }
 
   const seams = loops.map(() => new Set<number>());
   for (const expr of exprs) {
@@ -72,13 +85,18 @@ function tunedSweep(kernel: Kernel, shape: Shape, body: SweepBody): Statement[] 
 export class FusedKernel extends Kernel {
   readonly #kept: ReadonlySet<Node>;
 
-  constructor(kept: ReadonlySet<Node>) {
+  readonly #own: readonly Node[];
+
+  /** `own` are nodes that are kept, but that this very kernel computes. */
+  constructor(kept: ReadonlySet<Node>, own: readonly Node[] = []) {
     super();
+    this.#own = own;
     this.#kept = kept;
   }
 
   protected fetch(node: Node, index: Index): Element {
-    if (node.formula && !node.stored && !this.#kept.has(node)) return node.formula.at(index, this);
+    const isHeld = node.stored || this.#kept.has(node);
+    if (node.formula && (!isHeld || this.#own.includes(node))) return node.formula.at(index, this);
     return partsOf(node.dtype, (part) => {
       const position = this.position(node, index, part);
       return this.pool.intern("load", exprType(node.dtype), [position], `${node.id}`, node);

@@ -1,7 +1,7 @@
 // Decides which nodes are held in memory. Going from consumers to producers, it follows the very
 // indices that each kernel will read, so it knows how often a fused node would be computed.
 import type { Index } from "../expr/affine.ts";
-import { innermost } from "../expr/expr.ts";
+import { innermost, type Loop } from "../expr/expr.ts";
 import {
   type Block,
   blocksOf,
@@ -16,6 +16,8 @@ import { Kernel } from "../graph/kernel.ts";
 
 /** A loop's length is data, so it is taken to be this. */
 const ASSUMED_TRIPS = 16;
+/** How much longer work takes without vectors. */
+const WITHOUT_LANES = 1.5;
 /** Per element, in additions, for an array that stays in cache and one that does not. */
 const TRAFFIC = { cached: { write: 2, read: 1 }, uncached: { write: 6, read: 3 } };
 const CACHE_BYTES = 1 << 20;
@@ -58,6 +60,12 @@ class Trial extends Kernel {
   }
 }
 
+/** Whether it is a long loop, such as a scatter's, that must take its trips one at a time. */
+function lacksLanes(loop: Loop | undefined): boolean {
+  for (let each = loop; each; each = each.parent) if (!each.ordered) return false;
+  return loop !== undefined && loop.trips >= 256;
+}
+
 function worthKeeping(node: Node, reads: readonly Read[]): boolean {
   const { cost, size, formula } = node;
   if (reads.some(({ depth }) => depth > MAX_DEPTH)) return true;
@@ -70,7 +78,7 @@ function worthKeeping(node: Node, reads: readonly Read[]): boolean {
     perTrip += trips;
     for (let block = trial.block; block.depth > node.block.depth; block = block.parent!)
       if (block.repeats) trips *= ASSUMED_TRIPS;
-    inAll += trips;
+    inAll += trips * (lacksLanes(loop) ? WITHOUT_LANES : 1);
     crowded ||= trial.cost > MAX_KERNEL_COST;
     const looped = trial.statements.some(({ kind }) => kind === "repeat");
     if (!loop && looped && cost > MAX_SCALAR_COST && size <= inAll) return true;

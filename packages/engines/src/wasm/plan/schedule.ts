@@ -1,5 +1,4 @@
 // Writes the kernel of each live step, and gives each array a buffer, reusing its input's if it can.
-import { visit } from "../expr/expr.ts";
 import {
   type Block,
   blocksOf,
@@ -17,7 +16,9 @@ import {
 import { fuse } from "./fusion.ts";
 import { FusedKernel } from "./fused.ts";
 import { Buffer } from "./memory.ts";
-import { eachStatement, rootsOf, type Statement } from "../graph/statement.ts";
+import { type Estimate, joinSiblings, type Unit } from "./siblings.ts";
+import { onlyCopies, readsInPlace, written } from "./written.ts";
+import type { Statement } from "../graph/statement.ts";
 
 /** Loop state of up to this many elements is copied at the end of a trip. More is swapped. */
 export const MAX_COPIED = 16;
@@ -51,40 +52,11 @@ export interface Schedule {
   readonly buffers: ReadonlyMap<Node, Buffer>;
 }
 
-interface Written {
-  readonly statements: readonly Statement[];
-  /** The arrays from before the step that it needs. */
-  readonly uses: ReadonlySet<Node>;
-}
-
-export function schedule(root: Block, inputs: readonly Node[]): Schedule {
-  const scheduler = new Scheduler(root);
+export function schedule(root: Block, inputs: readonly Node[], estimate: Estimate): Schedule {
+  const scheduler = new Scheduler(root, estimate);
   for (const input of inputs) scheduler.use(input);
   const tasks = scheduler.block(root);
   return { tasks, buffers: scheduler.buffers };
-}
-
-/** Whether each element of `input` is read only by the stores that overwrite it. */
-function canOverwrite(statements: readonly Statement[], input: Node): boolean {
-  let safe = true;
-  eachStatement(statements, (statement) => {
-    if (statement.kind !== "stores") return;
-    const written = new Set(statement.stores.map(({ position }) => position));
-    visit(rootsOf([statement]), ({ op, data, args }) => {
-      if (op === "load" && data === input && !written.has(args[0])) safe = false;
-    });
-  });
-  return safe;
-}
-
-/** Whether the statements only load each element and store it at the same position. */
-function onlyCopies(statements: readonly Statement[], input: Node): boolean {
-  let copies = true;
-  eachStatement(statements, (statement) => {
-    for (const { position, value } of statement.kind === "stores" ? statement.stores : [])
-      copies &&= value.op === "load" && value.data === input && value.args[0] === position;
-  });
-  return copies;
 }
 
 const kernels = (statements: readonly Statement[]): Task[] =>
@@ -94,13 +66,15 @@ class Scheduler {
   readonly buffers = new Map<Node, Buffer>();
   readonly #live: ReadonlySet<Step>;
   readonly #kept: ReadonlySet<Node>;
-  readonly #written = new Map<Step, Written>();
+  readonly #estimate: Estimate;
+  readonly #units = new Map<Block, readonly Unit[]>();
   readonly #captured = new Map<Block, readonly Node[]>();
   readonly #called = new Map<Callee, readonly Task[]>();
   readonly #made: Buffer[] = [];
   #time = 0;
 
-  constructor(root: Block) {
+  constructor(root: Block, estimate: Estimate) {
+    this.#estimate = estimate;
     ({ live: this.#live, kept: this.#kept } = fuse(root));
   }
 
@@ -115,19 +89,17 @@ class Scheduler {
   }
 
   block(block: Block): Task[] {
-    const steps = this.#steps(block);
-    const lastUse = new Map<Node, Step | undefined>();
-    for (const step of steps) for (const node of this.#write(step).uses) lastUse.set(node, step);
+    const units = this.#unitsOf(block);
+    const lastUse = new Map<Node, Unit | undefined>();
+    for (const unit of units) for (const node of unit.uses) lastUse.set(node, unit);
     for (const node of block.yields) lastUse.set(node, undefined);
-    const tasks = steps.flatMap((step) => {
-      const { uses } = this.#write(step);
-      const dying = [...uses].filter(
-        (node) => node.block === block && !node.constant && lastUse.get(node) === step,
+    const tasks = units.flatMap((unit) => {
+      const dying = [...unit.uses].filter(
+        (node) => node.block === block && !node.constant && lastUse.get(node) === unit,
       );
       this.#time++;
-      const made = this.#step(step, dying);
-      for (const node of [...uses, ...(step.kind === "node" ? [step.node] : step.outputs)])
-        this.use(node);
+      const made = this.#tasks(unit, new Set(dying));
+      for (const node of [...unit.uses, ...unit.step.outputs]) this.use(node);
       return made;
     });
     this.#time++;
@@ -135,14 +107,20 @@ class Scheduler {
     return tasks;
   }
 
-  #steps({ steps }: Block): Step[] {
-    return steps.filter((step) => this.#live.has(step));
+  #unitsOf(block: Block): readonly Unit[] {
+    if (!this.#units.has(block)) {
+      const units = block.steps
+        .filter((step) => this.#live.has(step))
+        .map((step) => this.#write(step));
+      this.#units.set(block, joinSiblings(units, block.yields, this.#kept, this.#estimate));
+    }
+    return this.#units.get(block)!;
   }
 
   /** The arrays from outside a block that it needs. */
   #capturedBy(block: Block): readonly Node[] {
     if (!this.#captured.has(block)) {
-      const used = new Set(this.#steps(block).flatMap((step) => [...this.#write(step).uses]));
+      const used = new Set(this.#unitsOf(block).flatMap(({ uses }) => [...uses]));
       this.#captured.set(
         block,
         [...used].filter((node) => node.block.depth < block.depth),
@@ -151,43 +129,41 @@ class Scheduler {
     return this.#captured.get(block)!;
   }
 
-  #write(step: Step): Written {
-    let written = this.#written.get(step);
-    if (written) return written;
-    if (step.kind === "node" || step.kind === "procedure") {
-      const kernel = new FusedKernel(this.#kept);
-      if (step.kind === "node") kernel.compute(step.node);
-      else step.write(kernel);
-      const uses = new Set(step.kind === "node" ? [] : step.updates);
-      visit(rootsOf(kernel.statements), ({ op, data }) => op === "load" && uses.add(data as Node));
-      if (step.kind === "procedure") for (const output of step.outputs) uses.delete(output);
-      written = { statements: kernel.statements, uses };
-    } else if (step.kind === "routine") {
-      written = { statements: [], uses: new Set([...step.inputs, ...step.updates]) };
-    } else {
-      const outer = blocksOf(step).flatMap((block) => this.#capturedBy(block));
-      if (step.kind === "while" && step.bounds) outer.push(step.bounds[1]);
-      written = { statements: [], uses: new Set([...step.inputs, ...outer]) };
+  #write(step: Step): Unit {
+    const kernel = new FusedKernel(this.#kept);
+    if (step.kind === "node") {
+      kernel.compute(step.node);
+      return { ...written(kernel.statements), step: { kind: "siblings", outputs: [step.node] } };
     }
-    this.#written.set(step, written);
-    return written;
+    if (step.kind === "procedure") {
+      step.write(kernel);
+      const found = written(kernel.statements, step.updates);
+      for (const output of step.outputs) found.uses.delete(output);
+      return { ...found, step };
+    }
+    const used = [...step.inputs, ...blocksOf(step).flatMap((block) => this.#capturedBy(block))];
+    if (step.kind === "routine") used.push(...step.updates);
+    if (step.kind === "while" && step.bounds) used.push(step.bounds[1]);
+    return { ...written([], used), step };
   }
 
-  #step(step: Step, dying: readonly Node[]): Task[] {
-    const { statements } = this.#write(step);
+  #tasks({ step, statements }: Unit, dying: Set<Node>): Task[] {
     switch (step.kind) {
-      case "node": {
-        const { node } = step;
-        // A branch's result has its buffer already.
-        const donor = (this.buffers.has(node) ? [] : dying).find(
-          (input) =>
-            input.dtype === node.dtype &&
-            input.size === node.size &&
-            canOverwrite(statements, input),
-        );
-        if (!donor) return kernels(statements);
-        this.buffers.set(node, this.use(donor));
-        return onlyCopies(statements, donor) ? [] : kernels(statements);
+      case "siblings": {
+        let donor: Node | undefined;
+        for (const node of step.outputs) {
+          // A branch's result has its buffer already.
+          if (this.buffers.has(node)) continue;
+          donor = [...dying].find(
+            (input) =>
+              input.dtype === node.dtype &&
+              input.size === node.size &&
+              readsInPlace(statements, input),
+          );
+          if (donor && dying.delete(donor)) this.buffers.set(node, this.use(donor));
+        }
+        const vanishes = donor && step.outputs.length === 1 && onlyCopies(statements, donor);
+        return vanishes ? [] : kernels(statements);
       }
       case "procedure":
       case "routine":

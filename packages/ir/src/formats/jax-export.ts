@@ -19,6 +19,7 @@ const EXPORTED = {
   orderedEffects: 10,
   module: 13,
   keptArguments: 15,
+  vjp: 17,
   devices32: 18,
   uniqueAvals: 19,
   inAvalIndices: 22,
@@ -46,7 +47,7 @@ class Table {
     this.budget = budget;
   }
 
-  private field(slot: number): number | undefined {
+  field(slot: number): number | undefined {
     const offset = this.buffer.__offset(this.at, 4 + 2 * slot);
     return offset > 0 ? this.at + offset : undefined;
   }
@@ -157,12 +158,20 @@ function leafPaths(tree: Table, path: string, paths: string[] = [], depth = 0): 
 
 export interface JaxExport {
   readonly bytecode: Uint8Array;
+  /** How many arrays the function took, and the places of those that the module takes. */
+  readonly argumentCount: number;
+  readonly kept: readonly number[];
+  /** The author's reverse derivative, if one was stored. */
+  vjp(): JaxExport | undefined;
   /** What the file says of `module`, once that is read from the bytecode. */
   describe(module: Module): { hints: Hints; notes: Diagnostic[] };
 }
 
 export function readJaxExport(bytes: Uint8Array): JaxExport {
-  const file = root(bytes);
+  return exportIn(root(bytes));
+}
+
+function exportIn(file: Table): JaxExport {
   const platforms = file.strings(EXPORTED.platforms);
   const unique = file.tables(EXPORTED.uniqueAvals);
   const indices = file.numbers(EXPORTED.inAvalIndices, 4);
@@ -219,5 +228,12 @@ export function readJaxExport(bytes: Uint8Array): JaxExport {
     };
     return { hints, notes };
   };
-  return { bytecode: file.bytes(EXPORTED.module), describe };
+  const vjp = () => (file.field(EXPORTED.vjp) ? exportIn(file.table(EXPORTED.vjp)) : undefined);
+  return {
+    bytecode: file.bytes(EXPORTED.module),
+    argumentCount: paths.length,
+    kept,
+    vjp,
+    describe,
+  };
 }

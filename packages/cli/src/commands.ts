@@ -1,4 +1,5 @@
 import { type Command, Option } from "commander";
+import { addDerivativeCommands } from "./derivative-commands.ts";
 import { withEngine } from "./engines.ts";
 import { addLiftCommands } from "./lift-commands.ts";
 import { addNativeCommands } from "./native-commands.ts";
@@ -64,5 +65,6 @@ export function addCommands(program: Command): void {
     .action(async (a, b) => (await import("./commands/diff.ts")).diff(a, b));
 
   addLiftCommands(program);
+  addDerivativeCommands(program);
   addNativeCommands(program);
 }

@@ -1,6 +1,7 @@
 import { runnerOn } from "@refinery/engines/runner";
-import type { Diagnostic } from "@refinery/ir";
+import type { Analysis, Diagnostic } from "@refinery/ir";
 import type { Edit, Runner } from "@refinery/ir/lift";
+import { portIndex } from "@refinery/runner";
 import { type EngineOptions, usingEngine } from "./engines.ts";
 import { placeOf, say, type Source } from "./report.ts";
 
@@ -29,4 +30,15 @@ export function tellEdits(source: Source, edits: readonly Edit[], isVerbose = fa
       "note",
       `${edits.length - shown.length} more edits follow from these. --verbose lists them.`,
     );
+}
+
+/** The places of the named arguments, or else of all that are not sizes. */
+export function batchedArguments(
+  { arguments: ports }: Analysis,
+  names?: readonly string[],
+): number[] {
+  return (
+    names?.map((name) => portIndex(ports, name, "argument")) ??
+    ports.flatMap(({ contents }, i) => (contents ? [] : [i]))
+  );
 }

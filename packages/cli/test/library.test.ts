@@ -15,6 +15,9 @@ const interpret = (inputs, more = {}) => run(read(SUM), { inputs, engine: "inter
 test("the package exports only what it promises", () => {
   expect(Object.keys(library).sort()).toEqual([
     "RefineryError",
+    "batch",
+    "fit",
+    "grad",
     "infer",
     "lift",
     "read",

@@ -113,6 +113,26 @@ export interface NamedTensor {
   readonly tensor: Tensor;
 }
 
+/** An argument that a fit may change. */
+export interface Freedom {
+  readonly name: string;
+  /** Counted row by row. All, when absent. */
+  readonly elements?: readonly number[] | undefined;
+  readonly min?: number | undefined;
+  readonly max?: number | undefined;
+}
+
+/** A fit starts from the document's inputs. */
+export interface FitSetup {
+  readonly free: readonly Freedom[];
+  /** When absent, the only one that could be meant. */
+  readonly result?: string | undefined;
+  /** Without measurements, the result is a negative log-likelihood. */
+  readonly observed?: NamedTensor | undefined;
+  /** Their errors: one for each, or one for all. */
+  readonly sigma?: NamedTensor | undefined;
+}
+
 /** One run, kept so that another machine can be checked against it. */
 export interface Reference {
   /** `author` for results that came from outside Refinery. */
@@ -163,6 +183,9 @@ export interface Document {
   readonly played?: Course | undefined;
   /** The controls that a presentation shows, as `dimension.n` or `input.dt`. All when absent. */
   readonly sliders?: readonly string[] | undefined;
+  readonly fit?: FitSetup | undefined;
+  /** The standard uncertainty of scalar arguments, by name. */
+  readonly uncertainties?: Readonly<Record<string, number>> | undefined;
   readonly reference?: Reference | undefined;
 }
 

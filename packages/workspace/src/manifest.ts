@@ -5,6 +5,8 @@ import {
   COLOR_MAPS,
   type Course,
   type Document,
+  type FitSetup,
+  type Freedom,
   type Leg,
   LINE_STYLES,
   PLOT_KINDS,
@@ -152,6 +154,22 @@ const manifest = v.object({
   wiredInOrder: maybe(v.boolean()),
   played: maybe(course),
   sliders: maybe(v.array(text)),
+  fit: maybe(
+    v.object({
+      free: v.array(
+        v.object({
+          name: text,
+          elements: maybe(v.array(int)),
+          min: maybe(real),
+          max: maybe(real),
+        } satisfies Fields<Freedom>),
+      ),
+      result: maybe(text),
+      observed: maybe(v.object(array)),
+      sigma: maybe(v.object(array)),
+    } satisfies Fields<FitSetup>),
+  ),
+  uncertainties: maybe(record(tolerance)),
   reference: maybe(
     v.object({
       engine: text,

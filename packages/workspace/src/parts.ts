@@ -42,7 +42,7 @@ function rangeIn(whole: Uint8Array, part: Uint8Array): [number, number] | undefi
 
 /** No name that a user chose becomes a path: files are numbered. */
 export function toParts(document: Document, indent = 0): Map<string, Part> {
-  const { source, original, inputs, reference, played } = document;
+  const { source, original, inputs, reference, played, fit } = document;
   const parts = new Map<string, Part>([[MANIFEST, ""]]);
   const paths = new Map<Part, string>();
   const add = (path: string, part: Part): string => {
@@ -80,6 +80,11 @@ export function toParts(document: Document, indent = 0): Map<string, Part> {
     original: original && {
       name: original.name,
       file: add(originalPath, original.bytes),
+    },
+    fit: fit && {
+      ...fit,
+      observed: fit.observed && array(fit.observed, "fit/observed"),
+      sigma: fit.sigma && array(fit.sigma, "fit/sigma"),
     },
     // Before `inputs`, so that an array which both hold lies where NumPy users look for it.
     reference: reference && {
@@ -134,7 +139,7 @@ export function fromParts(files: ReadonlyMap<string, Uint8Array>): Document {
     return { name, tensor };
   };
   const manifest = parseManifest(text(MANIFEST, MAX_MANIFEST_BYTES));
-  const { source, original, inputs, reference, played } = manifest;
+  const { source, original, inputs, reference, played, fit } = manifest;
   const choices = (stored: typeof inputs) =>
     mapValues(stored, (choice): InputChoice =>
       choice.kind === "array" ? { kind: "array", ...array(choice) } : choice,
@@ -148,6 +153,11 @@ export function fromParts(files: ReadonlyMap<string, Uint8Array>): Document {
         source.constants.map(({ name, file, range }) => [name, slice(file, range)]),
       ),
       hints: source.hints,
+    },
+    fit: fit && {
+      ...fit,
+      observed: fit.observed && array(fit.observed),
+      sigma: fit.sigma && array(fit.sigma),
     },
     original: original && { name: original.name, bytes: bytes(original.file) },
     inputs: choices(inputs),

@@ -1,9 +1,8 @@
 import { batch, checkBatch } from "@refinery/ir/lift";
-import { portIndex } from "@refinery/runner";
 import { checkKeepsArrays, derivedFrom, saveDerived } from "../bundles.ts";
 import type { EngineOptions } from "../engines.ts";
 import { checkWritable } from "../files.ts";
-import { checking, tellEdits } from "../lifting.ts";
+import { batchedArguments, checking, tellEdits } from "../lifting.ts";
 import { open } from "../open.ts";
 import type { ModelOptions } from "../options.ts";
 import { report, reporting, say } from "../report.ts";
@@ -21,9 +20,7 @@ export async function batchFile(file: string, options: BatchFileOptions): Promis
   await checkWritable(output);
   const opened = await open(file, options);
   const { model, analysis } = opened;
-  const args =
-    options.args?.map((word) => portIndex(analysis.arguments, word, "argument")) ??
-    analysis.arguments.flatMap(({ contents }, i) => (contents ? [] : [i]));
+  const args = batchedArguments(analysis, options.args);
   const settings = { args, name, trailing };
   await reporting(model, async () => {
     checkKeepsArrays(opened, output);

@@ -1,16 +1,27 @@
 // All that the package exports. Each name here is a promise: see docs/compatibility.md.
 import { runnerOn } from "@refinery/engines/runner";
 import * as ir from "@refinery/ir";
-import { checkLift, lift as liftSources } from "@refinery/ir/lift";
+import {
+  batch as batchModule,
+  checkBatch,
+  checkLift,
+  lift as liftSources,
+} from "@refinery/ir/lift";
 import { readBundle } from "@refinery/workspace";
-import { derivedFrom } from "../bundles.ts";
+import { derivative } from "../derivative.ts";
+import { batchedArguments } from "../lifting.ts";
 import { bundledModel } from "../open.ts";
 import { requested, withEverySize } from "../settle.ts";
 import { signatureOf } from "../signature.ts";
-import { contentsOf, guarded, modelOf, rethrow } from "./models.ts";
+import { fitOpened } from "./fit.ts";
+import { contentsOf, derivedModel, guarded, modelOf, rethrow } from "./models.ts";
 import { engineFor, runOpened } from "./run.ts";
 import type {
+  BatchOptions,
+  Fit,
+  FitOptions,
   FixedExport,
+  GradOptions,
   Lifted,
   LiftOptions,
   Model,
@@ -82,12 +93,8 @@ export async function lift(
       ]);
     }
     const remarks = await checkLift(module, sources, runnerOn(await engineFor({})));
-    const document = derivedFrom(contentsOf(exports[0].model), module, exports[0].sizes);
     return {
-      model: modelOf(
-        ir.readText(document.source.text, { ...document.source, name: "lifted" }),
-        document,
-      ),
+      model: derivedModel(contentsOf(exports[0].model), module, "lifted", exports[0].sizes),
       edits: edits.map(({ what, formula, basis }) => ({ what, formula, basis })),
       warnings: [...notes, ...remarks].map(({ message }) => message),
     };
@@ -100,4 +107,34 @@ export async function lift(
 export async function run(model: Model, options: RunOptions = {}): Promise<Run> {
   const opened = contentsOf(model);
   return runOpened(opened, options).catch((fault: unknown) => rethrow(fault, opened.model));
+}
+
+/** Maps the model over a new axis of some arguments, as vmap does, and checks it against a loop. */
+export async function batch(model: Model, options: BatchOptions = {}): Promise<Model> {
+  const opened = contentsOf(model);
+  const { analysis } = opened;
+  const { dim: name = "b", trailing } = options;
+  try {
+    const args = batchedArguments(analysis, options.args);
+    const { module } = batchModule(analysis, { args, name, trailing });
+    await checkBatch(module, analysis, { args, name, trailing }, runnerOn(await engineFor({})));
+    return derivedModel(opened, module, "batched", { [name]: 1 });
+  } catch (fault) {
+    return rethrow(fault, opened.model);
+  }
+}
+
+/** A model that gives this one's results, and then their derivative. */
+export function grad(model: Model, options: GradOptions): Model {
+  const opened = contentsOf(model);
+  return guarded(opened.model, () => {
+    const { module } = derivative(opened, { ...options, mode: options.mode ?? "grad" });
+    return derivedModel(opened, module, "derivative");
+  });
+}
+
+/** Fits some inputs to measurements, or to the minimum of a likelihood, starting from their values. */
+export async function fit(model: Model, options: FitOptions): Promise<Fit> {
+  const opened = contentsOf(model);
+  return fitOpened(opened, options).catch((fault: unknown) => rethrow(fault, opened.model));
 }

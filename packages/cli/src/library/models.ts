@@ -1,6 +1,15 @@
-import { DiagnosticError, LineIndex, type Model as Source, moduleText } from "@refinery/ir";
+import {
+  DiagnosticError,
+  LineIndex,
+  type Model as Source,
+  type Module,
+  moduleText,
+  readText,
+  type Sizes,
+} from "@refinery/ir";
 import { InputError } from "@refinery/tensor";
 import type { Document } from "@refinery/workspace";
+import { derivedFrom } from "../bundles.ts";
 import { type Opened, planOf } from "../open.ts";
 import { UsageError } from "../report.ts";
 import { type Model, type Problem, RefineryError } from "./types.ts";
@@ -46,4 +55,10 @@ export function modelOf(model: Source, document?: Document, entry?: string): Mod
   const handle = { name: model.name, text: () => guarded(model, () => moduleText(model.module)) };
   contents.set(handle, { model, plan, analysis: plan.analysis, document });
   return handle;
+}
+
+/** A transformed module, with the inputs and notes of the model that it came from. */
+export function derivedModel(from: Opened, module: Module, name: string, sizes?: Sizes): Model {
+  const document = derivedFrom(from, module, sizes);
+  return modelOf(readText(document.source.text, { ...document.source, name }), document);
 }

@@ -20,7 +20,12 @@ import type { Opened } from "../open.ts";
 import { requested } from "../settle.ts";
 import type { NdArray, Run, RunOptions } from "./types.ts";
 
-function tensorOf(input: NdArray): Tensor {
+export function arrayOf(tensor: Tensor): NdArray {
+  const { dtype, shape, data } = contiguous(tensor);
+  return { dtype, shape, data };
+}
+
+export function tensorOf(input: NdArray): Tensor {
   const { shape, data } = input;
   if (!Object.hasOwn(DTYPES, input.dtype))
     throw new InputError(
@@ -90,10 +95,7 @@ export async function runOpened(opened: Opened, options: RunOptions): Promise<Ru
   const engine = await engineFor(options);
   const run = await inTurn(opened, () => plan.run(engine, { signal: options.signal }));
   const { analysis } = opened;
-  const results = run.results.map((result, i) => {
-    const { dtype, shape, data } = contiguous(result);
-    return { name: analysis.results[i].name, dtype, shape, data };
-  });
+  const results = run.results.map((x, i) => ({ name: analysis.results[i].name, ...arrayOf(x) }));
   const remarks = [...run.notes, ...sizeLimits(analysis, run.sizes, engine)];
   const warnings = [...notes, ...remarks.filter(({ severity }) => severity !== "note")];
   const { sizes, generated } = run;

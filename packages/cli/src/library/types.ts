@@ -103,6 +103,65 @@ export interface Run {
   readonly warnings: readonly string[];
 }
 
+export interface BatchOptions {
+  /** The arguments that differ between samples, by name or position; all by default. */
+  readonly args?: readonly string[];
+  /** The name of the new dimension; `b` by default. */
+  readonly dim?: string;
+  /** Puts the axis last, not first. */
+  readonly trailing?: boolean;
+}
+
+export interface GradOptions {
+  /** The arguments to differentiate by, by name or position. */
+  readonly wrt: readonly string[];
+  /** The gradient of one scalar result, by default. The others are `refinery grad`'s `--jvp` and `--vjp`. */
+  readonly mode?: "grad" | "jvp" | "vjp";
+  /** That result, when the model has several. */
+  readonly of?: string;
+  /** Use the derivative that the author stored in a jax.export file. */
+  readonly author?: boolean;
+}
+
+/** The inputs are where the fit starts. What is left out comes from a bundle's own fit. */
+export interface FitOptions extends RunOptions {
+  /** Arguments, or elements such as `b[0]`. */
+  readonly free?: readonly string[];
+  /** Measurements of the result `of`. NaN leaves a point out. */
+  readonly observed?: NdArray;
+  /** Their errors. Without them, the residuals set the scale. */
+  readonly sigma?: NdArray | number;
+  readonly of?: string;
+  /** In place of those three: the result that is a negative log-likelihood. */
+  readonly minimize?: string;
+  readonly bounds?: Readonly<Record<string, readonly [min: number, max: number]>>;
+  readonly maxIterations?: number;
+}
+
+export interface Fit {
+  /** Whether it found a clear minimum. If not, `doubts` says why, and there are no errors. */
+  readonly converged: boolean;
+  readonly doubts: readonly string[];
+  readonly parameters: readonly {
+    readonly name: string;
+    readonly value: NdArray;
+    readonly error: NdArray | null;
+  }[];
+  /** One for each free element, in the order of `correlations`. */
+  readonly labels: readonly string[];
+  readonly correlations: readonly (readonly number[])[] | null;
+  /** For least squares. */
+  readonly chi2: number | null;
+  readonly dof: number | null;
+  /** For a likelihood. */
+  readonly minimum: number | null;
+  readonly iterations: number;
+  /** The fitted result at those values. */
+  readonly curve: NdArray;
+  readonly generated: readonly string[];
+  readonly warnings: readonly string[];
+}
+
 export interface Problem {
   readonly message: string;
   /** From 1, in the model's source, when the problem has a place. */

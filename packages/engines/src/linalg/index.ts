@@ -16,6 +16,10 @@ import { ZERO } from "./scalar.ts";
 import { factorCholesky, type SolveOptions, solveTriangular } from "./solve.ts";
 import { threefry } from "./threefry.ts";
 
+export { eigh } from "./eigh.ts";
+export { factorQr } from "./householder.ts";
+export { matrix, type Matrix } from "./matrix.ts";
+export { svd } from "./svd.ts";
 export type { SolveOptions };
 
 interface Plan {

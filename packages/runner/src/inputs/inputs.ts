@@ -20,7 +20,15 @@ import {
 } from "@refinery/tensor";
 import { Cache, sameItems } from "../cache.ts";
 import { extentsOf, formatSizes } from "../sizes.ts";
-import { arrayOf, choiceOf, type Choices, isGenerated, own, standIn } from "./choices.ts";
+import {
+  arrayOf,
+  choiceOf,
+  type Choices,
+  isGenerated,
+  isStandIn,
+  own,
+  standIn,
+} from "./choices.ts";
 import { listed } from "./names.ts";
 import { type Recipe, recipeOf } from "./recipe.ts";
 
@@ -70,6 +78,11 @@ export class Inputs {
 
   get unset(): string[] {
     return this.where(({ name }) => !own(this.choices, name));
+  }
+
+  /** Those that nobody chose a value for, whether or not a default is written out. */
+  get defaulted(): string[] {
+    return this.where((port, i) => isStandIn(choiceOf(this.choices, port, i)));
   }
 
   get generated(): string[] {

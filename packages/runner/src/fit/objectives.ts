@@ -1,0 +1,117 @@
+import type { Engine, TaskOptions } from "@refinery/engines";
+import { DiagnosticError } from "@refinery/ir";
+import { realPart, type Tensor } from "@refinery/tensor";
+import { derivativeOf, Tangents } from "../derivative.ts";
+import type { Plan } from "../plan.ts";
+import type { Data } from "./data.ts";
+import { numbersOf, type Parameters } from "./parameters.ts";
+import { dot, ofHessian, ofResiduals, type Vector } from "./quadratic.ts";
+import type { Objective } from "./trust-region.ts";
+
+// What a fit minimises, as compiled derivatives of the model.
+
+export interface Compiled extends Objective {
+  /** The fitted result, and for least squares how each parameter moves it. */
+  curve(x: Vector): Promise<Tensor>;
+  slopes?(x: Vector): Promise<Vector[]>;
+  dispose(): void;
+}
+
+export interface Setting {
+  readonly plan: Plan;
+  readonly parameters: Parameters;
+  readonly result: number;
+  readonly engine: Engine;
+  readonly task: TaskOptions | undefined;
+}
+
+function epsilonOf({ plan: { analysis }, parameters, result }: Setting): number {
+  const ports = [
+    analysis.results[result],
+    ...parameters.arguments.map((i) => analysis.arguments[i]),
+  ];
+  return ports.every(({ dtype }) => realPart(dtype) === "f64") ? 2 ** -52 : 2 ** -23;
+}
+
+/** A run along the first parameter gives the values too, so an accepted trial has a column done. */
+function evaluator(tangents: Tangents, { parameters, task }: Setting) {
+  let last: { x: Vector; run: Awaited<ReturnType<Tangents["along"]>> } | undefined;
+  async function first(x: Vector) {
+    task?.signal?.throwIfAborted();
+    if (last?.x !== x)
+      last = { x, run: await tangents.along(parameters.inputsAt(x), parameters.elements[0]) };
+    return last.run;
+  }
+  async function every(x: Vector): Promise<(readonly Tensor[])[]> {
+    const columns = [(await first(x)).slopes];
+    const inputs = parameters.inputsAt(x);
+    for (const element of parameters.elements.slice(1))
+      columns.push((await tangents.along(inputs, element)).slopes);
+    return columns;
+  }
+  /** A model's own guard may refuse a trial point. That is a wall, as NaN is; at the start it is an error. */
+  const orNaN = (x: Vector, cost: Promise<number>) =>
+    cost.catch((fault: unknown) => {
+      if (fault instanceof DiagnosticError && x !== parameters.start) return NaN;
+      throw fault;
+    });
+  return { first, every, orNaN };
+}
+
+export async function leastSquares(setting: Setting, data: Data): Promise<Compiled> {
+  const { plan, parameters, result, engine, task } = setting;
+  const tangents = await Tangents.compile(plan, parameters.elements, [result], engine, task);
+  const { first, every, orNaN } = evaluator(tangents, setting);
+  const { places, observed, sigma } = data;
+  const weighted = (values: Vector, offsets?: Vector) =>
+    Float64Array.from(places, (at) => (values[at] - (offsets?.[at] ?? 0)) / (sigma?.[at] ?? 1));
+  const curve = async (x: Vector) => (await first(x)).values[0];
+  const residuals = async (x: Vector) => weighted(numbersOf(await curve(x)), observed);
+  const slopes = async (x: Vector) => (await every(x)).map(([slope]) => numbersOf(slope));
+  const freedom = places.length - parameters.start.length;
+  return {
+    epsilon: epsilonOf(setting),
+    variance: (cost) => (sigma ? 1 : freedom > 0 ? (2 * cost) / freedom : NaN),
+    cost: (x) =>
+      orNaN(
+        x,
+        residuals(x).then((r) => dot(r, r) / 2),
+      ),
+    expand: async (x) =>
+      ofResiduals(
+        (await slopes(x)).map((s) => weighted(s)),
+        await residuals(x),
+      ),
+    curve,
+    slopes,
+    dispose: () => tangents.dispose(),
+  };
+}
+
+/** Its Hessian is the forward derivative of its gradient. */
+export async function likelihood(setting: Setting): Promise<Compiled> {
+  const { plan, parameters, result, engine, task } = setting;
+  const wrt = parameters.arguments;
+  const gradient = derivativeOf(plan, { mode: "grad", wrt, of: result, results: [result] });
+  const all = gradient.analysis.results.map((_, i) => i);
+  const tangents = await Tangents.compile(gradient, parameters.elements, all, engine, task);
+  const { first, every, orNaN } = evaluator(tangents, setting);
+  const gathered = ([, ...parts]: readonly Tensor[]): Vector => {
+    const numbers = parts.map(numbersOf);
+    return Float64Array.from(parameters.elements, (e) => numbers[wrt.indexOf(e.argument)][e.index]);
+  };
+  const curve = async (x: Vector) => (await first(x)).values[0];
+  return {
+    epsilon: epsilonOf(setting),
+    variance: () => 1,
+    cost: (x) =>
+      orNaN(
+        x,
+        curve(x).then((value) => numbersOf(value)[0]),
+      ),
+    expand: async (x) =>
+      ofHessian((await every(x)).map(gathered), gathered((await first(x)).values)),
+    curve,
+    dispose: () => tangents.dispose(),
+  };
+}

@@ -180,7 +180,7 @@ test.each([
   ["x,flux (Jy),flux error (Jy)", { observed: "flux (Jy)", sigma: "flux error (Jy)" }],
   ["5,6", { inputs: {}, observed: undefined, sigma: undefined }],
 ])("the columns %s have these roles", (header, roles) => {
-  const text = `${header}\n${header.split(",").map(() => "1.5")}\n`;
+  const text = `${header}\n${header.replace(/[^,]+/g, "1.5")}\n`;
   const series = seriesOf(
     readArrays("a.csv", new TextEncoder().encode(text), { byColumn: true }),
     1,

@@ -29,7 +29,7 @@ export interface FitStep {
 export interface FitOptions extends TaskOptions {
   readonly maxIterations?: number | undefined;
   /** After each step that lowers the cost. */
-  onStep?(step: FitStep): Promise<void> | void;
+  readonly onStep?: ((step: FitStep) => Promise<void> | void) | undefined;
 }
 
 /** Plain data, so that it can leave a worker. */

@@ -33,7 +33,7 @@ export type Metric = "stiffness" | "relative" | "plain";
 export interface Search {
   readonly metric: Metric;
   readonly maxIterations: number;
-  onStep?(x: Vector, cost: number): Promise<void> | void;
+  readonly onStep?: ((x: Vector, cost: number) => Promise<void> | void) | undefined;
 }
 
 /** Stopping this many standard errors short of the minimum changes no result. */

@@ -39,8 +39,8 @@ export interface Tape {
 }
 
 export interface Loop {
-  goesOn(b: B, state: State): V;
-  advance(b: B, state: State): State;
+  readonly goesOn: (b: B, state: State) => V;
+  readonly advance: (b: B, state: State) => State;
 }
 
 const saved = (b: B, stack: State, row: V, step: V, state: State): State =>

@@ -5,7 +5,7 @@ import { PAGE_BYTES } from "./binary/module.ts";
 import { emit, type Emitted } from "./emit/control.ts";
 import { Survey } from "./emit/survey.ts";
 import { buildGraph } from "./build/build.ts";
-import { translatorFor } from "./build/rules.ts";
+import { withTranslator } from "./build/rules.ts";
 import type { Node } from "./graph/node.ts";
 import { type Buffer, Layout } from "./plan/memory.ts";
 import { schedule } from "./plan/schedule.ts";
@@ -35,7 +35,7 @@ interface Settings {
 /** Compiles a lowered module whose sizes are all known. */
 export async function compile(core: Module, settings: Settings): Promise<Compiled> {
   const { kernels, threaded, relaxed, limit } = settings;
-  const { root, inputs } = buildGraph(core, await translatorFor(core, kernels));
+  const { root, inputs } = await withTranslator(core, kernels, (rules) => buildGraph(core, rules));
   const { tasks, buffers } = schedule(root, inputs, (each) => new Survey(each).work);
   const layout = new Layout([...new Set(buffers.values())]);
   if (layout.bytes > limit) {

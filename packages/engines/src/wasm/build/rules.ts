@@ -55,8 +55,12 @@ const RULES: Omit<RuleTable<Site, Results>, Control | (typeof LINEAR_ALGEBRA)[nu
 /** Gives an op's results as nodes, or undefined if it is one for the interpreter. */
 export type Translate = (site: Site) => readonly Node[] | undefined;
 
-/** Linear algebra is large, so only a module that has some loads it. */
-export async function translatorFor(core: Module, kernels: CustomKernels): Promise<Translate> {
+/** Linear algebra is large, so it is loaded as a module turns out to need it: `build` may run again. */
+export async function withTranslator<Built>(
+  core: Module,
+  kernels: CustomKernels,
+  build: (translate: Translate) => Built,
+): Promise<Built> {
   const algebra = new Set<Op>();
   for (const { body } of core.functions) {
     walk(body, (op) => {
@@ -64,10 +68,11 @@ export async function translatorFor(core: Module, kernels: CustomKernels): Promi
       if (LINEAR_ALGEBRA.some((name) => name === op.name) || readLibraryCall(op)) algebra.add(op);
     });
   }
-  const library = algebra.size > 0 ? await import("../linalg/index.ts") : undefined;
-  return (site) => {
+  const library =
+    algebra.size > 0 ? (await import("../linalg/index.ts")).linearAlgebra() : undefined;
+  const translate: Translate = (site) => {
     const { graph, op, operands, types } = site;
-    const rule = algebra.has(op) ? library!.linearAlgebra : ruleFor<Site, Results>(RULES, op);
+    const rule = algebra.has(op) ? library!.rule : ruleFor<Site, Results>(RULES, op);
     if (typeof rule !== "function") return undefined;
     if ([...operands, ...types].some(({ shape }) => shape.some((size) => size > MAX_INDEX)))
       return undefined;
@@ -76,4 +81,7 @@ export async function translatorFor(core: Module, kernels: CustomKernels): Promi
     const results = rule(site);
     return results && "id" in results ? [results] : results;
   };
+  let built = build(translate);
+  while (await library?.loadMissing()) built = build(translate);
+  return built;
 }

@@ -79,6 +79,18 @@ describe.each(Object.entries(ways))("by %s", (_, bring) => {
   });
 });
 
+test("clearing the editor before a paste loses neither the work nor the old module", async () => {
+  await withWork();
+  store.setText("");
+  await open.openText(f(EDITED), true);
+  expect(state().document).toMatchObject({ ...WORK, source: { text: f(EDITED) } });
+  store.setText("\n");
+  await open.openText(f(UNRELATED), true);
+  expect(state().document.notes).toBe("");
+  store.undo();
+  expect(state().document).toMatchObject({ ...WORK, source: { text: f(EDITED) } });
+});
+
 test("two real exports are not versions of each other for sharing a name", async () => {
   const named = (id) =>
     readFileSync(`public/gallery/${id}.mlir`, "utf8").replace(/module @\w+/, "module @jit_f");

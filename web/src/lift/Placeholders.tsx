@@ -5,6 +5,7 @@ import { useStore } from "../store/store.ts";
 import { IconButton } from "../ui/Button.tsx";
 import { chooseFiles } from "../ui/choose.ts";
 import { Field, NumberField } from "../ui/Field.tsx";
+import { Name } from "../ui/Name.tsx";
 import { Offer } from "./Offer.tsx";
 import { addExports, changePlaceholder, removeExport, toggleAxis, useLift } from "./state.ts";
 
@@ -18,7 +19,7 @@ function Axes({
   const placeholders = useLift((state) => state.placeholders);
   return (
     <li className="row mono">
-      <span className="clip">{name}</span>
+      <Name>{name}</Name>
       <span className="muted">{dtype}</span>
       {shape.map((size, axis) => {
         const chosen = placeholders.find(

@@ -89,6 +89,16 @@ async function follow(text: string): Promise<boolean> {
   return target !== undefined;
 }
 
+/** Clearing the editor for a paste must not cost the old model its module, or the new one its work. */
+function refillEmptied(): void {
+  const { document, history, opening } = useStore.getState();
+  if (document.source.text.trim()) return;
+  const last = history.past.findLast(
+    (moment) => moment.opening === opening && mentionsModule(moment.document.source.text),
+  );
+  if (last) edit(() => ({ source: last.document.source, original: last.document.original }));
+}
+
 /**
  * Opens a paste: a link, a table or a module. Anything else leaves the open model alone.
  * `overwrites` is for a paste in place of the editor's text.
@@ -98,6 +108,7 @@ export async function openText(text: string, overwrites = false): Promise<void> 
   if (looksLikeData(text)) return pasteTable(text);
   const isLatest = beginOpening();
   flushEdits();
+  refillEmptied();
   const reading = analyst.call("open", "readPaste", text, overwrites);
   const opened = await working("Reading the paste", reading);
   if (isLatest()) show(opened, overwrites);

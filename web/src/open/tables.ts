@@ -2,7 +2,7 @@ const HEAD = 1 << 16;
 const NUMBER = /^[-+−(]?(\d|\.\d|nan$|inf|true$|false$)/i;
 
 export function mentionsModule(text: string): boolean {
-  return /func\.func|\b(stablehlo|mhlo)\.|\bHloModule\b|\bmodule\s*[@{]|ML(.|\\xef)R/s.test(
+  return /func\.func|\b(stablehlo|mhlo)\.|\bHloModule\b|\bmodule\s*[@{]|ML([^ -~]|\\xef)R/.test(
     text.slice(0, HEAD),
   );
 }

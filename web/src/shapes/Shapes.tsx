@@ -33,7 +33,7 @@ function Ports({ title, ports, sizes }: { title: string; ports: readonly Port[];
           const extents = extentsOf(port.shape, sizes);
           return (
             <tr key={index}>
-              <td className="mono clip">{labelOf(port.name)}</td>
+              <td className="mono">{labelOf(port.name)}</td>
               <td className="mono">{formatShape({ ...port, kind: "tensor" })}</td>
               <td className="mono">{extents ? formatExtents(extents) : "?"}</td>
               <td className="number">{extents && formatBytes(portBytes([port], sizes))}</td>

@@ -33,6 +33,7 @@ export async function downloadBundle(): Promise<void> {
         severity: "warning",
         message: `There are no results to put in a bundle. ${cause}`,
         actions: [{ label: "Download it without results", run }],
+        until: "edit",
       });
     }
   });

@@ -90,7 +90,7 @@ useDebug.subscribe(({ breaks }, before) => {
 /** Why a breakpoint holds no run, if that is known. */
 export function doubtAbout({ line, iteration }: LineBreak, { idle, halt }: DebugState) {
   if (idle.includes(line)) {
-    return "Nothing on this line runs: it has no op, or only one that is worked out beforehand, is inside a reduction or is never called. Choose another line.";
+    return "Nothing on this line runs. Size arithmetic, reduction bodies and unused code have no stops.";
   }
   const isMissed = halt?.stack.length === 0 && halt.missed.includes(line);
   if (!isMissed) return undefined;

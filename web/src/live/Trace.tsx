@@ -1,20 +1,22 @@
 import "./live.css";
-import { type ComponentType, type ReactNode, useMemo, useRef } from "react";
+import { type ComponentType, type ReactNode, type RefObject, useMemo, useRef } from "react";
 import type { Figure } from "../plots/figure.ts";
 import { unitOf, withUnit } from "../plots/labels.ts";
 import { Plot } from "../plots/Plot.tsx";
-import type { SaveProps } from "../plots/SaveMenu.tsx";
-import { tableCsv } from "../plots/table-of.ts";
-import { refusalOf, useRun } from "../run/state.ts";
+import { useRun } from "../run/state.ts";
 import { labelOf } from "../store/document.ts";
 import { edit, useStore } from "../store/store.ts";
 import { Select } from "../ui/Select.tsx";
 import { traceTable } from "./traced.ts";
 
+export interface SaveTraceProps {
+  /** The element that holds the plot. */
+  readonly holder: RefObject<Element | null>;
+}
+
 /** A scalar result against the step. */
-export function Trace({ Save }: { Save: ComponentType<SaveProps> | undefined }): ReactNode {
+export function Trace({ Save }: { Save: ComponentType<SaveTraceProps> | undefined }): ReactNode {
   const trace = useRun((state) => state.output?.trace);
-  const refusal = useRun(refusalOf);
   const chosen = useStore((state) => state.document.traced);
   const labels = useStore((state) => state.document.labels);
   const holder = useRef<HTMLDivElement>(null);
@@ -46,16 +48,7 @@ export function Trace({ Save }: { Save: ComponentType<SaveProps> | undefined }):
             onChange={(traced) => edit(() => ({ traced }))}
           />
         )}
-        {Save && (
-          <Save
-            label="the trace"
-            file="trace"
-            holder={holder}
-            refusal={refusal}
-            csv={() => tableCsv(traceTable(trace, labels, names))}
-            csvDetail="Every scalar result at every step"
-          />
-        )}
+        {Save && <Save holder={holder} />}
       </div>
     </div>
   );

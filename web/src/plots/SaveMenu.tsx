@@ -3,7 +3,7 @@ import type { ReactNode, RefObject } from "react";
 import { download, downloadPicture } from "../ui/download.ts";
 import { Menu, MenuItem } from "../ui/Menu.tsx";
 
-export interface SaveProps {
+interface Props {
   /** What is saved, as in "Download the trace". */
   readonly label: string;
   /** Without its ending. */
@@ -18,7 +18,7 @@ export interface SaveProps {
   readonly children?: ReactNode;
 }
 
-export function SaveMenu(props: SaveProps): ReactNode {
+export function SaveMenu(props: Props): ReactNode {
   const { label, file, holder, csv, csvDetail, refusal, children } = props;
   return (
     <Menu label={`Download ${label}`} icon={Download}>

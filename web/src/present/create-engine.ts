@@ -1,8 +1,8 @@
 // Stands for worker/create-engine.ts in a presentation: the default engine, on one thread.
 import type { Engine } from "@refinery/engines";
-import { createWasmEngine } from "@refinery/engines/wasm";
+import { createLeanWasmEngine } from "@refinery/engines/wasm/lean";
 
-const engine = createWasmEngine();
+const engine = createLeanWasmEngine();
 
 /** It hands a module whose sizes depend on its data to the interpreter by itself. */
 export async function createEngine(): Promise<Engine> {

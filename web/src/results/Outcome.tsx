@@ -2,8 +2,7 @@ import "./results.css";
 import { extentsOf } from "@refinery/runner";
 import type { ComponentType, ReactNode } from "react";
 import { PlayBar, type WiringProps } from "../live/Play.tsx";
-import { Trace } from "../live/Trace.tsx";
-import type { SaveProps } from "../plots/SaveMenu.tsx";
+import { type SaveTraceProps, Trace } from "../live/Trace.tsx";
 import type { ViewProps } from "../plots/TensorPlot.tsx";
 import type { PlotChoice } from "../plots/view.ts";
 import { ProblemList } from "../problems/ProblemList.tsx";
@@ -23,7 +22,7 @@ interface Props {
   readonly View: ComponentType<ViewProps>;
   /** The workbench's tools, which a presentation does without. */
   readonly Wiring?: ComponentType<WiringProps>;
-  readonly Save?: ComponentType<SaveProps>;
+  readonly Save?: ComponentType<SaveTraceProps>;
 }
 
 function Shown({ View }: Props): ReactNode {

@@ -1,94 +1,13 @@
-import {
-  type Diagnostic,
-  foldStrides,
-  isStatic,
-  lower,
-  type Module,
-  type Op,
-  throwOnErrors,
-  walk,
-} from "@refinery/ir";
-import type { CustomKernels } from "../custom-kernel.ts";
 import type { Engine } from "../engine.ts";
-import { createInterpreter } from "../interpreter/engine.ts";
-import { unsupportedIn } from "../interpreter/support.ts";
-import { hasRelaxedSimd } from "./binary/relaxed.ts";
-import { ModuleCache } from "./cache.ts";
-import { compile, type Compiled, MAX_BYTES } from "./compile.ts";
-import { executable } from "./executable.ts";
-import { Team, type Threads } from "./runtime/team.ts";
+import { engineWith, type WasmOptions } from "./engine-with.ts";
+import * as fallback from "./fallback.ts";
+import { Team } from "./runtime/team.ts";
 
-export interface WasmOptions {
-  /** Runs that need more bytes than this, or than 4 GB, are refused. */
-  readonly memoryLimit?: number | undefined;
-  /** Without them, one thread does all the work. They need `SharedArrayBuffer`. */
-  readonly threads?: Threads | undefined;
-  /** False keeps to the instructions that every host has, and so to unfused multiply-adds. */
-  readonly relaxedSimd?: boolean | undefined;
-}
-
-/** An op with a size that only a run can tell. */
-function firstDynamic({ functions }: Module): Op | undefined {
-  let found: Op | undefined;
-  for (const { body } of functions) {
-    walk(body, (op) => {
-      const values = [...op.results, ...op.operands];
-      if (values.some(({ type }) => type.kind !== "tensor" || !isStatic(type))) found ??= op;
-    });
-    if (body.arguments.some(({ type }) => !isStatic(type))) found ??= body.ops[0];
-  }
-  return found;
-}
-
-function engineWith(options: WasmOptions, kernels: CustomKernels, team: Team | undefined): Engine {
-  const { memoryLimit } = options;
-  const cache = new ModuleCache<Compiled | Op>();
-  const strided = new Set([...kernels.keys()].filter((target) => kernels.get(target)?.strided));
-
-  async function prepare(module: Module): Promise<Compiled | Op> {
-    const core = foldStrides(lower(module), strided);
-    throwOnErrors(unsupportedIn(core, kernels));
-    const relaxed = options.relaxedSimd !== false && hasRelaxedSimd();
-    const limit = Math.min(memoryLimit ?? Infinity, MAX_BYTES);
-    return (
-      firstDynamic(core) ?? compile(core, { kernels, threaded: team !== undefined, relaxed, limit })
-    );
-  }
-
-  return {
-    name: "wasm",
-    platform: "cpu",
-    dynamicShapes: true,
-    unsupported: (module) => unsupportedIn(lower(module), kernels),
-    async compile(module, task) {
-      task?.signal?.throwIfAborted();
-      const started = performance.now();
-      const prepared = await cache.get(module, () => prepare(module));
-      if ("core" in prepared)
-        return executable(prepared, performance.now() - started, kernels, team);
-      const note: Diagnostic = {
-        code: "interpreted-module",
-        severity: "note",
-        message: `The sizes at ${prepared.name} depend on the data, so this model runs on the interpreter.`,
-        span: prepared.span,
-      };
-      const interpreter = createInterpreter({ memoryLimit, kernels });
-      return { ...(await interpreter.compile(module, task)), notes: [note] };
-    },
-    withKernels: (given) => engineWith(options, given, team),
-    async dispose() {
-      cache.clear();
-      team?.stop();
-    },
-  };
-}
+export type { WasmOptions };
 
 /** Compiles modules to fused WebAssembly. An op that it cannot compile runs on the interpreter. */
 export function createWasmEngine(options: WasmOptions = {}): Engine {
   const { threads } = options;
-  return engineWith(
-    options,
-    new Map(),
-    threads && threads.count > 1 ? new Team(threads) : undefined,
-  );
+  const team = threads && threads.count > 1 ? new Team(threads) : undefined;
+  return engineWith(options, new Map(), team, fallback);
 }

@@ -1,13 +1,12 @@
-import { customCallTarget, type Diagnostic } from "@refinery/ir";
+import { customCallTarget, type Diagnostic, functionsByName } from "@refinery/ir";
 import { copy, type Tensor } from "@refinery/tensor";
 import type { CustomKernels } from "../custom-kernel.ts";
 import { type Executable, isResident, type Resident, type TaskOptions } from "../engine.ts";
 import { drive } from "../interpreter/drive.ts";
 import { checkInputs } from "../host.ts";
-import { Program } from "../interpreter/program.ts";
 import type { Compiled } from "./compile.ts";
 import type { NodeType } from "./graph/graph.ts";
-import { Instance } from "./runtime/instance.ts";
+import { Instance, type Interpret } from "./runtime/instance.ts";
 import type { Team } from "./runtime/team.ts";
 
 function fallbackNotes({ requests }: Compiled, kernels: CustomKernels): Diagnostic[] {
@@ -56,8 +55,9 @@ export function executable(
   compileMs: number,
   kernels: CustomKernels,
   team: Team | undefined,
+  interpret: Interpret | undefined,
 ): Executable {
-  const program = new Program(compiled.core, kernels);
+  const main = functionsByName(compiled.core).get("main")!;
   let instance: Instance | undefined;
   let residents: Result[] = [];
   let queue: Promise<unknown> = Promise.resolve();
@@ -82,10 +82,10 @@ export function executable(
     const inputs = await Promise.all(
       given.map(async (input) => (isResident(input) ? input.read() : input)),
     );
-    checkInputs(program.func("main"), inputs);
+    checkInputs(main, inputs);
     return inTurn(async () => {
       vacate();
-      const running = (instance ??= await Instance.create(compiled, program, team));
+      const running = (instance ??= await Instance.create(compiled, interpret, team));
       const started = performance.now();
       const fraction = (): number | undefined => running.progress();
       const results = keep((await drive(running.run(inputs), { ...options, fraction }))!);

@@ -10,13 +10,14 @@ import {
   type Tensor,
 } from "@refinery/tensor";
 import type { Work } from "../../interpreter/kernel.ts";
-import { Machine } from "../../interpreter/machine.ts";
-import type { Program } from "../../interpreter/program.ts";
 import type { Compiled } from "../compile.ts";
 import type { SharedKernel } from "../emit/control.ts";
 import type { Host, Node } from "../graph/node.ts";
 import { type Exports, instantiate } from "./imports.ts";
 import type { Team } from "./team.ts";
+
+/** Runs an op that was not compiled. Only a module that has one needs it. */
+export type Interpret = (func: Func, operands: Tensor[]) => Work<Tensor[]>;
 
 /** The work that a thread does between two chances to cancel, which is about a millisecond's. */
 const ROUND_WORK = 10_000_000;
@@ -59,19 +60,23 @@ export class Instance {
   readonly compiled: Compiled;
   readonly memory: WebAssembly.Memory;
   readonly exports: Exports;
-  readonly #program: Program;
+  readonly #interpret: Interpret | undefined;
   readonly #team: Team | undefined;
   readonly #words: Uint32Array;
   readonly #hosted = new Map<Host, Func>();
   /** How far the kernel in hand has got, if it is a long one. */
   #kernelFraction: number | undefined;
 
-  static async create(compiled: Compiled, program: Program, team?: Team): Promise<Instance> {
+  static async create(
+    compiled: Compiled,
+    interpret: Interpret | undefined,
+    team?: Team,
+  ): Promise<Instance> {
     const memory = allocate(compiled);
     const exports = await instantiate(compiled.module, memory, (trips, id) =>
       instance.#share(id, 0, trips, 1),
     );
-    const instance: Instance = new Instance(compiled, memory, exports, program, team);
+    const instance: Instance = new Instance(compiled, memory, exports, interpret, team);
     return instance;
   }
 
@@ -79,13 +84,13 @@ export class Instance {
     compiled: Compiled,
     memory: WebAssembly.Memory,
     exports: Exports,
-    program: Program,
+    interpret: Interpret | undefined,
     team: Team | undefined,
   ) {
     this.compiled = compiled;
     this.memory = memory;
     this.exports = exports;
-    this.#program = program;
+    this.#interpret = interpret;
     this.#team = compiled.memory.shared ? team : undefined;
     this.#words = new Uint32Array(memory.buffer);
     for (const node of compiled.buffers.keys()) if (node.constant) this.#put(node, node.constant);
@@ -173,7 +178,7 @@ export class Instance {
     const func = this.#hosted.get(host) ?? wrapped(host);
     this.#hosted.set(host, func);
     const operands = host.inputs.map((node) => this.#take(node));
-    const results = yield* new Machine(this.#program).run(func, operands);
+    const results = yield* this.#interpret!(func, operands);
     host.outputs.forEach((node, i) => this.#put(node, results[i]));
   }
 }

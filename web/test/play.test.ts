@@ -1,7 +1,8 @@
-import { writeFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { toValues } from "@refinery/tensor";
 import { newDocument, readFragment } from "@refinery/workspace";
 import { afterAll, beforeEach, expect, test } from "vitest";
+import * as library from "../../packages/cli/src/library/index.ts";
 import { arraysIn, refinery, scratch } from "../../packages/cli/test/support.ts";
 import { DRAIN } from "../e2e/models.ts";
 import { overallVerdict, verdictOn } from "../src/debug/verdicts.ts";
@@ -103,15 +104,20 @@ test("a link whose state is too large replays to the step, and an edit ends the 
   expect(user.state().document.played).toBeUndefined();
 });
 
-test("the command runs and checks a bundle at the step that was on screen", async () => {
+test("the command and the library run a bundle at the step that was on screen", async () => {
   await user.play(4);
   writeFileSync(at("a.refinery"), (await downloaded(user.downloads.downloadBundle)).bytes);
   const run = (...flags) => {
     const { stderr } = refinery(["run", at("a.refinery"), "-o", at("out.npz"), ...flags]);
     return [stderr, arraysIn(at("out.npz")).map(toValues)];
   };
-  expect(run()).toEqual([expect.stringContaining("step 5"), ["v", "x", "t", "pull"].map(shown)]);
+  expect(run()).toEqual([
+    expect.stringMatching(/step 5.*generated x/),
+    ["v", "x", "t", "pull"].map(shown),
+  ]);
   expect(run("--dim", "d0=3")[0]).toContain("which is step 1");
+  const { results } = await library.run(library.read(readFileSync(at("a.refinery"))));
+  expect([...results[1].data]).toEqual(shown("x"));
   refinery(["check", at("a.refinery")]);
 });
 

@@ -1,5 +1,5 @@
 import { type Diagnostic, DiagnosticError, error, type Model, type Sizes } from "@refinery/ir";
-import { amend, matchInputs, type Plan, portIndex, resumed } from "@refinery/runner";
+import { amend, listed, matchInputs, type Plan, portIndex, resumed } from "@refinery/runner";
 import { InputError, parseTensor, type Tensor, transpose } from "@refinery/tensor";
 import { type Opened, readArrayFiles } from "./open.ts";
 import type { InputOptions } from "./options.ts";
@@ -59,8 +59,10 @@ export async function settle(opened: Opened, options: InputOptions): Promise<Pla
 export function atSharedStep({ document }: Opened, plan: Plan): ReturnType<typeof requested> {
   if (!document?.played) return { plan, notes: [] };
   const later = resumed(plan, document);
+  const { generated } = plan.inputs;
+  const start = generated.length > 0 ? `, which began from generated ${listed(generated)}` : "";
   const outcome = later
-    ? "This runs that step."
+    ? `This runs that step${start}.`
     : "Its state does not fit this run, which is step 1.";
   const message = `The bundle was saved at step ${document.played.step} of play mode. ${outcome}`;
   return { plan: later ?? plan, notes: [{ code: "played", severity: "note", message }] };

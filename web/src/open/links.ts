@@ -1,5 +1,4 @@
 import { readFragment } from "@refinery/workspace";
-import { EXAMPLES } from "../gallery/examples.ts";
 import { openExample } from "../gallery/open.ts";
 import { attempt, beginOpening, notify, openDocument } from "../store/store.ts";
 
@@ -20,8 +19,10 @@ export async function openFragment(fragment: string): Promise<void> {
     });
   }
   const id = new URLSearchParams(fragment).get("example");
+  if (id === null) return;
+  // On demand, since a presentation of one's own model has no use for them.
+  const { EXAMPLES } = await import("../gallery/examples.ts");
   const example = EXAMPLES.find((each) => each.id === id);
   if (example) await openExample(example);
-  else if (id !== null)
-    throw new Error("The link names an example that this release does not have.");
+  else throw new Error("The link names an example that this release does not have.");
 }

@@ -17,7 +17,7 @@ import {
 } from "@refinery/tensor";
 import { startEngine } from "../engines.ts";
 import type { Opened } from "../open.ts";
-import { requested } from "../settle.ts";
+import { atSharedStep, requested } from "../settle.ts";
 import type { NdArray, Run, RunOptions } from "./types.ts";
 
 export function arrayOf(tensor: Tensor): NdArray {
@@ -75,7 +75,8 @@ export function planFor(opened: Opened, options: RunOptions): ReturnType<typeof 
   const found = requested(opened, { arrays, values: Object.fromEntries(values), sizes, seed });
   const { unset } = found.plan.inputs;
   if (unset.length > 0) throw new DiagnosticError([missingInputs(unset)]);
-  return found;
+  const { plan, notes } = atSharedStep(opened, found.plan);
+  return { plan, notes: [...found.notes, ...notes] };
 }
 
 const turns = new WeakMap<Warm, Promise<unknown>>();

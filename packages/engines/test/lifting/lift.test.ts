@@ -1,5 +1,15 @@
-import { checkSizes, formatDim, type Sizes } from "@refinery/ir";
-import { checkLift, lift } from "@refinery/ir/lift";
+import {
+  analyze,
+  checkSizes,
+  completeInputs,
+  formatDim,
+  liftRecord,
+  printModule,
+  refine,
+  type Sizes,
+} from "@refinery/ir";
+import { batch, checkBatch, checkLift, lift } from "@refinery/ir/lift";
+import { compareTensors } from "@refinery/tensor";
 import { beforeAll, describe, expect, test } from "vitest";
 import { lineOf, parse, valuesOf, vector } from "../run.ts";
 import {
@@ -67,6 +77,39 @@ describe("from several exports", () => {
     expect(checkSizes(analysis, { masses: 0 })).not.toEqual([]);
   });
 
+  test("a model takes only the range and parity of its exports, unless it extrapolates", async () => {
+    const sources = [5, 7, 11].map((n) => scaled(n, n));
+    const [held, free] = await Promise.all(
+      [false, true].map(async (extrapolate) =>
+        analysisOf((await lifted(sources, { extrapolate })).text),
+      ),
+    );
+    const taken = (analysis) =>
+      [3, 5, 8, 9, 11, 13].filter((n) => checkSizes(analysis, { n }).length === 0);
+    expect([taken(held), taken(free)]).toEqual([
+      [5, 9, 11],
+      [3, 5, 8, 9, 11, 13],
+    ]);
+    expect(checkSizes(held, { n: 13 })[0].message).toMatch(
+      /n <= 11.*another export.*--extrapolate/,
+    );
+    expect(liftRecord(free)).toEqual({ sizes: { n: [5, 7, 11] }, extrapolate: true });
+  });
+
+  test("two dimensions keep the order that every export has them in", async () => {
+    const sources = [
+      [2, 5],
+      [3, 9],
+      [8, 12],
+    ].map(([n, m]) => {
+      const type = `tensor<${n}x${m}xf64>`;
+      return source(`func.func @main(%x: ${type}) -> ${type} { return %x : ${type} }`, { n, m });
+    });
+    const analysis = analysisOf((await lifted(sources, { extrapolate: false })).text);
+    expect(checkSizes(analysis, { n: 6, m: 7 })).toEqual([]);
+    expect(checkSizes(analysis, { n: 7, m: 6 })).not.toEqual([]);
+  });
+
   test("sizes in the wrong order are refused", () => {
     const [a, b, c] = [5, 7, 11].map((n) => stored("gas_moments", n));
     expect(() => lift([{ ...a, sizes: b.sizes }, { ...b, sizes: a.sizes }, c])).toThrow(
@@ -98,6 +141,16 @@ describe("from one export", () => {
       expect(suspects.map(({ value }) => Number(value))).toEqual([n, 3 * (n - 1), 1 / n, n * n]);
     },
   );
+
+  test("every constant is asked about, and the answers alone free no size", () => {
+    const likelihood = scaled(24, -12 * Math.log(2 * Math.PI));
+    expect(lift([likelihood], { extrapolate: true }).questions.map(({ id }) => id)).toEqual(["L2"]);
+    const { module, notes } = lift([likelihood], { keepOthers: true });
+    expect([module, notes[0].message]).toEqual([
+      undefined,
+      expect.stringContaining("--extrapolate"),
+    ]);
+  });
 
   test("an answer must give the export's number, and name a question", () => {
     const answering = (answers: Record<string, string>) => () => lift([scaled(7, 6)], { answers });
@@ -159,12 +212,24 @@ describe.skipIf(!PYTHON)("against JAX, through upstream's refinement", () => {
     ),
   };
   const REFUSED = ["unrolled", "lawless"];
+  const EDITED = { mean: 7, last: 7, running: 7, ring: 6, decay: 7, spacing: 0.8975 };
+  /** The last size of each is only compared with. */
+  const SPREAD = {
+    spectrum: [6, 9, 19, 40, 14],
+    hessenberg: [4, 7, 12, 9],
+    search: [9, 11, 13, 200],
+    head: [8, 11, 17, 30, 61, 22],
+    pairs: [5, 12, 1_000_001],
+    harmless: [7, 12],
+  };
   const exported = new Map<string, ReturnType<typeof source>[]>();
 
   beforeAll(() => {
     const wanted = [
       ...Object.entries(CASES).map(([name, [seen]]) => [name, name, seen] as const),
       ...REFUSED.map((name) => [name, name, usual[0]] as const),
+      ...Object.entries(SPREAD).map(([name, seen]) => [name, name, sizes(...seen)] as const),
+      ...Object.keys(EDITED).map((name) => [name, name, sizes(7)] as const),
       ["odd", "restrict", sizes(11, 17, 29)] as const,
     ];
     const texts = askJax(
@@ -238,6 +303,67 @@ describe.skipIf(!PYTHON)("against JAX, through upstream's refinement", () => {
         ],
       ),
     ]));
+
+  /** Lifts all but the last export, and runs the result and that one. */
+  async function expectLast(name: string, options = { extrapolate: false }) {
+    const [all, unseen] = [exported.get(name)!, exported.get(name)!.at(-1)!];
+    const result = await lifted(all.slice(0, -1), options);
+    const { inputs } = completeInputs(unseen.analysis, [], {}, 1);
+    const [actual] = await run(analysisOf(result.text), unseen.sizes, [inputs]);
+    const [expected] = await run(unseen.analysis, {}, [inputs]);
+    const tolerance = { rtol: 1e-12, atol: 1e-12 };
+    expect(expected.filter((want, i) => !compareTensors(actual[i], want, tolerance).equal)).toEqual(
+      [],
+    );
+    return result;
+  }
+
+  test("a slice that short exports leave out becomes a minimum", async () => {
+    const { edits } = await expectLast("head");
+    expect(edits.map(({ formula }) => formula)).toContain("min(n, 20)");
+  });
+
+  test("a search is known by its form, though every export takes 4 steps", async () => {
+    const { edits } = await expectLast("search", { extrapolate: true });
+    expect(edits.find(({ values }) => values === "4, 4, 4")?.formula).toBe("ceil(log2(n + 1))");
+  });
+
+  test.each([
+    ["spectrum", "refinery.dynamic_fft"],
+    ["hessenberg", "refinery.dynamic_call"],
+  ])("%s gets our own spelling, which batch keeps", async (name, target) => {
+    const { text, notes } = await expectLast(name);
+    expect(notes.map(({ message }) => message).join()).toContain(target);
+    const [analysis, options] = [analysisOf(text), { args: [0], name: "b" }];
+    const { module } = batch(analysis, options);
+    await checkBatch(module, analysis, options, run);
+    expect(printModule(module)).toContain(target);
+    expect(liftRecord(analyze(module))?.sizes).toEqual({ n: SPREAD[name].slice(0, -1) });
+  });
+
+  test("an export too large to run is checked by its structure", async () => {
+    const sources = exported.get("pairs")!;
+    const { module } = lift(sources);
+    const constantsOnly = (analysis, ...rest) => {
+      expect(analysis.arguments).toEqual([]);
+      return run(analysis, ...rest);
+    };
+    expect(await checkLift(module!, sources, constantsOnly)).toEqual([]);
+  });
+
+  test.each(Object.entries(EDITED))("a ? typed into %s is refused for its %d", (name, number) => {
+    const analysis = analysisOf(exported.get(name)![0].text.replaceAll("tensor<7x", "tensor<?x"));
+    const all = Object.fromEntries(analysis.dimensions.map((each) => [each.name, 14]));
+    expect(() => refine(analysis, all)).toThrow(`The number ${number}`);
+  });
+
+  test("a ? that no number meets is harmless", async () => {
+    const [seven, twelve] = exported.get("harmless")!;
+    const inputs = [vector(...Array(12).keys())];
+    expect(await valuesOf(seven.text.replaceAll("tensor<7x", "tensor<?x"), inputs)).toEqual(
+      await valuesOf(twelve.text, inputs),
+    );
+  });
 
   test("exports that all leave one remainder accept no other", async () => {
     const { text, notes } = await lifted(exported.get("odd")!);

@@ -99,7 +99,56 @@ def lawless(u):
 
 
 def spectrum(u):
-    return jnp.fft.fft(u)
+    halves = jnp.fft.rfft(u)
+    return (
+        jnp.abs(halves),
+        jnp.fft.irfft(halves, len(u)),
+        jnp.fft.fft(u).real * np.fft.fftfreq(len(u)),
+    )
+
+
+def hessenberg(a):
+    return jax.scipy.linalg.hessenberg(a)
+
+
+def search(u):
+    return jnp.interp(jnp.array([-0.7, 0.1, 0.9]), jnp.sort(u), jnp.sort(u) ** 3)
+
+
+def head(u):
+    return u[:20].sum(), u[-12:].mean(), jnp.median(u)
+
+
+def pairs(u):
+    return jnp.abs(u[:, None] - u).mean(), lax.dynamic_slice(u, (jnp.argmax(u),), (len(u) - 2,))
+
+
+def mean(u):
+    return u.mean()
+
+
+def last(u):
+    return u[-1]
+
+
+def running(u):
+    return jnp.cumsum(u)
+
+
+def ring(u):
+    return jnp.roll(u, 1)
+
+
+def decay(u):
+    return lax.scan(lambda total, v: (total * 0.5 + v, total), 0.0, u)[0]
+
+
+def spacing(u):
+    return u * (2 * np.pi / len(u))
+
+
+def harmless(u):
+    return lax.fori_loop(0, 100, lambda _, v: 0.5 * jnp.sin(v) - 9.81, u).sum()
 
 
 def per_sample(x, k):
@@ -126,6 +175,7 @@ MODELS = {
     plate: ["h,w"],
     scan: ["n,2", "2,"],
     solve: ["n,n", "n,"],
+    hessenberg: ["n,n"],
     flat_state: ["3*n,"],
     per_sample: ["n,", "3,i"],
 }

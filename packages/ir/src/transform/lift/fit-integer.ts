@@ -281,6 +281,7 @@ export class IntegerFitter {
       .filter(({ at }) => this.coverage.samples.some((sizes, k) => at(sizes) !== values[k]))
       .map((inner): Candidate => ({
         ...inner,
+        spare: isSeenOnce ? 0 : inner.spare,
         at: (sizes) => Math[kind](inner.at(sizes), limit),
         dim: () => (kind === "min" ? min : max)(inner.dim(), limit),
         cost: inner.cost + (isSeenOnce ? 1.5 : 1),

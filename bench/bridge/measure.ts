@@ -4,7 +4,7 @@ import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
-import { analyze, completeInputs, readText, refine } from "@refinery/ir";
+import { analyze, generateInputs, readText, refine } from "@refinery/ir";
 import { type BridgeEngine, connectBridge } from "@refinery/runtime-bridge/client";
 import { fromStorage, fromValues, type Tensor, writeNpz } from "@refinery/tensor";
 import { median, python, type Row } from "../measure.ts";
@@ -38,11 +38,10 @@ export function nbody(
   steps: number,
 ): { module: ReturnType<typeof refine>["module"]; inputs: Tensor[] } {
   const analysis = analyze(readText(readFileSync(`${NBODY}/model.mlir`, "utf8")).module);
-  const given = analysis.arguments.map(({ name }) =>
-    name === "steps" ? fromValues("i32", [], [steps]) : undefined,
+  const inputs = generateInputs(analysis, { n }, 1).map((input, i) =>
+    analysis.arguments[i].name === "steps" ? fromValues("i32", [], [steps]) : input,
   );
-  const { inputs } = completeInputs(analysis, given, { n }, 1);
-  return { module: refine(analysis, { n }).module, inputs: [...inputs] };
+  return { module: refine(analysis, { n }).module, inputs };
 }
 
 function direct(inputs: readonly Tensor[], platform: string): number {

@@ -18,7 +18,7 @@ export { readModel } from "./formats/read-files.ts";
 export { readSource } from "./formats/read-source.ts";
 export { modelOfModule, readText, type ReadTextOptions } from "./formats/read-text.ts";
 export { type MissingWeight, missingWeights, supplyWeights, weightsOf } from "./formats/weights.ts";
-export { completeInputs } from "./inputs/complete.ts";
+export { generateInputs } from "./inputs/generate.ts";
 export { checkName, hoistChecks } from "./passes/hoist-checks.ts";
 export { dtypeAt, type Precision, withPrecision } from "./passes/precision.ts";
 export { type Descent, descentsFrom, isLoop, probe } from "./passes/probe.ts";

@@ -13,7 +13,7 @@ import {
   valuesOf,
   watchRunning,
 } from "./support.ts";
-import { completeInputs } from "@refinery/ir";
+import { generateInputs } from "@refinery/ir";
 
 /** Models with a dimension to split: pair forces, a grid with neighbours, and a sort. */
 const SPLITS = [
@@ -27,7 +27,7 @@ async function compareWithOneDevice(bridge, name, given, dimension) {
   const { analysis, refined, tolerance, sizes: recorded } = fixture(name);
   dimension ??= analysis.dimensions[0].name;
   const sizes = given ?? { ...recorded, [dimension]: 8 };
-  const { inputs } = completeInputs(analysis, [], sizes, 1);
+  const inputs = generateInputs(analysis, sizes, 1);
   const count = selectDevices(await bridge.devices(), "cpu").length;
   const sharding = planSharding(analysis, sizes, dimension, count);
   const whole = await (await bridge.engine({ device: "cpu:0" })).compile(refined("cpu", sizes));

@@ -9,7 +9,7 @@ import { Field } from "../ui/Field.tsx";
 import { LineLink } from "../ui/LineLink.tsx";
 import { WorkerClient } from "../worker/client.ts";
 import { useAnswer } from "../worker/useAnswer.ts";
-import { adopt, UNANSWERED, useLift } from "./state.ts";
+import { adopt, useLift } from "./state.ts";
 import type { Placed, Proposal } from "./worker.ts";
 
 /** A worker of its own, since the check runs the model and must not stop the user's run. */
@@ -90,17 +90,22 @@ export function Offer({ ask, choices, sizes }: Props): ReactNode {
         <ProblemList problems={problems} />
         {hasAnswers && (
           <p>
-            <button onClick={() => useLift.setState(UNANSWERED)}>Clear the answers</button>
+            <button onClick={() => useLift.setState({ answers: {} })}>Clear the answers</button>
           </p>
         )}
       </>
     );
   }
   const source = value?.ticket === ticket ? value.source : undefined;
-  const open = value?.questions.filter(({ answer }) => answer === undefined).length ?? 0;
+  const open = value?.questions.filter(({ answer }) => answer === undefined) ?? [];
+  const innocent = open.filter(({ suggestion }) => suggestion === KEEP).map(({ id }) => [id, KEEP]);
+  const keepInnocent = () =>
+    useLift.setState(({ answers }) => ({
+      answers: { ...Object.fromEntries(innocent), ...answers },
+    }));
   const waiting =
-    open > 0
-      ? `${open} left to answer.`
+    open.length > 0
+      ? `${open.length} left to answer.`
       : "One export says nothing of other sizes. Add exports, or tick Extrapolate.";
   return (
     <>
@@ -113,9 +118,9 @@ export function Offer({ ask, choices, sizes }: Props): ReactNode {
               <Asked key={question.id} {...question} />
             ))}
           </ul>
-          {open > 1 && (
+          {innocent.length > 1 && (
             <p>
-              <button onClick={() => useLift.setState({ keepOthers: true })}>Keep the rest</button>
+              <button onClick={keepInnocent}>Keep the {innocent.length} with no suggestion</button>
             </p>
           )}
         </>

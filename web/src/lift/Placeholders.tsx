@@ -43,7 +43,7 @@ function Axes({
 }
 
 export function Placeholders({ ports }: { ports: readonly Port[] }): ReactNode {
-  const { placeholders, others, answers, keepOthers, extrapolate } = useLift();
+  const { placeholders, others, answers, extrapolate } = useLift();
   const own = useStore((state) => state.document.source.name);
   const exports = [{ source: { name: own }, shapes: ports.map(({ shape }) => shape) }, ...others];
   const sizes = exports.map(({ shapes }, k) =>
@@ -65,7 +65,7 @@ export function Placeholders({ ports }: { ports: readonly Port[] }): ReactNode {
     sizes,
     others: others.map(({ source }) => source),
     answers: { ...Object.fromEntries(clicked), ...answers },
-    keepOthers,
+
     extrapolate,
   };
   return (
@@ -142,7 +142,7 @@ export function Placeholders({ ports }: { ports: readonly Port[] }): ReactNode {
           </p>
           <Offer
             ask={(worker) => worker.call("lift", "proposeLift", request)}
-            choices={[placeholders, others, answers, keepOthers, extrapolate]}
+            choices={[placeholders, others, answers, extrapolate]}
             sizes={sizes[0]}
           />
         </>

@@ -23,7 +23,6 @@ interface LiftState {
   readonly placeholders: readonly Placeholder[];
   readonly others: readonly OtherExport[];
   readonly answers: Readonly<Record<string, string>>;
-  readonly keepOthers: boolean;
   readonly extrapolate: boolean;
   readonly batch: {
     readonly args: readonly number[];
@@ -32,12 +31,10 @@ interface LiftState {
   };
 }
 
-export const UNANSWERED = { answers: {}, keepOthers: false };
-
 const BLANK = {
   placeholders: [],
   others: [],
-  ...UNANSWERED,
+  answers: {},
   extrapolate: false,
   batch: { args: [], name: "b", trailing: false },
 };
@@ -47,7 +44,7 @@ export const useLift = create<LiftState>(() => ({ mode: "placeholder", ...BLANK 
 // Answers go by line, so they do not outlive an edit.
 useStore.subscribe((state, before) => {
   if (state.opened !== before.opened) useLift.setState(BLANK);
-  else if (state.document.source !== before.document.source) useLift.setState(UNANSWERED);
+  else if (state.document.source !== before.document.source) useLift.setState({ answers: {} });
 });
 
 export function toggleAxis(argument: number, axis: number): void {
@@ -59,7 +56,7 @@ export function toggleAxis(argument: number, axis: number): void {
     const isNew = rest.length === placeholders.length && name !== undefined;
     return {
       placeholders: isNew ? [...rest, { name, argument, axis, sizes: {} }] : rest,
-      ...UNANSWERED,
+      answers: {},
     };
   });
 }
@@ -74,7 +71,7 @@ export function startFrom(argument: number, axis: number): void {
 export function changePlaceholder(index: number, change: Partial<Placeholder>): void {
   useLift.setState(({ placeholders }) => ({
     placeholders: placeholders.with(index, { ...placeholders[index], ...change }),
-    ...UNANSWERED,
+    answers: {},
   }));
 }
 
@@ -84,7 +81,7 @@ export async function addExports(files: File[]): Promise<void> {
     if (!opened) throw new Error(`${file.name} holds arrays. Choose an export of the same model.`);
     const { source } = opened;
     const shapes = await analyst.call("lift", "shapesOf", source);
-    useLift.setState(({ others }) => ({ others: [...others, { source, shapes }], ...UNANSWERED }));
+    useLift.setState(({ others }) => ({ others: [...others, { source, shapes }], answers: {} }));
   }
 }
 
@@ -92,7 +89,7 @@ export function removeExport(index: number): void {
   useLift.setState(({ others, placeholders }) => ({
     others: others.toSpliced(index, 1),
     placeholders: placeholders.map((each) => ({ ...each, sizes: {} })),
-    ...UNANSWERED,
+    answers: {},
   }));
 }
 

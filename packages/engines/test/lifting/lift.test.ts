@@ -1,7 +1,7 @@
 import {
   analyze,
   checkSizes,
-  completeInputs,
+  generateInputs,
   formatDim,
   liftRecord,
   printModule,
@@ -308,7 +308,7 @@ describe.skipIf(!PYTHON)("against JAX, through upstream's refinement", () => {
   async function expectLast(name: string, options = { extrapolate: false }) {
     const [all, unseen] = [exported.get(name)!, exported.get(name)!.at(-1)!];
     const result = await lifted(all.slice(0, -1), options);
-    const { inputs } = completeInputs(unseen.analysis, [], {}, 1);
+    const inputs = generateInputs(unseen.analysis, {}, 1);
     const [actual] = await run(analysisOf(result.text), unseen.sizes, [inputs]);
     const [expected] = await run(unseen.analysis, {}, [inputs]);
     const tolerance = { rtol: 1e-12, atol: 1e-12 };

@@ -74,14 +74,9 @@ function sizesByAxis(op: Op): (readonly number[])[] {
 function looksLikeSize(number: number): boolean {
   const size = Math.abs(number);
   const isNear = (a: number, b: number) => Math.abs(a - b) <= 2e-7 * a;
-  const isWhole = (x: number) => x > 1 && x < 1e5 && isNear(x, Math.round(x));
+  const isWhole = (x: number) => x > 1 && isNear(x, Math.round(x));
   if (size === 2 || size === 0.5) return false;
-  return (
-    size >= 1e5 ||
-    isWhole(2 * size) ||
-    isWhole(2 / size) ||
-    !isNear(size, Number(size.toPrecision(4)))
-  );
+  return isWhole(2 * size) || isWhole(2 / size) || !isNear(size, Number(size.toPrecision(4)));
 }
 
 /** Which values each value passes into. A loop's bound also passes back into its counter. */
@@ -97,6 +92,7 @@ function flows(instances: readonly Instance[]): Map<Value, Value[]> {
       if (op.name === "stablehlo.while") {
         const [cond, body] = op.regions;
         for (const from of [op.operands, yielded(body), cond.arguments]) pass(from, body.arguments);
+        pass(op.operands, cond.arguments);
         pass(body.arguments, op.results);
         for (const { operands } of cond.ops) pass(operands, operands.toReversed());
         return;

@@ -20,7 +20,7 @@ import { type Diagnostic, DiagnosticError, errorsOf, fail } from "../../core/dia
 import type { Module } from "../../core/module.ts";
 import { tensorType } from "../../core/types.ts";
 import type { Sizes } from "../../dims/dim.ts";
-import { completeInputs } from "../../inputs/complete.ts";
+import { generateInputs } from "../../inputs/generate.ts";
 import { refine } from "../../passes/refine.ts";
 import { type LiftSource, prepare } from "./exports.ts";
 import { isSameProgram } from "./structure.ts";
@@ -98,7 +98,7 @@ export async function checkLift(
     const modules = [folded(refine(lifted, sizes).module), folded(prepare(source).module)] as const;
     if (await isSameProgram(modules, async (numbers) => (await run(numbers, {}, [[]]))[0]))
       continue;
-    const { inputs } = completeInputs(analysis, [], {}, SEED);
+    const inputs = generateInputs(analysis, {}, SEED);
     const [actual] = await run(lifted, sizes, [inputs]);
     const [expected] = await run(analysis, {}, [inputs]).catch((fault: unknown) => {
       // Its spans point into another file than the first.
@@ -140,9 +140,8 @@ export async function checkBatch(
     analysis,
     Object.fromEntries(analysis.dimensions.map((dimension, i) => [dimension.name, 5 + i])),
   );
-  const drawn = Array.from(
-    { length: SAMPLES },
-    (_, k) => completeInputs(analysis, [], sizes, SEED + 1000 * k).inputs,
+  const drawn = Array.from({ length: SAMPLES }, (_, k) =>
+    generateInputs(analysis, sizes, SEED + 1000 * k),
   );
   const samples = drawn.map((inputs, k) =>
     inputs.map((own, i) => (args.includes(i) ? varied(own, k) : drawn[0][i])),

@@ -35,7 +35,7 @@ const SMALL = 12;
 const MARGIN = 3;
 /** Of `n`, `n - 1` and `n // 2`: all that one export on the slope of a `min` or `max` can show. */
 const OBVIOUS = 2.5;
-/** Of whether a size is a multiple of a small number. */
+/** Of a formula that many programs have, such as `ceil(n / 10)` or whether 4 divides n. */
 const LIKELY = 4.6;
 const ONE = plain(1, 0.5);
 
@@ -61,6 +61,9 @@ const isRound = (number: number) =>
   Number(number.toPrecision(2)) === number || Math.log2(number) % 1 === 0;
 
 function combined(blocks: readonly Block[], x: readonly number[], spare: number): Candidate {
+  const isMultiple = blocks.some(({ divisor, family }, i) =>
+    divisor ? Math.abs(x[i]) > 1 : i > 0 && family?.includes("%"),
+  );
   const term = (block: Block, i: number) => multiply(x[i], block.dim());
   const words = blocks.map((block, i) =>
     block.text ? `${x[i] === 1 ? "" : `${x[i]}*`}${block.text}` : undefined,
@@ -71,7 +74,7 @@ function combined(blocks: readonly Block[], x: readonly number[], spare: number)
     needs: () => blocks.flatMap((block) => block.needs?.() ?? []),
     cost: blocks.reduce(
       (total, block, i) => total + block.cost + factorCost(block, Math.abs(x[i])),
-      spare > 0 ? 0 : 2,
+      (spare > 0 ? 0 : 2) + (isMultiple && blocks.includes(ONE) ? 1.5 : 0),
     ),
     spare,
     family: blocks.find(({ family }) => family)?.family,
@@ -242,11 +245,12 @@ export class IntegerFitter {
       );
     });
     const all = [...this.polynomials, ...this.stepwise];
+    const whole = [...smooth, ...this.solve(this.stepwise, values, rows)];
+    const least = whole.reduce((cheapest, { cost }) => Math.min(cheapest, cost), Infinity);
     return [
-      ...smooth,
-      ...this.solve(this.stepwise, values, rows),
-      ...this.clamped(all, values, "min"),
-      ...this.clamped(all, values, "max"),
+      ...whole,
+      ...this.clamped(all, values, "min", least),
+      ...this.clamped(all, values, "max", least),
       ...this.extremes(values),
     ].sort(byCost);
   }
@@ -266,12 +270,14 @@ export class IntegerFitter {
     sums: readonly (readonly Block[])[],
     values: readonly number[],
     kind: "min" | "max",
+    unclampedCost: number,
   ): Candidate[] {
     const limit = kind === "min" ? Math.max(...values) : Math.min(...values);
     const rows = values.flatMap((value, k) => (value === limit ? [] : [k]));
     // A limit that only one export reaches would excuse any formula from that export.
     const isSeenOnce = rows.length === values.length - 1;
-    if (values.length < 3 || (isSeenOnce && !isRound(limit))) return [];
+    if (values.length < 3 || (isSeenOnce && (!isRound(limit) || unclampedCost <= LIKELY)))
+      return [];
     const usable = sums.filter(([block, more]) =>
       rows.length === 1
         ? !more && block.cost <= OBVIOUS

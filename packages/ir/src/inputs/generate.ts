@@ -12,30 +12,13 @@ import type { Dim, Sizes } from "../dims/dim.ts";
 import { evaluate } from "../dims/evaluate.ts";
 import { formatDim } from "../dims/spelling.ts";
 
-export interface CompleteInputs {
-  readonly inputs: Tensor[];
-  /** The names of the arguments whose values were made up. */
-  readonly generated: string[];
-  /** One for each array that was rounded to its argument's type. They must reach the user. */
-  readonly roundings: string[];
-}
-
-/** Every argument in its own element type, with those not given generated from `seed`. */
-export function completeInputs(
+/** Made-up values for every argument, for a check that needs only some input. */
+export function generateInputs(
   analysis: Pick<Analysis, "arguments">,
-  given: readonly (Tensor | undefined)[],
   sizes: Sizes,
   seed: number,
-): CompleteInputs {
-  const generated: string[] = [];
-  const roundings: string[] = [];
-  const inputs = analysis.arguments.map(({ name, dtype, shape, contents, span }, i) => {
-    const tensor = given[i];
-    if (tensor) {
-      const converted = within(name, () => convertExactly(tensor, dtype));
-      if (converted.note) roundings.push(`${name}: ${converted.note}`);
-      return converted.tensor;
-    }
+): Tensor[] {
+  return analysis.arguments.map(({ name, dtype, shape, contents, span }, i) => {
     const known = (dim: Dim): number =>
       evaluate(dim, sizes) ??
       fail(
@@ -48,8 +31,6 @@ export function completeInputs(
       return within(name, () =>
         convertExactly(fromValues("i64", extents, contents.map(known)), dtype),
       ).tensor;
-    generated.push(name);
     return generate(defaultGenerator(name, dtype, shape.length), dtype, extents, seed + i);
   });
-  return { inputs, generated, roundings };
 }

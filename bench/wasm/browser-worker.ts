@@ -9,7 +9,7 @@ const subject = new Subject({
   spawn: () => new Worker(import.meta.url, { type: "module", name: "helper" }),
 });
 
-type Call = [method: "load" | "time" | "mlp" | "onnx" | "close", ...args: unknown[]];
+type Call = [method: keyof Subject, ...args: unknown[]];
 
 self.addEventListener("message", (event) => {
   const { data } = event as MessageEvent;

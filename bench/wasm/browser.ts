@@ -9,7 +9,7 @@ import { build } from "esbuild";
 import { chromium } from "../../scripts/tools.ts";
 import type { Subject, Surroundings } from "./subject.ts";
 
-export type Measured = Pick<Subject, "load" | "time" | "mlp" | "onnx" | "close">;
+export type Measured = Pick<Subject, "load" | "time" | "mlp" | "onnx" | "long" | "peak" | "close">;
 
 const PAGE = `<script>
   const worker = new Worker("/worker.js", { type: "module" });
@@ -65,6 +65,8 @@ export async function inChromium(read: Surroundings["read"]) {
     time: (runs, threads = 1) => call("time", runs, threads),
     mlp: (rounds) => call("mlp", rounds),
     onnx: () => call("onnx"),
+    long: (file) => call("long", file),
+    peak: (rounds) => call("peak", rounds),
     async close() {
       await browser.close();
       server.close();

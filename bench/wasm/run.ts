@@ -1,13 +1,21 @@
 // Measures the wasm engine against XLA and onnxruntime-web, in Node and Chromium. docs/performance.md
 // has the method. Usage: tsx bench/wasm/run.ts [SECTION…] [--only REGEX] [--no-browser]
 import { execFileSync, spawn } from "node:child_process";
-import { existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { cpus, tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { createInterface } from "node:readline";
 import { parseArgs } from "node:util";
+import { setFlagsFromString } from "node:v8";
+import {
+  ARITHMETIC,
+  chain,
+  COSINE_AND_TANH,
+  doubling,
+} from "../../packages/engines/test/wasm/long-modules.ts";
 import { spawnHelper } from "../../packages/engines/test/wasm/threads.ts";
 import { developmentPython } from "../../scripts/tools.ts";
+import { timed } from "../measure.ts";
 import { inChromium, type Measured } from "./browser.ts";
 import { Subject } from "./subject.ts";
 
@@ -17,26 +25,11 @@ const SHARED = resolve("../shared");
 const ROUNDS = 7;
 const WORKLOADS = ["nbody", "heat2d", "lennard_jones", "lorenz", "ising", "schrodinger"];
 const THREADED: Record<string, Dims> = { nbody: { n: 2048 }, heat2d: { h: 1024, w: 1024 } };
-const LARGE: Record<string, Dims> = {
-  beam_resize: { h: 256, w: 256 },
-  boris_push: { n: 500_000 },
-  bump_hunt: { n: 200_000 },
-  calibration_fit: { n: 100_000 },
-  calorimeter: { k: 1024, w: 2048 },
-  circuit_solve: { n: 400 },
-  flow_modes: { n: 1000, t: 100 },
-  gas_moments: { n: 2000 },
-  gaussian_process: { n: 400, m: 400 },
-  kalman_track: { t: 5000 },
-  kepler: { n: 100_000 },
-  leading_jets: { n: 200_000 },
-  merge_tracks: { n: 300_000, m: 200_000 },
-  mlp: { b: 100_000 },
-  pair_potential: { n: 1_000_000 },
-  particle_in_cell: { n: 1_000_000, g: 1024 },
-  spring_chain: { n: 300 },
-  tight_binding: { n: 200 },
-  truncated_dedx: { b: 10_000, n: 64 },
+const LIBRARIES = ["diffrax_kvaerno5", "optimistix_lm"];
+const LONG = {
+  "50,000 ops of arithmetic": chain(50_000, ARITHMETIC),
+  "50,000 cosines and tanhs": chain(50_000, COSINE_AND_TANH),
+  "Calls that double 16 times": doubling(16),
 };
 
 const { values: flags, positionals } = parseArgs({
@@ -47,6 +40,12 @@ if (!existsSync(join(SHARED, "models"))) {
   console.log("The wasm benchmark needs the corpus of models in ../shared. Skipped.");
   process.exit();
 }
+
+const LARGE: Record<string, Dims> = JSON.parse(
+  readFileSync(join(SHARED, "models/large.json"), "utf8"),
+).sizes;
+// As the command does.
+if (process.versions.node.startsWith("20.")) setFlagsFromString("--experimental-wasm-relaxed-simd");
 
 const scratch = mkdtempSync(join(tmpdir(), "refinery-bench-"));
 const python = process.env.REFINERY_PYTHON ?? (await developmentPython());
@@ -63,8 +62,9 @@ async function askXla(request: { model: string; dims?: Dims } | { runs: number }
 }
 
 const read = async (name: string): Promise<Uint8Array> =>
-  readFileSync(name.endsWith(".npz") ? join(scratch, name) : inModel(name, "model.mlir"));
-const inModel = (model: string, file: string): string => join(SHARED, "models", model, file);
+  readFileSync(name.includes(".") ? join(scratch, name) : inModel(name, "model.jaxexport"));
+const inModel = (model: string, file: string): string =>
+  join(SHARED, LIBRARIES.includes(model) ? "libraries" : "models", model, file);
 
 const subjects = new Map<string, Measured>();
 subjects.set(`Node ${process.versions.node}`, new Subject({ read, spawn: spawnHelper }));
@@ -112,6 +112,26 @@ async function besideXla(model: string, dims?: Dims): Promise<number[]> {
   return ratios;
 }
 
+function summarize(title: string, rows: readonly number[][]): void {
+  if (rows.length === 0) return;
+  const cells = rows[0].map((_, k) => {
+    const ratios = rows.map((ratiosOfRow) => ratiosOfRow[k]);
+    const mean = ratios.reduce((product, next) => product * next) ** (1 / ratios.length);
+    return `${ratio(mean)}, worst ${ratio(Math.max(...ratios))}`;
+  });
+  row(`Geometric mean of ${title}`, "", "", ...cells);
+}
+
+/** The time and the most memory that `refinery run` takes. */
+function command(...args: string[]): { time: number; megabytes: number } {
+  const report = "process.on('exit', () => console.log('\\n' + process.resourceUsage().maxRSS))";
+  const node = ["--import", `data:text/javascript,${report}`, "dist/cli/refinery.js", "run"];
+  const [time, said] = timed(() =>
+    execFileSync(process.execPath, [...node, ...args], { encoding: "utf8", stdio: "pipe" }),
+  );
+  return { time, megabytes: (1024 * Number(said.trim().split("\n").at(-1))) / 1e6 };
+}
+
 const SECTIONS: Record<string, () => Promise<void>> = {
   // First, so that no other section has compiled these modules.
   async compile() {
@@ -131,12 +151,45 @@ const SECTIONS: Record<string, () => Promise<void>> = {
     }
   },
 
-  async workloads() {
-    heading("Time per run as a share of XLA's", "Workload", "Interpreted ops", "XLA, ms");
-    const all: number[][] = [];
-    for (const model of chosen(WORKLOADS)) all.push(await besideXla(model));
-    const mean = (k: number): number => all.reduce((p, r) => p * r[k], 1) ** (1 / all.length);
-    if (all.length > 0) row("Geometric mean", "", "", ...all[0].map((_, k) => ratio(mean(k))));
+  async models() {
+    heading("Time per run as a share of XLA's", "Model", "Interpreted ops", "XLA, ms");
+    const [workloads, large]: number[][][] = [[], []];
+    for (const model of chosen(WORKLOADS)) workloads.push(await besideXla(model));
+    for (const model of chosen(Object.keys(LARGE)))
+      large.push(await besideXla(model, LARGE[model]));
+    summarize("the simulations", workloads);
+    summarize("the others", large);
+    summarize("all", [...workloads, ...large]);
+    for (const model of chosen(LIBRARIES)) await besideXla(model);
+  },
+
+  async peak() {
+    heading("Multiply-adds of f64, in billions a second", "Work");
+    const rates = await each((subject) => subject.peak(ROUNDS));
+    row("Vector instructions alone", ...rates.map(([peak]) => ms(peak)));
+    row("A product of 400 × 400 matrices", ...rates.map(([, product]) => ms(product)));
+  },
+
+  async long() {
+    heading(
+      "Reading, compiling and running, as a multiple of the interpreter",
+      "Module",
+      "The command's time",
+      "Its memory",
+    );
+    const file = join(scratch, "long.mlir");
+    for (const [title, text] of Object.entries(LONG)) {
+      writeFileSync(file, text);
+      const [ours, theirs] = ["wasm", "interpreter"].map((engine) =>
+        command(file, "--engine", engine),
+      );
+      row(
+        title,
+        `${ratio(ours.time / theirs.time)} of ${ms(theirs.time)} ms`,
+        `${ratio(ours.megabytes / theirs.megabytes)} of ${ms(theirs.megabytes)} MB`,
+        ...(await each(async (subject) => ratio(await subject.long("long.mlir")))),
+      );
+    }
   },
 
   async mlp() {
@@ -159,25 +212,14 @@ const SECTIONS: Record<string, () => Promise<void>> = {
   },
 
   async memory() {
-    const report = "process.on('exit', () => console.log('\\n' + process.resourceUsage().maxRSS))";
-    const command = [
-      "dist/cli/refinery.js",
-      "run",
+    const { megabytes } = command(
       inModel("nbody", "model.mlir"),
       "--dim",
       "n=20000",
       "--set",
       "steps=1",
-    ];
-    const said = execFileSync(
-      process.execPath,
-      ["--import", `data:text/javascript,${report}`, ...command],
-      { encoding: "utf8" },
     );
-    const kibibytes = Number(said.trim().split("\n").at(-1));
-    console.log(
-      `\nnbody n=20000: the whole process holds at most ${ms((1024 * kibibytes) / 1e6)} MB`,
-    );
+    console.log(`\nnbody n=20000: the whole process holds at most ${ms(megabytes)} MB`);
   },
 
   async threads() {
@@ -194,11 +236,6 @@ const SECTIONS: Record<string, () => Promise<void>> = {
       });
       row(label(model, THREADED[model]), ...cells);
     }
-  },
-
-  async models() {
-    heading("Time per run as a share of XLA's", "Model", "Interpreted ops", "XLA, ms");
-    for (const model of chosen(Object.keys(LARGE))) await besideXla(model, LARGE[model]);
   },
 };
 

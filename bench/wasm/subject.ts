@@ -1,20 +1,23 @@
 // What is measured, in Node and in a browser's worker alike.
 import type { Engine, Executable } from "@refinery/engines";
+import { createInterpreter } from "@refinery/engines/interpreter";
 import { createOnnxEngine } from "@refinery/engines/onnx";
 import { createWasmEngine, type WasmOptions } from "@refinery/engines/wasm";
-import { analyze, type Module, parseModule, refine, sizesFromInputs } from "@refinery/ir";
+import { analyze, type Module, readModel, refine, sizesFromInputs } from "@refinery/ir";
 import { compareTensors, fromStorage, readArrays, statistics, type Tensor } from "@refinery/tensor";
 import * as ort from "onnxruntime-web";
 import { BATCH, onnxMlp, stablehloMlp, values, WIDTHS } from "./mlp.ts";
+import { multiplyAdds } from "./peak.ts";
 
 export interface Surroundings {
-  /** A model's text by the model's name, or a file that xla.py wrote. */
+  /** A model by its name, or a file that the benchmark wrote. */
   read(name: string): Promise<Uint8Array>;
   readonly spawn: NonNullable<WasmOptions["threads"]>["spawn"];
 }
 
-function refined(text: string, inputs: readonly Tensor[]): Module {
-  const analysis = analyze(parseModule(text).module);
+function refined(source: string | Uint8Array, inputs: readonly Tensor[]): Module {
+  const bytes = typeof source === "string" ? new TextEncoder().encode(source) : source;
+  const analysis = analyze(readModel([{ name: "model", bytes }]).module);
   const { sizes } = sizesFromInputs(analysis, inputs);
   return refine(analysis, sizes, { platform: "cpu" }).module;
 }
@@ -56,7 +59,7 @@ export class Subject {
       ...readArrays(file, await this.#around.read(file)).values(),
     ];
     this.#inputs = await arrays("inputs.npz");
-    const module = refined(new TextDecoder().decode(await this.#around.read(model)), this.#inputs);
+    const module = refined(await this.#around.read(model), this.#inputs);
     this.#module = module;
     const times: number[] = [];
     for (let count = 1; count <= threads; count++) {
@@ -112,6 +115,38 @@ export class Subject {
     }
     await session.release();
     return times;
+  }
+
+  /** The time to read, compile and run a module of 7 numbers, as a multiple of the interpreter's. */
+  async long(file: string): Promise<number> {
+    const bytes = await this.#around.read(file);
+    const inputs = [fromStorage("f64", [7], Float64Array.from(values(7, 1)))];
+    const results: Tensor[] = [];
+    const times: number[] = [];
+    for (const create of [createWasmEngine, createInterpreter]) {
+      const time = await best(2, async () => {
+        const executable = await create().compile(refined(bytes, inputs));
+        results.push(...(await executable.run(inputs)).results);
+      });
+      times.push(time);
+    }
+    verify(results[0], results.at(-1)!);
+    return times[0] / times[1];
+  }
+
+  /** Billions of multiply-adds a second: the most that WebAssembly can do, and a matrix product's. */
+  async peak(rounds: number): Promise<[number, number]> {
+    const [n, type] = [400, "tensor<400x400xf64>"];
+    const inputs = [fromStorage("f64", [n, n], Float64Array.from(values(n * n, 1)))];
+    const text = `func.func @main(%a: ${type}) -> ${type} {
+      %0 = stablehlo.dot_general %a, %a, contracting_dims = [1] x [0] : (${type}, ${type}) -> ${type}
+      return %0 : ${type}
+    }`;
+    const executable = await createWasmEngine().compile(refined(text, inputs));
+    const rate = async (work: () => Promise<unknown>) =>
+      n ** 3 / (1e6 * (await best(8 * rounds, work)));
+    const spin = multiplyAdds(n ** 3);
+    return [await rate(async () => spin()), await rate(() => executable.run(inputs))];
   }
 
   async close(): Promise<void> {

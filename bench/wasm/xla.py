@@ -27,11 +27,15 @@ MODELS = {model.name: model for model in corpus.MODELS}
 
 
 class Job:
-    """A model, compiled. Without sizes it takes the inputs of the acceptance workload."""
+    """A model, compiled. Without sizes it takes its workload's inputs, or its own."""
 
     def __init__(self, name: str, dims: dict[str, int] | None) -> None:
-        data = bytearray((SHARED / "models" / name / "model.jaxexport").read_bytes())
-        inputs = corpus.draw_inputs(MODELS[name], dims) if dims else WORKLOADS[name]
+        folder = SHARED / ("models" if name in MODELS else "libraries") / name
+        data = bytearray((folder / "model.jaxexport").read_bytes())
+        if name in MODELS:
+            inputs = corpus.draw_inputs(MODELS[name], dims) if dims else WORKLOADS[name]
+        else:
+            inputs = list(np.load(folder / "case0.inputs.npz").values())
         self.inputs = jax.device_put(inputs)
         lowered = jax.jit(jax.export.deserialize(data).call).lower(*self.inputs)
         start = time.perf_counter()

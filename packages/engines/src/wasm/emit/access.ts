@@ -128,12 +128,14 @@ export function emitStores(scope: Scope, stores: readonly Store[]): void {
       else if (term.op !== "index") vectors(scope, term);
     }
   }
-  for (let i = 0; i < stores.length; i++) {
-    const store = stores[i];
+  const waiting = new Set(stores);
+  for (const [i, store] of stores.entries()) {
+    if (!waiting.delete(store)) continue;
     const { node, position, value } = store;
     const slot = slotOf(scope, node, position);
+    const next = lanes && neighbourOf(store, stores.slice(i + 1, i + 3));
     if (slot !== undefined) push(scope, value).set(slot);
-    else if (lanes && arePair(store, stores[i + 1])) storePair(scope, store, stores[++i]);
+    else if (next && waiting.delete(next)) storePair(scope, store, next);
     else if (lanes) storeVectors(scope, store);
     else {
       const offset = new Address(scope, node, position).push();
@@ -143,10 +145,11 @@ export function emitStores(scope: Scope, stores: readonly Store[]): void {
   }
 }
 
-function arePair({ node, position }: Store, next: Store | undefined): boolean {
-  return (
-    next?.node === node && slotBytes(node.dtype) === 8 && next.position === scaled(position, 1, 1)
-  );
+/** The next store to the same array, or to the same part of a complex one, if it is adjacent. */
+function neighbourOf({ node, position }: Store, following: readonly Store[]): Store | undefined {
+  const next = following[DTYPES[node.dtype].lanes - 1];
+  const adjacent = next?.node === node && next.position === scaled(position, 1, 1);
+  return adjacent && slotBytes(node.dtype) === 8 ? next : undefined;
 }
 
 /** Neighbours in memory go out together, a lane of each at a time. */

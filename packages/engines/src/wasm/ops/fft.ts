@@ -27,7 +27,7 @@ function radicesOf(n: number): number[] | undefined {
   }
 }
 
-/** Between passes the real and imaginary parts lie apart, so that vectors load without shuffles. */
+/** A complex array, or its real and imaginary parts. */
 type Signal = readonly Node[];
 
 function readSignal(r: Reader, signal: Signal, index: Index): Element {
@@ -54,7 +54,7 @@ function stockham(
   factor: number,
 ): Node {
   const { dtype, shape } = input;
-  let signal: Signal = [input];
+  let signal = input;
   let done = 1;
   for (const radix of radices) {
     const [source, stride, count] = [signal, done, shape[axis] / done / radix];
@@ -64,8 +64,7 @@ function stockham(
       : table(graph, dtype, radix * count, (i) =>
           rootOfUnity(sign * Math.floor(i / count) * (i % count), radix * count),
         );
-    const types = last ? [input] : range(2).map(() => ({ dtype: realPart(dtype), shape }));
-    signal = graph.procedure(types, [...source, ...twiddles], (k, outputs) =>
+    [signal] = graph.procedure([input], [source, ...twiddles], (k, [output]) =>
       k.nest(shape.toSpliced(axis, 1, count, stride), 0, (index) => {
         const [j, s] = index.slice(axis);
         const at = (step: number, offset: number): Index =>
@@ -81,23 +80,19 @@ function stockham(
               offset * stride,
             ),
           );
-        const terms = range(radix).map((q) => readSignal(k, source, at(1, q * count)));
-        butterfly(terms, sign).forEach((sum, q) => {
-          if (last)
-            return k.store(
-              outputs[0],
-              at(radix, q),
-              sum.map((part) => part.mul(factor)),
-            );
-          const turned =
-            q === 0 ? sum : complexProduct(sum, readSignal(k, twiddles, [scaled(j, 1, q * count)]));
-          turned.forEach((part, i) => k.store(outputs[i], at(radix, q), [part]));
+        const terms = range(radix).map((q) => k.read(source, at(1, q * count)));
+        const sums = butterfly(terms, sign).map((sum, q) => {
+          if (last) return sum.map((part) => part.mul(factor));
+          return q === 0
+            ? sum
+            : complexProduct(sum, readSignal(k, twiddles, [scaled(j, 1, q * count)]));
         });
+        sums.forEach((sum, q) => k.store(output, at(radix, q), sum));
       }),
     );
     done *= radix;
   }
-  return signal[0];
+  return signal;
 }
 
 /** `input` times a signal that runs along one axis. */

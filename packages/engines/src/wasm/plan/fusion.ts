@@ -13,6 +13,7 @@ import {
   type Step,
 } from "../graph/node.ts";
 import { Kernel } from "../graph/kernel.ts";
+import { delayUpdates, excerpts } from "./updates.ts";
 
 /** A loop's length is data, so it is taken to be this. */
 const ASSUMED_TRIPS = 16;
@@ -90,27 +91,6 @@ function worthKeeping(node: Node, reads: readonly Read[]): boolean {
   return crowded || inAll * (cost - read) > size * (cost + write) + KERNEL_OVERHEAD;
 }
 
-/**
- * Small parts of an array that a step of the block updates. Taken out beforehand, they leave the
- * update free to work in place.
- */
-function excerpts({ steps }: Block): Set<Node> {
-  const sizes = new Map<Node, number>();
-  for (const step of steps) {
-    if (step.kind !== "procedure") continue;
-    for (const { formula, size } of step.updates) sizes.set(formula!.inputs[0], size);
-  }
-  const found = new Set<Node>();
-  for (const step of sizes.size > 0 ? steps : []) {
-    if (step.kind !== "node") continue;
-    const { node } = step;
-    const whole = node.formula!.inputs.reduce((n, input) => Math.max(n, sizes.get(input) ?? 0), 0);
-    if (4 * node.size <= whole) found.add(node);
-    else if (whole > 0) sizes.set(node, whole);
-  }
-  return found;
-}
-
 export interface Fusion {
   /** The steps that must run. Every other node is fused into its readers, or has none. */
   readonly live: ReadonlySet<Step>;
@@ -151,6 +131,7 @@ export function fuse(root: Block): Fusion {
     if (entered.has(block)) return;
     entered.add(block);
     want(block.yields);
+    if (block.depth > 0) delayUpdates(block);
     const early = block.depth > 0 ? excerpts(block) : undefined;
     for (const step of block.steps.toReversed()) {
       if (step.kind === "node") {

@@ -12,6 +12,8 @@ import type { Rules } from "./site.ts";
 
 /** Longer butterflies spill more registers than a further pass costs. */
 const MAX_RADIX = 13;
+/** A prime cannot be split. Up to this one, its butterfly is still quicker than Bluestein's method. */
+const MAX_PRIME = 31;
 /** Bluestein's chirp squares an index, which must stay exact in a double. */
 const MAX_LENGTH = 2 ** 26;
 
@@ -19,11 +21,12 @@ const MAX_LENGTH = 2 ** 26;
 function radicesOf(n: number): number[] | undefined {
   const primes: number[] = [];
   for (let rest = n; rest > 1; rest /= primes[0]) primes.unshift(smallestFactor(rest));
-  if (primes[0] > MAX_RADIX) return undefined;
+  if (primes[0] > MAX_PRIME) return undefined;
   for (let count = 1; ; count++) {
     const radices = range(count).map(() => 1);
     for (const prime of primes) radices[radices.indexOf(Math.min(...radices))] *= prime;
-    if (Math.max(...radices) <= MAX_RADIX) return radices.sort((a, b) => a - b);
+    if (radices.every((radix) => radix <= MAX_RADIX || primes.includes(radix)))
+      return radices.sort((a, b) => a - b);
   }
 }
 

@@ -38,16 +38,15 @@ const TILES = {
     [2, 4],
     [4, 1],
   ],
-  complex: [
-    [4, 1],
-    [2, 2],
-  ],
+  complex: [[3, 1]],
 };
 const MIN_PRODUCTS = 1 << 15;
 /** Longer sums are added in blocks of this length, as a BLAS adds them. */
 const BLOCK = 256;
 /** What is read again and again should fit in this much of the second-level cache. */
 const CACHE_BYTES = 1 << 17;
+/** A factor this small stays in the first-level cache, however it is laid out. */
+const SMALL_BYTES = 1 << 14;
 
 /** The last group starts early, and repeats some of its neighbour's work, so that all are whole. */
 const startOf = (group: Expr, size: number, extent: number): Expr =>
@@ -66,6 +65,11 @@ function packed(graph: Graph, { node, at }: Factor, own: number, size: number) {
     r.read(panels, [panel, ...at(index, inner).toSpliced(own, 1), lane]);
   return { node: panels, read };
 }
+
+const inPlace = ({ node, at }: Factor) => ({
+  node,
+  read: (r: Reader, index: Index, inner: Index): Element => r.read(node, at(index, inner)),
+});
 
 const isContiguous = ({ node, summed }: Factor): boolean => stepAlong(node, summed!) === 1;
 
@@ -103,16 +107,15 @@ export function tiled(graph: Graph, type: NodeType, contraction: Contraction): N
     .sort((a, b) => a.cost - b.cost);
   const [tiles, panels] = [Math.ceil(m / height), Math.ceil(n / width)];
 
-  const right = packed(graph, wide, column.own!, width);
+  const line = bytesOf({ dtype, size: depth });
+  const right =
+    line * n <= SMALL_BYTES && stepAlong(wide.node, column.own!) === 1
+      ? inPlace(wide)
+      : packed(graph, wide, column.own!, width);
   const left =
     row.own !== undefined && panels > 2 && bytesOf(splat.node) > CACHE_BYTES && !isContiguous(splat)
       ? packed(graph, splat, row.own, height)
-      : {
-          node: splat.node,
-          read: (r: Reader, index: Index, inner: Index) =>
-            r.read(splat.node, splat.at(index, inner)),
-        };
-  const line = bytesOf({ dtype, size: depth });
+      : inPlace(splat);
   const blocks =
     line * n <= CACHE_BYTES
       ? tiles

@@ -88,14 +88,18 @@ class Scheduler {
     return buffer;
   }
 
-  block(block: Block): Task[] {
+  /** It may overwrite the arrays of `inherited`, as it may its own. */
+  block(block: Block, inherited: readonly Node[] = []): Task[] {
     const units = this.#unitsOf(block);
     const lastUse = new Map<Node, Unit | undefined>();
     for (const unit of units) for (const node of unit.uses) lastUse.set(node, unit);
     for (const node of block.yields) lastUse.set(node, undefined);
     const tasks = units.flatMap((unit) => {
       const dying = [...unit.uses].filter(
-        (node) => node.block === block && !node.constant && lastUse.get(node) === unit,
+        (node) =>
+          (node.block === block || inherited.includes(node)) &&
+          !node.constant &&
+          lastUse.get(node) === unit,
       );
       this.#time++;
       const made = this.#tasks(unit, new Set(dying));
@@ -175,7 +179,7 @@ class Scheduler {
       case "while":
         return [this.#while(step)];
       case "case":
-        return [this.#case(step)];
+        return [this.#case(step, dying)];
       case "call":
         return this.#call(step);
     }
@@ -229,15 +233,52 @@ class Scheduler {
     return { kind: "while", step, cond, body };
   }
 
-  #case({ inputs: [selector], outputs, branches }: Case): Task {
+  /** The array from outside a block that a value is, after copies and updates in place. */
+  #origin(value: Node, block: Block): Node | undefined {
+    let node: Node | undefined = value;
+    for (const { step, statements, uses } of this.#unitsOf(block).toReversed()) {
+      const i: number = node ? step.outputs.indexOf(node) : -1;
+      if (i < 0) continue;
+      const [first] = uses;
+      if (step.kind === "siblings") node = onlyCopies(statements, first) ? first : undefined;
+      else if (step.kind === "case") node = this.#commonOrigin(step, i);
+      else if (step.kind === "while") node = step.inputs[i];
+      else node = step.kind === "procedure" ? step.updates[i] : undefined;
+    }
+    return node;
+  }
+
+  #commonOrigin({ branches }: Case, result: number): Node | undefined {
+    const origins = new Set(branches.map((branch) => this.#origin(branch.yields[result], branch)));
+    return origins.size === 1 ? [...origins][0] : undefined;
+  }
+
+  /** An array that every branch passes on or updates stays where it is, if nothing else needs it. */
+  #case(step: Case, dying: Set<Node>): Task {
+    const {
+      inputs: [selector],
+      outputs,
+      branches,
+    } = step;
+    const origins = outputs.map((output, i) => {
+      const origin = output.size > MAX_COPIED ? this.#commonOrigin(step, i) : undefined;
+      const fits = origin?.size === output.size && origin.dtype === output.dtype;
+      if (!fits || !dying.delete(origin)) return undefined;
+      this.buffers.set(output, this.use(origin));
+      return origin;
+    });
     const homes = outputs.map((output) => this.use(output));
-    return {
-      kind: "case",
-      selector,
-      branches: branches.map((branch) => {
-        branch.yields.forEach((node, i) => this.buffers.set(node, homes[i]));
-        return this.block(branch);
-      }),
+    const tasksOf = (branch: Block): Task[] => {
+      branch.yields.forEach((node, i) => origins[i] ?? this.buffers.set(node, homes[i]));
+      const tasks = this.block(
+        branch,
+        origins.filter((origin) => origin !== undefined),
+      );
+      branch.yields.forEach((from, i) => {
+        if (this.use(from) !== homes[i]) tasks.push({ kind: "copy", to: outputs[i], from });
+      });
+      return tasks;
     };
+    return { kind: "case", selector, branches: branches.map(tasksOf) };
   }
 }

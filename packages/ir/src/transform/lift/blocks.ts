@@ -63,6 +63,8 @@ export function shiftedProducts(names: readonly string[]): Dim[] {
       const [a, b] = [variable(first), variable(second)];
       const both = [-1, 1, -2, 2].map((shift) => multiply(add(a, shift), add(b, shift)));
       const pairs = first === second ? [-1, 1].map((shift) => multiply(a, add(a, shift))) : [];
+      if (first !== second)
+        return [...both, ...[0, 1].map((up) => floordiv(add(multiply(a, b), up), 2))];
       return [...both, ...pairs, ...pairs.map((dim) => floordiv(dim, 2))];
     }),
   );

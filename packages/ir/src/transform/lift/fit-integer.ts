@@ -61,6 +61,7 @@ const isRound = (number: number) =>
   Number(number.toPrecision(2)) === number || Math.log2(number) % 1 === 0;
 
 function combined(blocks: readonly Block[], x: readonly number[], spare: number): Candidate {
+  // Rounding to a multiple and then adding much is rare, and mimics rounding to a larger one.
   const isMultiple = blocks.some(({ divisor, family }, i) =>
     divisor ? Math.abs(x[i]) > 1 : i > 0 && family?.includes("%"),
   );
@@ -74,7 +75,7 @@ function combined(blocks: readonly Block[], x: readonly number[], spare: number)
     needs: () => blocks.flatMap((block) => block.needs?.() ?? []),
     cost: blocks.reduce(
       (total, block, i) => total + block.cost + factorCost(block, Math.abs(x[i])),
-      (spare > 0 ? 0 : 2) + (isMultiple && blocks.includes(ONE) ? 1.5 : 0),
+      (spare > 0 ? 0 : 2) + (isMultiple && Math.abs(x[blocks.indexOf(ONE)]) >= 8 ? 2.5 : 0),
     ),
     spare,
     family: blocks.find(({ family }) => family)?.family,

@@ -25,6 +25,7 @@ function usualSizes(integers: IntegerFitter): Dim[] {
     ...shifted([0, -1, 1]),
     ...[...integers.known.values()].slice(0, 64),
     ...shifted([-2, 2]),
+    ...names.flatMap((a, i) => names.slice(i + 1).map((b) => add(variable(a), variable(b)))),
     ...monomials(names, 2),
     ...shiftedProducts(names),
     ...monomials(names, 3),

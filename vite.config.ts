@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import react from "@vitejs/plugin-react";
 import { defineConfig, mergeConfig, type Plugin, type UserConfig } from "vite";
@@ -53,7 +54,25 @@ const lean: UserConfig = {
   build: { emptyOutDir: false },
 };
 
+/** Leaves out of Temml what notes/tex-rest.ts loads on demand, and its scanner of whole pages. */
+function leanTemml(): Plugin {
+  const rest = readFileSync(path("web/src/notes/tex-rest.ts"), "utf8");
+  return {
+    name: "lean-temml",
+    transform: {
+      filter: { id: /temml\/(src\/(functions|environments|auto-render))\.js$/ },
+      handler: (code, id) =>
+        id.endsWith("auto-render.js")
+          ? "export const renderMathInElement = undefined;"
+          : code.replace(/^import "\.\/(.+)";?$/gm, (line, name: string) =>
+              rest.includes(`"temml/src/${name}.js"`) ? "" : line,
+            ),
+    },
+  };
+}
+
 const present: UserConfig = {
+  plugins: [leanTemml()],
   build: {
     cssCodeSplit: false,
     modulePreload: false,

@@ -53,12 +53,16 @@ function Tex({ text, display }: Formula): ReactNode {
     target.textContent = text;
     // Fitting changes the notes' height, which an observer may not do in its own frame.
     const resizing = new ResizeObserver(() => requestAnimationFrame(() => fit(target)));
-    void import("./tex.ts").then(({ renderTex }) => {
-      renderTex(text, display, target);
+    const shown = new AbortController();
+    void import("./tex.ts").then(async ({ renderTex }) => {
+      await renderTex(text, display, target, shown.signal);
       fit(target);
     });
     resizing.observe(target.closest(".notes")!);
-    return () => resizing.disconnect();
+    return () => {
+      shown.abort();
+      resizing.disconnect();
+    };
   }, [text, display]);
   return <span ref={span} className={display ? "notes-formula" : "notes-inline-formula"} />;
 }

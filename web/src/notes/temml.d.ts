@@ -1,3 +1,5 @@
 declare module "temml/temml.js" {
   export { default } from "temml";
 }
+
+declare module "temml/src/*";

@@ -1,0 +1,30 @@
+// The parts of Temml that few formulas use. Each defines its commands as it loads. In a
+// presentation they come only from here: vite.config.ts takes them out of Temml's own lists.
+import "temml/src/environments/array.js";
+import "temml/src/environments/cd.js";
+import "temml/src/functions/accentunder.js";
+import "temml/src/functions/bordermatrix.js";
+import "temml/src/functions/cancelto.js";
+import "temml/src/functions/color.js";
+import "temml/src/functions/def.js";
+import "temml/src/functions/enclose.js";
+import "temml/src/functions/environment.js";
+import "temml/src/functions/envTag.js";
+import "temml/src/functions/hbox.js";
+import "temml/src/functions/horizBracket.js";
+import "temml/src/functions/html.js";
+import "temml/src/functions/includegraphics.js";
+import "temml/src/functions/label.js";
+import "temml/src/functions/lap.js";
+import "temml/src/functions/multiscript.js";
+import "temml/src/functions/phantom.js";
+import "temml/src/functions/pmb.js";
+import "temml/src/functions/raise.js";
+import "temml/src/functions/ref.js";
+import "temml/src/functions/reflect.js";
+import "temml/src/functions/rule.js";
+import "temml/src/functions/sfrac.js";
+import "temml/src/functions/sizing.js";
+import "temml/src/functions/smash.js";
+import "temml/src/functions/vcenter.js";
+import "temml/src/functions/verb.js";

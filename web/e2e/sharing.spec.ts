@@ -308,6 +308,7 @@ test("markup in every text field does nothing", async ({ page, context, site }) 
     labels: { dimensions: { d0: label }, arguments: { [evil]: label } },
     inputs: {
       x: { kind: "array", name: evil, tensor: fromValues("f64", [8], [1, 2, 3, 4, 5, 6, 7, 8]) },
+      [evil]: { kind: "value", text: "1" },
     },
     sizes: { d0: 8 },
     plots: { "result.x": { xLabel: evil, yLabel: evil } },

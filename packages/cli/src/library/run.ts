@@ -75,8 +75,7 @@ export function planFor(opened: Opened, options: RunOptions): ReturnType<typeof 
   const found = requested(opened, { arrays, values: Object.fromEntries(values), sizes, seed });
   const { unset } = found.plan.inputs;
   if (unset.length > 0) throw new DiagnosticError([missingInputs(unset)]);
-  const { plan, notes } = atSharedStep(opened, found.plan);
-  return { plan, notes: [...found.notes, ...notes] };
+  return found;
 }
 
 const turns = new WeakMap<Warm, Promise<unknown>>();
@@ -91,7 +90,9 @@ export function inTurn<Result>({ plan }: Opened, work: () => Promise<Result>): P
 }
 
 export async function runOpened(opened: Opened, options: RunOptions): Promise<Run> {
-  const { plan, notes } = planFor(opened, options);
+  const found = planFor(opened, options);
+  const { plan, notes: played } = atSharedStep(opened, found.plan);
+  const notes = [...found.notes, ...played];
   plan.admit();
   const engine = await engineFor(options);
   const run = await inTurn(opened, () => plan.run(engine, { signal: options.signal }));

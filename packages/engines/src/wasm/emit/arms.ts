@@ -33,6 +33,7 @@ export class Arms {
 
   /** `exprs` are all those beneath `roots`, in the order in which they were made. */
   constructor(roots: readonly Expr[], exprs: readonly Expr[]) {
+    if (!exprs.some(({ op }) => op === "select" || op === "rarely")) return;
     const whole = new Arm(undefined, false);
     for (const root of roots) this.#homes.set(root, whole);
     const made: Arm[] = [];
@@ -57,7 +58,7 @@ export class Arms {
   }
 
   isRare(expr: Expr): boolean {
-    return this.#homes.get(expr)!.rare;
+    return this.#homes.get(expr)?.rare ?? false;
   }
 
   /** Whether a select should branch around its operand 1 or 2. */

@@ -197,6 +197,7 @@ class Emitter {
     const scope = new Scope(target, this.#survey(statement));
     emitStatement(scope, statement, stretch);
     target.fn.code.append(scope.code);
+    if (this.#runOnce.has(statement)) this.#surveys.delete(statement);
   }
 
   #brief(target: Target, task: Task, inline: boolean): void {

@@ -10,9 +10,9 @@ export const laneSelect = ({ target }: Scope): string =>
 
 /** The locals that hold the select's value, or undefined if it is best computed without a branch. */
 export function branching(scope: Scope, select: Expr): readonly number[] | undefined {
-  const { code, survey } = scope;
   const { args, type, op } = select;
   if (op !== "select" && op !== "rarely") return undefined;
+  const { code, survey } = scope;
   const [test] = args;
   const [wide, mixed, width] = [scope.varies(select), scope.varies(test), widthOf(type)];
   const skipped = [1, 2].filter((operand) => survey.arms.skips(select, operand, mixed));

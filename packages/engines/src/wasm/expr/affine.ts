@@ -20,6 +20,7 @@ export function termsOf(expr: Expr): { terms: Term[]; offset: number } {
 
 /** Terms come out outermost first, so that every partial sum can leave the inner loops. */
 export function linear(pool: Pool, parts: readonly Term[], offset = 0): Expr {
+  if (parts.length === 1 && parts[0][1] === 1 && offset === 0) return parts[0][0];
   const sums = new Map<Expr, number>();
   for (const [part, scale] of parts) {
     const inner = termsOf(part);

@@ -82,6 +82,8 @@ export class Expr {
   /** Known bounds of an index. */
   min = -Infinity;
   max = Infinity;
+  /** The last `visit` that reached it. */
+  mark: object | undefined = undefined;
 
   constructor(pool: Pool, op: ExprOp, type: ExprType, args: readonly Expr[], data: unknown) {
     this.pool = pool;
@@ -263,9 +265,12 @@ export function innermost(exprs: readonly Expr[]): Loop | undefined {
 
 /** Visits each expression beneath `roots` once, in no particular order. */
 export function visit(roots: readonly Expr[], visitor: (expr: Expr) => void): void {
-  const seen = new Set(roots);
-  for (const expr of seen) {
-    visitor(expr);
-    for (const arg of expr.args) seen.add(arg);
-  }
+  const [found, mark]: [Expr[], object] = [[], {}];
+  const reach = (expr: Expr): void => {
+    if (expr.mark !== mark) found.push(expr);
+    expr.mark = mark;
+  };
+  roots.forEach(reach);
+  for (const expr of found) expr.args.forEach(reach);
+  for (const expr of found) visitor(expr);
 }

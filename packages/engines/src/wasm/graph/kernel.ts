@@ -24,13 +24,14 @@ export abstract class Kernel implements Reader {
   readonly statements: Statement[] = [];
   #body = this.statements;
   #loop: Loop | undefined;
-  readonly #elements = new Map<string, Element>();
+  readonly #elements = new Map<string | number, Element>();
 
   protected abstract fetch(node: Node, index: Index): Element;
 
   read(node: Node, index: Index): Element {
-    let key = `${node.id}`;
-    for (const { id } of index) key += ` ${id}`;
+    // Most reads are at the kernel's first index, where a number will do.
+    const isFirst = index.length === 0 || (index.length === 1 && index[0].id === 0);
+    const key = isFirst ? node.id : `${node.id} ${index.map(({ id }) => id).join()}`;
     let element = this.#elements.get(key);
     if (!element) {
       element = literal(this.pool, node, index) ?? this.fetch(node, index);

@@ -28,16 +28,29 @@ export function wrap(dtype: DType, x: Expr): Expr {
   return x.binary("shl", 32 - bits).binary("shr_s", 32 - bits);
 }
 
+/** Undoes `wrap`, for an op whose low bits depend only on its operands' low bits. */
+function unwrapped(bits: number, x: Expr): Expr {
+  const [inner, by] = x.args;
+  if (bits >= 32) return x;
+  if (x.op === "and" && by.value === 2 ** bits - 1) return inner;
+  const isExtension = x.op === "shr_s" && by.value === 32 - bits && inner.op === "shl";
+  return isExtension && inner.args[1] === by ? inner.args[0] : x;
+}
+
 export function integerOps(dtype: DType): Scalars {
   const { bits, kind } = DTYPES[dtype];
   const signed = kind === "signed";
   const suffix = signed ? "s" : "u";
   const less = (x: Expr, y: Expr): Expr => x.compare(`lt_${suffix}`, y);
   const negate = (x: Expr): Expr => wrap(dtype, x.like(0).sub(x));
+  const modular =
+    (op: "add" | "sub" | "mul"): Scalar =>
+    (x, y) =>
+      wrap(dtype, unwrapped(bits, x).binary(op, unwrapped(bits, y)));
   const fits = (count: Expr): Expr => count.compare("lt_u", bits);
   return {
     "stablehlo.abs": (x) => (signed ? x.lt(0).select(negate(x), x) : x),
-    "stablehlo.add": (x, y) => wrap(dtype, x.add(y)),
+    "stablehlo.add": modular("add"),
     "stablehlo.and": (x, y) => x.and(y),
     "stablehlo.count_leading_zeros": (x) =>
       wrap(
@@ -56,7 +69,7 @@ export function integerOps(dtype: DType): Scalars {
       bits > 32 ? less(x, y).select(y, x) : x.binary(`max_${suffix}`, y),
     "stablehlo.minimum": (x, y) =>
       bits > 32 ? less(x, y).select(x, y) : x.binary(`min_${suffix}`, y),
-    "stablehlo.multiply": (x, y) => wrap(dtype, x.mul(y)),
+    "stablehlo.multiply": modular("mul"),
     "stablehlo.negate": negate,
     "stablehlo.not": (x) => wrap(dtype, x.not()),
     "stablehlo.or": (x, y) => x.or(y),
@@ -85,7 +98,7 @@ export function integerOps(dtype: DType): Scalars {
     "stablehlo.shift_right_logical": (x, y) =>
       fits(y).select(wrap(dtype, lowBits(x, bits).binary("shr_u", y)), 0),
     "stablehlo.sign": (x) => x.eq(0).select(x, signed ? x.lt(0).select(x.like(-1), 1) : 1),
-    "stablehlo.subtract": (x, y) => wrap(dtype, x.sub(y)),
+    "stablehlo.subtract": modular("sub"),
     "stablehlo.xor": (x, y) => x.xor(y),
   };
 }

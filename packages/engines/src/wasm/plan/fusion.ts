@@ -111,6 +111,7 @@ export function fuse(root: Block): Fusion {
   /** Whether the node is held in memory. */
   function settle(node: Node, early: boolean): boolean {
     const own = reads.get(node) ?? [];
+    reads.delete(node);
     const formula = node.formula!;
     if (node.stored || early || wanted.has(node) || worthKeeping(node, own)) {
       kept.add(node);
@@ -123,7 +124,6 @@ export function fuse(root: Block): Fusion {
       if (!formula.elementwise) formula.at(index, trial);
       else for (const input of formula.inputs) trial.read(input, input.shape.length ? index : []);
     }
-    reads.delete(node);
     return false;
   }
 

@@ -6,13 +6,13 @@ import { cpus, tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { createInterface } from "node:readline";
 import { parseArgs } from "node:util";
-import { setFlagsFromString } from "node:v8";
 import {
   ARITHMETIC,
   chain,
   COSINE_AND_TANH,
   doubling,
 } from "../../packages/engines/test/wasm/long-modules.ts";
+import "../../packages/engines/test/wasm/relaxed.ts";
 import { spawnHelper } from "../../packages/engines/test/wasm/threads.ts";
 import { developmentPython } from "../../scripts/tools.ts";
 import { timed } from "../measure.ts";
@@ -44,8 +44,6 @@ if (!existsSync(join(SHARED, "models"))) {
 const LARGE: Record<string, Dims> = JSON.parse(
   readFileSync(join(SHARED, "models/large.json"), "utf8"),
 ).sizes;
-// As the command does.
-if (process.versions.node.startsWith("20.")) setFlagsFromString("--experimental-wasm-relaxed-simd");
 
 const scratch = mkdtempSync(join(tmpdir(), "refinery-bench-"));
 const python = process.env.REFINERY_PYTHON ?? (await developmentPython());

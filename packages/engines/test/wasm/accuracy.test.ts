@@ -1,4 +1,3 @@
-import { setFlagsFromString } from "node:v8";
 import { fromValues } from "@refinery/tensor";
 import { describe, expect, test } from "vitest";
 import { hasRelaxedSimd } from "../../src/wasm/binary/relaxed.ts";
@@ -6,9 +5,8 @@ import { createWasmEngine } from "../../src/wasm/index.ts";
 import { upTo } from "../random-program.ts";
 import { valuesOf } from "../run.ts";
 import { EXACT, parts, ulpsFrom } from "./exact.ts";
+import "./relaxed.ts";
 
-// Node 20 has relaxed SIMD behind a flag.
-if (!hasRelaxedSimd()) setFlagsFromString("--experimental-wasm-relaxed-simd");
 const engine = createWasmEngine();
 const unfused = createWasmEngine({ relaxedSimd: false });
 /** Off every vector width, so that scalar code runs too. Set it higher to look further. */

@@ -2,6 +2,7 @@ import { fromValues, toValues } from "@refinery/tensor";
 import { expect, test } from "vitest";
 import { createWasmEngine } from "../../src/wasm/index.ts";
 import { refined, valuesOf } from "../run.ts";
+import "./relaxed.ts";
 
 const EDGES = [0, -0, 1, -3.5, 1e-310, 1e-200, 3e38, 1.7e308, -Infinity, NaN];
 

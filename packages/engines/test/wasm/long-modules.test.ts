@@ -3,6 +3,7 @@ import { expect, test, vi } from "vitest";
 import { createWasmEngine } from "../../src/wasm/index.ts";
 import { execute, refined } from "../run.ts";
 import { chain, COSINE_AND_TANH, doubling, TYPE } from "./long-modules.ts";
+import "./relaxed.ts";
 
 const inputs = [fromValues("f64", [7], [0.1, -0.2, 0.3, 4, 0.5, 6e9, 0.7])];
 

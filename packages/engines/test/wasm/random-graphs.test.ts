@@ -6,6 +6,7 @@ import { createWasmEngine } from "../../src/wasm/index.ts";
 import { execute, toleranceFor } from "../run.ts";
 import { GRAPH_OPS, RandomGraph } from "./random-graphs.ts";
 import { spawnHelper } from "./threads.ts";
+import "./relaxed.ts";
 
 /** Set it to look further than the tests usually do. */
 const numRuns = Number(process.env.REFINERY_RUNS ?? 10);

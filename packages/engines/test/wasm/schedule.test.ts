@@ -4,6 +4,7 @@ import { describe, expect, test } from "vitest";
 import { createWasmEngine } from "../../src/wasm/index.ts";
 import { upTo } from "../random-program.ts";
 import { execute, refined } from "../run.ts";
+import "./relaxed.ts";
 
 const N = 4096;
 const [X, ONE, I, TEST] = [`tensor<${N}xf64>`, "tensor<1xf64>", "tensor<i32>", "tensor<i1>"];

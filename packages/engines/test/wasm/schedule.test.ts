@@ -30,11 +30,11 @@ async function check(text: string, inputs = [input([N])]): Promise<number> {
 }
 
 /** `body` makes %next from %x and %i. %j is 7 times %i, and %odd its lowest bit. */
-const loop = (body: string) => `func.func @main(%first: ${X}) -> ${X} {
+const loop = (body: string, trips = 40) => `func.func @main(%first: ${X}) -> ${X} {
   %zero = stablehlo.constant dense<0> : ${I}
   %one = stablehlo.constant dense<1> : ${I}
   %seven = stablehlo.constant dense<7> : ${I}
-  %end = stablehlo.constant dense<40> : ${I}
+  %end = stablehlo.constant dense<${trips}> : ${I}
   %r:2 = stablehlo.while(%i = %zero, %x = %first) : ${I}, ${X}
   cond {
     %go = stablehlo.compare LT, %i, %end : (${I}, ${I}) -> ${TEST}
@@ -72,6 +72,22 @@ describe("a loop keeps one copy of an array", () => {
     const update = `%a = ${get("%x", "%j")} %y = ${set("%x", "%i", "%a")} ${give("%y")}`;
     expect(await check(loop(`%next = ${branch(1, give("%x"), update)}`))).toBe(1);
   });
+});
+
+describe("an array that a loop fills row by row", () => {
+  const count = `%f = stablehlo.convert %j : (${I}) -> tensor<f64>
+    %a = stablehlo.reshape %f : (tensor<f64>) -> ${ONE}`;
+  const filling = `${count} %next = ${set("%x", "%i", "%a")}`;
+  // Its first value lies nowhere in memory unless it is computed.
+  const fromSine = (text: string) =>
+    text
+      .replace("%r:2", `%sine = stablehlo.sine %first : ${X} %r:2`)
+      .replace("%x = %first", "%x = %sine");
+
+  test("has only the loop's values", () => check(fromSine(loop(filling, N))));
+  test("keeps the rows that the loop does not reach", () => check(fromSine(loop(filling, N - 1))));
+  test("has its first value if the loop reads it", () =>
+    check(fromSine(loop(`%a = ${get("%x", "%j")} %next = ${set("%x", "%i", "%a")}`, N))));
 });
 
 test("branches may give an array back both as it was and as updated", async () => {

@@ -21,6 +21,7 @@ import { Block, type Callee, type Node } from "../graph/node.ts";
 import { fusedBranches } from "../ops/branches.ts";
 import { Calls } from "./calls.ts";
 import type { Translate } from "./rules.ts";
+import { filledBy } from "./stacks.ts";
 
 /** Unrolling lets a short loop, such as threefry's rounds, fuse with what surrounds it. */
 const UNROLL = { trips: 8, ops: 1500 };
@@ -173,11 +174,19 @@ class Builder {
     const limit = counted && scope.get(counted.limit);
     graph.within(body, () => this.region(bodyRegion, args, scope).filter(changes));
     const results = operands.map((node, i) => (changes(node, i) ? graph.held(node) : node));
-    const inputs = operands.filter(changes).map((node) => graph.copy(node));
+    const state = args.filter(changes);
+    const filled =
+      counted && counts?.start === 0 && counts.step === 1
+        ? filledBy(graph, cond, body, state, args[counted.counter], trips)
+        : [];
+    // What the loop fills needs no first value.
+    const inputs = operands
+      .filter(changes)
+      .map((node, i) => graph.copy(filled.includes(state[i]) ? graph.held(node) : node));
     graph.block.steps.push({
       kind: "while",
       inputs,
-      state: args.filter(changes),
+      state,
       outputs: results.filter(changes),
       cond,
       body,

@@ -40,6 +40,8 @@ export class Graph {
   size = 0;
   /** The instructions of long element functions that have been written out where they are used. */
   inlined = 0;
+  /** Arrays that are `target` with the whole row at `row` replaced. */
+  readonly rowUpdates = new Map<Node, { target: Node; row: Node }>();
   readonly #literals = new Map<string, Node>();
 
   /** A value that something other than a formula puts in memory. */

@@ -138,6 +138,12 @@ export type Step =
   | Case
   | Call;
 
+/** What a step reads, apart from what its blocks do. */
+export function inputsOf(step: Step): readonly Node[] {
+  if (step.kind === "node") return step.node.formula!.inputs;
+  return "updates" in step ? [...step.inputs, ...step.updates] : step.inputs;
+}
+
 /** The blocks that a step runs. */
 export function blocksOf(step: Step): readonly Block[] {
   if (step.kind === "while") return [step.cond, step.body];

@@ -118,24 +118,22 @@ export const INDEXING = {
         target.shape,
         update.shape,
       );
-    return (
-      patched(graph, [target, update], update.shape, corner, (index, _, r) =>
-        r.read(update, index),
-      ) ??
-      graph.procedure(
-        [target],
-        [update, ...starts],
-        (kernel, [output]) =>
-          kernel.sweep(update.shape, (index, k) =>
-            k.store(
-              output,
-              shifted(k, index, starts, target.shape, update.shape),
-              k.read(update, index),
-            ),
-          ),
-        [target],
-      )
+    const fused = patched(graph, [target, update], update.shape, corner, (index, _, r) =>
+      r.read(update, index),
     );
+    if (fused) return fused;
+    const write = (k: Kernel, [output]: readonly Node[]): void =>
+      k.sweep(update.shape, (index) =>
+        k.store(
+          output,
+          shifted(k, index, starts, target.shape, update.shape),
+          k.read(update, index),
+        ),
+      );
+    const [result] = graph.procedure([target], [update, ...starts], write, [target]);
+    if (update.shape[0] === 1 && update.size * target.shape[0] === target.size)
+      graph.rowUpdates.set(result, { target, row: starts[0] });
+    return result;
   },
 
   "stablehlo.gather"({ graph, operands: [operand, indices], types: [type] }, attributes) {

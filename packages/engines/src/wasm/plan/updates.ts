@@ -1,5 +1,5 @@
 // What lets an array be updated in place, where a loop would otherwise copy all of it on every trip.
-import type { Block, Node, Step } from "../graph/node.ts";
+import { type Block, inputsOf, type Node, type Step } from "../graph/node.ts";
 
 /**
  * Small parts of an array that a step of the block updates. Taken out beforehand, they leave the
@@ -20,11 +20,6 @@ export function excerpts({ steps }: Block): Set<Node> {
     else if (whole > 0) sizes.set(node, whole);
   }
   return found;
-}
-
-function inputsOf(step: Step): readonly Node[] {
-  if (step.kind === "node") return step.node.formula!.inputs;
-  return step.kind === "procedure" ? [...step.inputs, ...step.updates] : step.inputs;
 }
 
 /** Moves an update, and all that follows from it, behind the steps that still read the old array. */

@@ -23,6 +23,8 @@ export interface Formula {
   readonly at: (index: Index, reader: Reader) => Element;
   /** Rough instructions per read. 0, the default, is for views, which only move indices. */
   readonly cost?: number | undefined;
+  /** Its own instructions, where a call makes them fewer than its cost. */
+  readonly length?: number | undefined;
   /** How many elements of each input go into one of its own. */
   readonly reads?: number | undefined;
   /** Whether it reads each input, scalars apart, just at its own index. */

@@ -140,17 +140,18 @@ export function map(
   const { shape } = inputs.find((input) => input.shape.length > 0) ?? inputs[0];
   const key = name && `${name} ${inputs[0].dtype} ${dtype}`;
   const { cost, length } = measure(key, f, inputs);
-  if (length >= INLINED.length) {
-    const canShare = key && inputs.every((input) => input.dtype === dtype);
-    if (canShare && !hasRoomFor(graph, shape)) f = shared(key, f);
-    else graph.inlined += length;
-  }
+  const isLong = length >= INLINED.length;
+  const isCalled =
+    isLong && key && !hasRoomFor(graph, shape) && inputs.every((input) => input.dtype === dtype);
+  if (isCalled) f = shared(key, f);
+  else if (isLong) graph.inlined += length;
   return graph.node(
     { dtype, shape },
     {
       inputs,
       elementwise: true,
       cost,
+      length: isCalled ? 1 : undefined,
       at: (index, r) =>
         f(...inputs.map((input) => r.read(input, input.shape.length > 0 ? index : []))),
     },

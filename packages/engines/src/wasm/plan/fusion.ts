@@ -119,8 +119,9 @@ export function fuse(root: Block): Fusion {
       return true;
     }
     for (const { trial, index, depth } of own) {
-      trial.cost += formula.cost ?? 0;
-      trial.depth = depth + 1 + (formula.cost ?? 0);
+      const length = formula.length ?? formula.cost ?? 0;
+      trial.cost += length;
+      trial.depth = depth + 1 + length;
       if (!formula.elementwise) formula.at(index, trial);
       else for (const input of formula.inputs) trial.read(input, input.shape.length ? index : []);
     }

@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { readBundle } from "@refinery/workspace";
 import { describe, expect, test } from "vitest";
 import { arraysIn, expectArrays, expectCase, model, PYTHON, refinery, scratch } from "./support.ts";
@@ -75,19 +75,23 @@ describe("run", () => {
     expect(made("1")).not.toEqual(made("2"));
   });
 
-  test.each(readdirSync("fixtures/cases"))("does what %s expects", (name) => {
-    const folder = `fixtures/cases/${name}`;
-    const wanted = JSON.parse(readFileSync(`${folder}/case.json`, "utf8"));
-    const given = wanted.inputs ? ["--inputs", `${folder}/${wanted.inputs}`] : [];
-    const { stderr } = refinery(
-      ["run", `${folder}/input.mlir`, ...given, "-o", at("out.npz")],
-      wanted.expect === "runs" ? 0 : 1,
-    );
-    if (wanted.expect === "runs")
-      expectArrays(at("out.npz"), `${folder}/${wanted.outputs}`, wanted);
-    else
-      expect(stderr.toLowerCase().match(/\w+/g)).toEqual(expect.arrayContaining(wanted.mentions));
-  });
+  // The runner's tests have every case.
+  test.each(["paste-markdown-fence", "xla-hlo-text", "reactant-compiled-call"])(
+    "does what %s expects",
+    (name) => {
+      const folder = `fixtures/cases/${name}`;
+      const wanted = JSON.parse(readFileSync(`${folder}/case.json`, "utf8"));
+      const given = wanted.inputs ? ["--inputs", `${folder}/${wanted.inputs}`] : [];
+      const { stderr } = refinery(
+        ["run", `${folder}/input.mlir`, ...given, "-o", at("out.npz")],
+        wanted.expect === "runs" ? 0 : 1,
+      );
+      if (wanted.expect === "runs")
+        expectArrays(at("out.npz"), `${folder}/${wanted.outputs}`, wanted);
+      else
+        expect(stderr.toLowerCase().match(/\w+/g)).toEqual(expect.arrayContaining(wanted.mentions));
+    },
+  );
 });
 
 test("a refined module is static, and differs from its source", () => {

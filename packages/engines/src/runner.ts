@@ -1,6 +1,7 @@
-import { refine, throwOnErrors } from "@refinery/ir";
+import { refine } from "@refinery/ir";
 import type { Runner } from "@refinery/ir/lift";
 import { InputError } from "@refinery/tensor";
+import { compileOn } from "./compile.ts";
 import type { Engine } from "./engine.ts";
 
 /** A loop need not end on generated inputs. */
@@ -10,8 +11,7 @@ const LIMIT_SECONDS = 120;
 export function runnerOn(engine: Engine): Runner {
   return async (analysis, sizes, inputs) => {
     const { module } = refine(analysis, sizes, { platform: engine.platform });
-    throwOnErrors(engine.unsupported(module));
-    const executable = await engine.compile(module);
+    const executable = await compileOn(engine, module);
     const signal = AbortSignal.timeout(1000 * LIMIT_SECONDS);
     try {
       const outcomes = [];

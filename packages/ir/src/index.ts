@@ -50,5 +50,7 @@ export * from "./ops/rules.ts";
 export { cumulativeAxis, type Slide, slides } from "./ops/windows.ts";
 export * from "./queries/counted-loop.ts";
 export * from "./queries/effects.ts";
+export * from "./queries/foreign.ts";
+export { withoutUncalled } from "./passes/prune.ts";
 
 export { BROADCASTING } from "./ops/chlo.ts";

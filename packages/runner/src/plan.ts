@@ -1,7 +1,8 @@
-import type { Engine, TaskOptions } from "@refinery/engines";
+import { compileOn, type Engine, type TaskOptions } from "@refinery/engines";
 import {
   type Analysis,
   analyze,
+  CANNOT_RUN,
   checkSizes,
   type Diagnostic,
   DiagnosticError,
@@ -10,11 +11,13 @@ import {
   handEditFaults,
   lacksTwin,
   type Model,
+  needsTranslation,
   readSource,
   refine,
   type Refined,
   type Sizes,
   throwOnErrors,
+  type Translation,
 } from "@refinery/ir";
 import { InputError, type Tensor } from "@refinery/tensor";
 import type { Document } from "@refinery/workspace";
@@ -22,6 +25,7 @@ import { Inputs } from "./inputs/inputs.ts";
 import { misspeltOps } from "./misspelt.ts";
 import { Program } from "./program.ts";
 import { knownSizes, withDefaultSizes } from "./sizes.ts";
+import { translate } from "./translation.ts";
 import { Warm } from "./warm.ts";
 
 /** The part of a document that results depend on. */
@@ -80,14 +84,25 @@ export class Plan<Own extends Job = Job> {
     return this.warm.model.get([text, resources], () => readSource(text, { name, resources }));
   }
 
+  /** The module, with other dialects' ops written out in StableHLO. */
+  private get translation(): Translation {
+    const { module, diagnostics } = this.model;
+    return this.warm.translation.get([module], () =>
+      errorsOf(diagnostics).length === 0 && needsTranslation(module)
+        ? translate(module)
+        : { module, diagnostics: [] },
+    );
+  }
+
   get analysis(): Analysis {
-    const { module } = this.model;
+    const { module, diagnostics } = this.translation;
     const { entry, rename, source } = this.job;
     // A stored name that the model does not have is ignored.
     const known = () => (module.functions.some(({ name }) => name === entry) ? entry : undefined);
-    return this.warm.analysis.get([module, entry, rename, source.hints], () =>
-      analyze(module, { entry: known(), rename, hints: source.hints }),
-    );
+    return this.warm.analysis.get([module, entry, rename, source.hints], () => {
+      const analysis = analyze(module, { entry: known(), rename, hints: source.hints });
+      return { ...analysis, diagnostics: [...analysis.diagnostics, ...diagnostics] };
+    });
   }
 
   /** The sizes that are chosen, or that follow from arrays. */
@@ -150,8 +165,17 @@ export class Plan<Own extends Job = Job> {
     } catch (fault) {
       // Each engine refuses an unknown op in its own words, and none of them is about spelling.
       if (fault instanceof InputError) throwOnErrors(misspeltOps(this.model.module));
+      if (fault instanceof DiagnosticError) throwOnErrors(this.reasonsFor(fault));
       throw fault;
     }
+  }
+
+  /** What the translation said of the ops that were refused. */
+  private reasonsFor({ diagnostics }: DiagnosticError): Diagnostic[] {
+    const refused = new Set(diagnostics.map(({ span }) => span?.start));
+    return this.translation.diagnostics
+      .filter(({ code, span }) => code === CANNOT_RUN && refused.has(span?.start))
+      .map(({ message, span }) => error("unsupported-op", message, span));
   }
 
   private async compileAsItIs(engine: Engine, task?: TaskOptions): Promise<Program> {
@@ -159,9 +183,8 @@ export class Plan<Own extends Job = Job> {
     const refined = this.refined(engine.platform, engine.dynamicShapes);
     if (warm.program?.engine === engine && warm.program.refined === refined) return warm.program;
     warm.cool();
-    throwOnErrors(engine.unsupported(refined.module));
     task?.onProgress?.({ stage: "Compiling" });
-    const executable = await engine.compile(refined.module, task);
+    const executable = await compileOn(engine, refined.module, task);
     warm.cool();
     return (warm.program = new Program(engine, refined, executable));
   }
@@ -171,7 +194,8 @@ export class Plan<Own extends Job = Job> {
     this.check();
     const problems = this.problems();
     if (errorsOf(problems).length > 0) throw new DiagnosticError(errorsOf(problems));
-    return problems;
+    const skipped = this.translation.diagnostics.filter(({ severity }) => severity === "note");
+    return [...problems, ...skipped];
   }
 
   async run(engine: Engine, task?: TaskOptions): Promise<Run> {

@@ -42,7 +42,7 @@ test.each([
     () => main(`%y = stablehlo.transpose %x, dims = [1] : (${T}) -> ${T}`),
     /transpose|dims|axes/,
   ],
-  ["a Python callback", () => calling("xla_ffi_python_cpu_callback"), /calls back into the Python/],
+  ["a Python callback", () => calling("xla_ffi_python_cpu_callback"), /a result from the Python/],
   ["raw pointers", () => calling("InspectSharding"), /points into the memory/],
   ["device code", () => calling("triton_kernel_call"), /own device code/],
   ["an unknown target", () => calling("mystery"), /@mystery is not known/],

@@ -101,3 +101,10 @@ test.each([
 ])("a file that starts with %j is told the way", (start, way) => {
   expect(() => readArrays("old", new TextEncoder().encode(`${start}\0\0`))).toThrow(way);
 });
+
+test("bfloat16 is not taken for f16", () => {
+  const bytes = bytesOf("plain.h5");
+  const layout = Buffer.from(bytes).indexOf(Uint8Array.of(16, 0, 10, 5, 0, 10, 15)) + 2;
+  bytes.set([7, 8, 0, 7, 127], layout);
+  expect(contents("plain.h5", bytes).half).toEqual(saying("bfloat16"));
+});

@@ -1,3 +1,4 @@
+import { unsupportedOn } from "@refinery/engines";
 import { errorsOf } from "@refinery/ir";
 import { InputError } from "@refinery/tensor";
 import type { EngineChoice } from "../store/engines.ts";
@@ -16,7 +17,7 @@ export async function refusal(session: Session, choice: EngineChoice): Promise<s
       return "Some sizes depend on the data, which only the interpreter can follow.";
     }
     const [first] = session.locate(
-      errorsOf(engine.unsupported(session.refined(engine.platform).module)),
+      errorsOf(await unsupportedOn(engine, session.refined(engine.platform).module)),
     );
     return first && (first.range ? `Line ${first.range.startLineNumber}: ` : "") + first.message;
   } catch (error) {

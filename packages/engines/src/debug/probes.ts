@@ -5,11 +5,11 @@ import {
   type Module,
   type Precision,
   probe,
-  throwOnErrors,
   type Value,
   withPrecision,
 } from "@refinery/ir";
 import { fromValues, type Tensor } from "@refinery/tensor";
+import { compileOn } from "../compile.ts";
 import type { Engine, TaskOptions } from "../engine.ts";
 import { scalarOf } from "../interpreter/kernel.ts";
 import { convert } from "../interpreter/scalar/convert.ts";
@@ -55,8 +55,7 @@ export async function openProbe(
   const probed = probe(core, path, values);
   const module = precision ? withPrecision(probed, precision) : probed;
   const inputs = precision ? given.map((x) => convert(x, dtypeAt(x.dtype, precision))) : given;
-  throwOnErrors(engine.unsupported(module));
-  const executable = await engine.compile(module, options);
+  const executable = await compileOn(engine, module, options);
   const known = new Map<string, number>();
 
   async function run(iterations: readonly number[], task: TaskOptions | undefined) {

@@ -6,8 +6,19 @@ import { checkPlainCall, PLAIN_TARGETS } from "./plain.ts";
 const REFUSED: readonly (readonly [RegExp, string])[] = [
   [
     /^xla_\w*python_\w*callback/,
-    "calls back into the Python process that exported it. Remove jax.debug.print, pure_callback " +
-      "and io_callback from the function, and export it again",
+    "needs a result from the Python process that exported it. Write what pure_callback or " +
+      "io_callback computes in JAX, and export again. If it is a check of equinox's under vmap, " +
+      "export with EQX_ON_ERROR=nan",
+  ],
+  [
+    /^enzymexla_compile_/,
+    "calls an address in the Julia process that Reactant exported it from. Export with " +
+      "optimize=false, which keeps lu, svd and the like portable, and with raise=true for kernels",
+  ],
+  [
+    /^((cu|hip)sparse_(coo|csr)_fromdense|cusolver_csrlsvqr)_ffi$/,
+    "is a sparse routine that Refinery does not have. Build the sparse matrix before the export, " +
+      "and solve with jax.scipy.sparse.linalg",
   ],
   [
     /^(InspectSharding|CustomSPMDPartitioning)$/,
@@ -22,7 +33,7 @@ const REFUSED: readonly (readonly [RegExp, string])[] = [
   [/^tf\.call_tf_function$/, "calls TensorFlow. Write that function in JAX and export again"],
   [
     /^SPMD(FullToShard|ShardToFull)Shape$/,
-    "needs the devices that it was partitioned for. Export the function without shard_map",
+    "is shard_map as it was before Shardy. Export it with JAX 0.7 or newer, and Shardy left on",
   ],
   [
     /^(shape_assertion|stablehlo\.dynamic_\w+)$/,

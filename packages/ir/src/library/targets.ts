@@ -11,7 +11,7 @@ export type Field = readonly (readonly [Attribute, Partial<RoutineOptions>])[];
 export interface Target {
   readonly name: string;
   readonly routine: Routine;
-  readonly platform: Platform | "tpu";
+  readonly platform: Platform | "tpu" | "oneapi";
   /** Of the first operand. */
   readonly dtypes: readonly DType[];
   readonly fields: Readonly<Record<string, Field>>;
@@ -85,6 +85,7 @@ function gpu(suffix: string, routine: Routine, spelling: Spelling): Target[] {
   return [
     target(`cu${suffix}`, routine, "cuda", spelling),
     target(`hip${suffix}`, routine, "rocm", spelling),
+    target(`oneapi${suffix}`, routine, "oneapi", { ...spelling, readOnly: true }),
   ];
 }
 

@@ -169,7 +169,7 @@ function shardingHint<Name extends string>(name: Name) {
 }
 
 export const CONTROL = [
-  ...words("func.return stablehlo.return shape.assuming_yield").map(terminator),
+  ...words("func.return stablehlo.return shape.assuming_yield sdy.return").map(terminator),
   ...words("sdy.sharding_constraint sdy.reshard sdy.propagation_barrier").map(shardingHint),
   define({
     name: "func.call",

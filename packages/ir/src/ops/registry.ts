@@ -21,6 +21,7 @@ import type { OpDef, Trait } from "./definition.ts";
 import { DYNAMIC } from "./dynamic.ts";
 import { ELEMENTWISE } from "./elementwise.ts";
 import { enzymeBatch } from "./enzyme.ts";
+import { FOREIGN } from "./foreign.ts";
 import { INDEXING } from "./indexing.ts";
 import { MOVEMENT } from "./movement.ts";
 import { NUMERICS } from "./numerics.ts";
@@ -45,6 +46,7 @@ const DECLARED = [
   ...SHAPE_DIALECTS,
   ...SCALAR_ARITHMETIC,
   ...CHECKS,
+  ...FOREIGN,
   customCall,
   enzymeBatch,
 ];

@@ -257,7 +257,7 @@ export class AttributeParser extends DenseParser {
       const [kind, value] = choice.slice(1, -1).trim().split(/\s+/);
       return attr.enum(`${name}.${kind}`, value);
     }
-    if (name === "stablehlo.result_accuracy_mode") {
+    if (/^stablehlo\.(result_accuracy_mode|rng_distribution|rng_algorithm)$/.test(name)) {
       return attr.enum(name, this.bracketed("<", () => this.identifier()).join());
     }
     if (this.text[this.position] === "<") this.skipBalanced();

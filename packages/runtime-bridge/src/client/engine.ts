@@ -1,8 +1,8 @@
 import { isResident, type Outcome, type Resident, type TaskOptions } from "@refinery/engines";
-import { throwOnErrors } from "@refinery/ir";
+import { type Module, throwOnErrors } from "@refinery/ir";
 import { fromBytes, type Tensor, toBytes } from "@refinery/tensor";
 import { BridgeError } from "../protocol/error.ts";
-import type { Compiled, Ran, RuntimeInfo, Signature } from "../protocol/messages.ts";
+import type { Compiled, Ran, RuntimeInfo, Sharding, Signature } from "../protocol/messages.ts";
 import type { RequestOf } from "../protocol/requests.ts";
 import type { BridgeEngine, BridgeExecutable, EngineOptions } from "./bridge.ts";
 import type { Caller } from "./caller.ts";
@@ -13,6 +13,12 @@ import { sendModule } from "./send-module.ts";
 
 type Input = Tensor | Resident;
 type Keep = (signature: Signature, buffer: string) => DeviceBuffer;
+
+/** The status of a model's checks follows its results, and is whole on every device. */
+function withStatus(sharding: Sharding, { functions }: Module): Sharding {
+  const types = functions.find(({ name }) => name === "main")?.resultTypes ?? [];
+  return { ...sharding, results: types.map((_, i) => sharding.results[i] ?? null) };
+}
 
 export function createEngine(
   call: Caller,
@@ -51,7 +57,7 @@ export function createEngine(
       const used = instead ? [instead] : devices;
       const request = {
         devices: used.map((device) => device.id),
-        sharding: instead ? undefined : sharding,
+        sharding: instead ? undefined : sharding && withStatus(sharding, module),
         iree,
         deterministic,
       };

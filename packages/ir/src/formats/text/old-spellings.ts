@@ -7,6 +7,7 @@ const BARE = new Map([
   ["call_indirect", "func.call_indirect"],
   ["func", "func.func"],
   ["module", "builtin.module"],
+  ["sdy.constant", "stablehlo.constant"],
   ["mhlo.topk", "chlo.top_k"],
 ]);
 

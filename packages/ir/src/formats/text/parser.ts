@@ -10,7 +10,7 @@ import { LIMITS } from "../../core/limits.ts";
 import type { Func, Location, Module, Op, Value } from "../../core/module.ts";
 import type { Type } from "../../core/types.ts";
 import { AttributeParser } from "../../syntax/attribute-parser.ts";
-import { RegionParser } from "./region-parser.ts";
+import { KERNEL, RegionParser } from "./region-parser.ts";
 import { SyntaxFault } from "../../syntax/scanner.ts";
 
 export interface ParseOptions {
@@ -64,6 +64,7 @@ class FileParser extends RegionParser {
     const start = this.start();
     try {
       if (this.at("#") || this.at("!")) this.aliasDefinition();
+      else if (this.atKernel()) this.others.push(...[this.statement() ?? []].flat());
       else if (this.eatWord("func.func") || this.eatWord("func")) this.func(start);
       else if (this.eatWord("module") || this.eatWord("builtin.module")) this.module(start, depth);
       else if (this.eat('"builtin.module"')) this.genericModule(start, depth);
@@ -77,6 +78,13 @@ class FileParser extends RegionParser {
     } catch (fault) {
       this.recover(fault, start);
     }
+  }
+
+  private atKernel(): boolean {
+    const { position, end } = this;
+    const isKernel = this.eatWord("func.func") && this.lookingAt(KERNEL);
+    Object.assign(this, { position, end });
+    return isKernel;
   }
 
   private moduleBody(start: number, depth: number): void {

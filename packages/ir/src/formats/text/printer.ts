@@ -123,7 +123,7 @@ class Printer implements OpWriter {
     const written = asString(op.attributes[WRITTEN_FORM]);
     if (written !== undefined) {
       let next = 0;
-      return written.replace(/"(?:[^"\\]|\\.)*"|%/g, (found) => {
+      return written.replace(/"(?:[^"\\]|\\.)*"|%(?![\w$])/g, (found) => {
         return found === "%" && next < op.operands.length ? this.use(op.operands[next++]) : found;
       });
     }

@@ -22,6 +22,10 @@ const NO_ATTRIBUTES: Attributes = {};
 const NONE: readonly never[] = [];
 const MAX_ERRORS = 100;
 const MAX_RESULTS = 100_000;
+/** What follows `func.func` in a function on memory, which only another dialect's op can call. */
+export const KERNEL = /private +@(?:"[^"\n]*"|[\w$.]+)\([^)]*(?:memref<|!llvm\.)/y;
+const BINDING = /%[\w$.-]+ *=/y;
+const COMPARISON = /[<>]=(?= )/y;
 const STATEMENT =
   /%[\w$.-]+(?::\d+)?(?:\s*,\s*%[\w$.-]+(?::\d+)?){0,999}\s*=|(?:return|call|module)\b|"?[a-z_]+\.[\w.]+(?:"\(|\s*[%@(:"\r\n])/y;
 
@@ -209,9 +213,9 @@ export class RegionParser extends AttributeParser implements OpReader {
     else if (definition?.syntax) for (const piece of definition.syntax) piece.parse(this, draft);
     else if (definition && !definition.keepsText) {
       this.fail(`${name} has only the generic form: "${name}"(…) : (…) -> ….`, nameStart);
-    } else if (name === "func.func") {
+    } else if (name === "func.func" && (this.depth > 0 || !this.lookingAt(KERNEL))) {
       this.fail("A function cannot start here. Is a '}' missing above?", nameStart);
-    } else if (name.includes(".")) this.unknownForm(draft, nameStart);
+    } else if (name.includes(".")) this.unknownForm(draft);
     else this.fail(`'${name}' is not an op. Ops look like stablehlo.add.`, nameStart);
     const span = { start, end: this.end };
     const location = this.location();
@@ -267,8 +271,11 @@ export class RegionParser extends AttributeParser implements OpReader {
     draft.resultTypes = results;
   }
 
-  /** Keeps the statement's text. By convention the result types follow its last `->` or `:`. */
-  private unknownForm(draft: Draft, nameStart: number): void {
+  /**
+   * Keeps the statement's text, with the values that it defines for its own regions. By convention
+   * the result types follow its last `->`, `:`, `to` or `into`.
+   */
+  private unknownForm(draft: Draft): void {
     let form = "";
     let from = this.end;
     let types = -1;
@@ -281,18 +288,20 @@ export class RegionParser extends AttributeParser implements OpReader {
       const onNewLine = at > last && /[\r\n]/.test(this.text.slice(last, at));
       const continues = /[,:>]/.test(char) || this.at("->") || this.text[last - 1] === ",";
       if (depth === 0 && ((onNewLine && !continues) || char === "}" || this.atWord("loc"))) break;
-      if (char === "%" && depth === 0) {
+      if (char === "%" && depth === 0 && !this.lookingAt(BINDING)) {
         form += this.text.slice(from, at + 1);
         draft.operands.push(this.operand());
         from = this.end;
       } else if (char === "%") {
         const value = this.values.get(this.match(/%[\w$.#-]*/y)?.slice(1) ?? "");
-        if (!value) this.fail("This op is unknown; write its regions in generic form.", nameStart);
+        if (!value) continue;
         form += this.text.slice(from, at + 1);
         draft.operands.push(value);
         from = this.end;
       } else if (char === '"') this.rawString();
-      else if (this.atIdentifier()) this.identifier();
+      else if (this.atIdentifier()) {
+        if (/^(in)?to$/.test(this.identifier()) && depth === 0 && types >= 0) types = this.end;
+      } else if (this.match(COMPARISON)) continue;
       else if (this.eat("->") || this.eat(":")) types = depth === 0 ? this.end : types;
       else {
         depth += "([{<".includes(char) ? 1 : depth > 0 && ")]}>".includes(char) ? -1 : 0;

@@ -32,6 +32,12 @@ export function withoutPlacement(attributes: Attributes = {}): Attributes {
   return attributes;
 }
 
+export function refuseRequirement({ span }: Op): never {
+  const message =
+    "This assertion depends on the data, and only those on sizes can be checked. Remove it, or return its condition as a result.";
+  return fail("data-dependent", message, span);
+}
+
 const storable = (dtype: DType): DType => (dtype === "index" ? "i64" : dtype);
 
 function wrapped(dtype: DType, shape: readonly number[], elements: readonly bigint[]): Attribute {
@@ -253,6 +259,8 @@ export class Specializer {
     );
     if (chosen !== undefined) return this.inline(frame, scope, original, original.regions[chosen]);
 
+    if (original.name === "shape.cstr_require" && !this.settled(frame, original.operands[0]))
+      refuseRequirement(original);
     const target = frame.instance.callees.get(original);
     const callee =
       target && calleeOf(original) !== undefined

@@ -10,6 +10,7 @@ const STEPS = /^stablehlo\.(?:ceil|floor|round_nearest_afz|round_nearest_even)$/
 /** Whether a change in `from` is carried into `to`. A float's bits carry it, but its whole part does not. */
 function carries({ name }: SizedOp, from: V, to: V): boolean {
   if (name === "stablehlo.bitcast_convert") return true;
+  if (name === "enzyme.ignore_derivatives") return false;
   if (STEPS.test(name) || (name === "stablehlo.sign" && !to.type.dtype.startsWith("complex")))
     return false;
   const isInt = ({ type }: V) => isInteger(type.dtype);

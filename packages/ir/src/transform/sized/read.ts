@@ -14,7 +14,7 @@ import { PLATFORM } from "../../ops/inference/solver.ts";
 import { attributesFor, hasTrait, OPS } from "../../ops/registry.ts";
 import { lower } from "../../passes/lower.ts";
 import { refine } from "../../passes/refine.ts";
-import { withoutPlacement } from "../../passes/refine/specializer.ts";
+import { refuseRequirement, withoutPlacement } from "../../passes/refine/specializer.ts";
 import { twinOf } from "../../passes/twins/index.ts";
 import { calleesOf } from "../../queries/effects.ts";
 import {
@@ -138,6 +138,7 @@ class Reader {
       for (const inner of ops.slice(0, -1)) this.op(frame, scope, inner);
       return ops.at(-1)?.operands.forEach((value, i) => values.set(op.results[i], use(value)));
     }
+    if (op.name === "shape.cstr_require" && !known(0)) refuseRequirement(op);
     // The requirements say the same as the assertions and witnesses.
     if (
       customCallTarget(op) === "shape_assertion" ||

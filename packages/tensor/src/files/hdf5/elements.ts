@@ -49,6 +49,27 @@ function elementType(metadata: Metadata): DType {
   return refuse(`holds ${bits}-bit elements of a kind that StableHLO does not have`);
 }
 
+/** In the description of a 16-bit float: its size, offset and precision, which its layout follows. */
+const SHORT_FLOAT = [2, 0, 0, 0, 0, 0, 16, 0];
+/** IEEE's: the place and width of the exponent, and of the mantissa. */
+const HALF = [10, 5, 0, 10];
+
+/**
+ * Whether the file describes a 16-bit float other than IEEE's, such as bfloat16. h5wasm gives only a
+ * float's size, but HDF5 never compresses the description of a type.
+ */
+export function hasOddShortFloats(bytes: Uint8Array): boolean {
+  const holds = (at: number, pattern: number[]) =>
+    pattern.every((byte, i) => bytes[at + i] === byte);
+  for (let at = bytes.indexOf(2, 4); at >= 0; at = bytes.indexOf(2, at + 1)) {
+    const isFloat = (bytes[at - 4] & 0xf) === FLOAT && holds(at, SHORT_FLOAT);
+    if (isFloat && !holds(at + SHORT_FLOAT.length, HALF)) return true;
+  }
+  return false;
+}
+
+export const isShortFloat = ({ metadata }: Dataset) => elementType(metadata) === "f16";
+
 /** What reading it would allocate. Throws for one that cannot be read. */
 export function checkedBytes({ metadata }: Dataset): number {
   elementType(metadata);

@@ -4,7 +4,7 @@ import { InputError, quoted } from "../../errors.ts";
 import { zeros } from "../../tensor.ts";
 import { ARRAY_LIMITS } from "../limits.ts";
 import { type Convention, JULIA, MATLAB, NETCDF, PLAIN } from "./conventions.ts";
-import { checkedBytes, refuse } from "./elements.ts";
+import { checkedBytes, hasOddShortFloats, isShortFloat, refuse } from "./elements.ts";
 import type { Variable } from "./variable.ts";
 
 /** In the library's own file system, which is in memory and holds nothing else. */
@@ -53,6 +53,7 @@ function readVariables(bytes: Uint8Array, file: File): Map<string, Variable> {
 
   const datasets = new Map<string, Dataset>();
   let total = 0;
+  let isOdd: boolean | undefined;
   // A group comes just before its members.
   let refused = "/";
   for (const path of all) {
@@ -62,6 +63,8 @@ function readVariables(bytes: Uint8Array, file: File): Map<string, Variable> {
       if (found instanceof Group) return convention.checkGroup?.(found);
       if (found instanceof Datatype) return;
       if (!(found instanceof Dataset)) refuse("is a link to something that is not in this file");
+      if (isShortFloat(found) && (isOdd ??= hasOddShortFloats(bytes)))
+        refuse("holds 16-bit floats, in a file where some are not f16", "Save bfloat16 as f32.");
       total += checkedBytes(found);
       datasets.set(path, found);
     });

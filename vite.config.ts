@@ -47,7 +47,10 @@ const lean: UserConfig = {
       { find: /^react-dom\/client$/, replacement: "preact/compat/client" },
       { find: /^react\/jsx-runtime$/, replacement: "preact/compat/jsx-runtime" },
       { find: /^react(-dom)?$/, replacement: "preact/compat" },
-      { find: /^\.\/(features|create-engine)\.ts$/, replacement: path("web/src/present/$1.ts") },
+      {
+        find: /^\.\/(features|create-engine|translation)\.ts$/,
+        replacement: path("web/src/present/$1.ts"),
+      },
     ],
   },
   worker: { rolldownOptions: { external } },

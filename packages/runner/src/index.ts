@@ -14,4 +14,5 @@ export { canFeed, feedbackOf, inOrder } from "./play/wiring.ts";
 export type { Program } from "./program.ts";
 export * from "./reference.ts";
 export { extentsOf, formatSizes } from "./sizes.ts";
+export { loadTranslation } from "./translation.ts";
 export { Warm } from "./warm.ts";

@@ -1,4 +1,4 @@
-"""Writes modules as the installed JAX lowers them, with its own answers, to the .npz that is named."""
+"""Writes modules as the installed JAX lowers them, and its answers, to the .npz that is named."""
 
 import sys
 
@@ -45,10 +45,11 @@ def symbolic(name, function, shapes, *inputs):
 
 
 mesh = jax.make_mesh((2, 2), ("a", "b"), axis_types=(jax.sharding.AxisType.Auto,) * 2)
+BLOCKS = P("a", "b")
 grid = rng.normal(size=(8, 4))
 
 
-def mapped(body, given=P("a", "b"), made=P("a", "b"), **options):
+def mapped(body, given=BLOCKS, made=BLOCKS, **options):
     return jax.shard_map(
         body, mesh=mesh, in_specs=given, out_specs=made, check_vma=False, **options
     )

@@ -103,8 +103,5 @@ test.each([
 });
 
 test("bfloat16 is not taken for f16", () => {
-  const bytes = bytesOf("plain.h5");
-  const layout = Buffer.from(bytes).indexOf(Uint8Array.of(16, 0, 10, 5, 0, 10, 15)) + 2;
-  bytes.set([7, 8, 0, 7, 127], layout);
-  expect(contents("plain.h5", bytes).half).toEqual(saying("bfloat16"));
+  expect(contents("bfloat16.h5")).toEqual({ x: saying("Save bfloat16 as f32") });
 });

@@ -1,5 +1,6 @@
 import type { Progress } from "@refinery/engines";
 import { DiagnosticError, error } from "@refinery/ir";
+import { loadTranslation } from "@refinery/runner";
 import { InputError } from "@refinery/tensor";
 import { expose } from "comlink";
 import { isNotLoaded, type Problem, ProblemError, problemsOf } from "../store/problem.ts";
@@ -48,6 +49,7 @@ const api: WorkerApi = {
     const session = new Session(job, controller.signal, report);
     try {
       const tasks = (await FEATURES[feature]()) as unknown as Record<string, Task>;
+      await loadTranslation(session);
       return { value: await tasks[name](session, ...args) };
     } catch (thrown) {
       return { problems: explain(thrown, session) };

@@ -48,7 +48,7 @@ const lean: UserConfig = {
       { find: /^react\/jsx-runtime$/, replacement: "preact/compat/jsx-runtime" },
       { find: /^react(-dom)?$/, replacement: "preact/compat" },
       {
-        find: /^\.\/(features|create-engine|translation)\.ts$/,
+        find: /^\.\/(features|create-engine)\.ts$/,
         replacement: path("web/src/present/$1.ts"),
       },
     ],

@@ -103,5 +103,5 @@ test.each([
 });
 
 test("bfloat16 is not taken for f16", () => {
-  expect(contents("bfloat16.h5")).toEqual({ x: saying("Save bfloat16 as f32") });
+  expect(() => contents("bfloat16.h5")).toThrow("Save bfloat16 as f32");
 });

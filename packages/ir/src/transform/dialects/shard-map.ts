@@ -49,7 +49,6 @@ class Devices {
   private readonly additions: Additions;
   private readonly values = new Map<Value, Each>();
   private readonly talks = new Map<Region, boolean>();
-  private readonly ids = new Map<unknown, number>();
   private steps = 0;
   private depth = 0;
 
@@ -61,7 +60,7 @@ class Devices {
     this.values.get(value) ?? this.mesh.devices.map(() => value);
 
   private memo<T>(): (key: readonly unknown[], make: () => T) => T {
-    const [made, { ids }] = [new Map<string, T>(), this];
+    const [made, ids] = [new Map<string, T>(), new Map<unknown, number>()];
     return (parts, make) => {
       const key = parts.map((part) => ids.get(part) ?? ids.set(part, ids.size).size - 1).join();
       if (!made.has(key)) made.set(key, make());

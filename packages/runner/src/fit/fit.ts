@@ -42,7 +42,7 @@ export interface FitOutcome extends FitStep {
   readonly parameters: readonly {
     readonly name: string;
     readonly value: Tensor;
-    readonly error: Tensor | undefined;
+    readonly error?: Tensor | undefined;
   }[];
   /** One for each free element. */
   readonly labels: readonly string[];
@@ -146,6 +146,18 @@ export class Fit {
     return new Fit(plan, result, parameters, data, objective, notes);
   }
 
+  /** One for each free element. */
+  get labels(): readonly string[] {
+    return this.parameters.labels;
+  }
+
+  /** The free arguments, whole, at a step's values. */
+  argumentsAt(values: Vector): { name: string; value: Tensor }[] {
+    const inputs = this.parameters.inputsAt(values);
+    const ports = this.plan.analysis.arguments;
+    return this.parameters.arguments.map((i) => ({ name: ports[i].name, value: inputs[i] }));
+  }
+
   private async step(iteration: number, values: Vector, cost: number): Promise<FitStep> {
     return {
       iteration,
@@ -192,10 +204,9 @@ export class Fit {
       converged: doubts.length === 0,
       doubts,
       result: plan.analysis.results[this.result].name,
-      parameters: parameters.arguments.map((i) => ({
-        name: ports[i].name,
-        value: inputs[i],
-        error: spread?.[i],
+      parameters: this.argumentsAt(x).map((argument, k) => ({
+        ...argument,
+        error: spread?.[parameters.arguments[k]],
       })),
       labels: parameters.labels,
       errors,

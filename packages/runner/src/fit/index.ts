@@ -1,4 +1,5 @@
 export { derivativeOf } from "../derivative.ts";
+export { type Data, dataFor } from "./data.ts";
 export {
   Fit,
   fit,
@@ -11,5 +12,5 @@ export {
 export { formatEstimate } from "./format.ts";
 export * from "./measurements.ts";
 export { type Bounds, freedomsOf, withFitted } from "./setup.ts";
-export { canBeFree } from "./parameters.ts";
+export { canBeFree, numbersOf } from "./parameters.ts";
 export * from "./sensitivity.ts";

@@ -103,6 +103,7 @@ export async function likelihood(setting: Setting): Promise<Compiled> {
   const curve = async (x: Vector) => (await first(x)).values[0];
   return {
     epsilon: epsilonOf(setting),
+    mayCurveDown: true,
     variance: () => 1,
     cost: (x) =>
       orNaN(

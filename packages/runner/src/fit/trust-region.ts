@@ -11,6 +11,8 @@ export interface Objective {
   variance(cost: number): number;
   /** The relative rounding of the model's element type. */
   readonly epsilon: number;
+  /** Its quadratic may have no floor, and would send a long first step into some other valley. */
+  readonly mayCurveDown?: boolean;
 }
 
 export interface Box {
@@ -62,6 +64,13 @@ function strides(modes: readonly Mode[], radius: number): Vector {
     found[k] = (modes[k].slope > 0 ? -1 : 1) * Math.sqrt(radius ** 2 - length(found) ** 2);
   }
   return found;
+}
+
+/** How far the way of steepest descent leads before the curvature matters. NaN where it is level. */
+function descent(modes: readonly Mode[]): number {
+  const slope = Math.hypot(...modes.map((mode) => mode.slope));
+  const bend = modes.reduce((sum, m) => sum + Math.abs(m.curvature) * (m.slope / slope) ** 2, 0);
+  return slope / bend;
 }
 
 /** The parameters that do not press on a bound. */
@@ -121,7 +130,7 @@ export async function minimize(
     const weights = scale.map((s) => s || 1);
     const reach = length(x.map((value, j) => value * weights[j])) || 1;
     const modes = quadratic.modes(free, weights);
-    radius ??= reach;
+    radius ??= Math.min((objective.mayCurveDown && descent(modes)) || reach, reach);
 
     let moved: { x: Vector; cost: number; quadratic: Quadratic } | undefined;
     while (!moved) {

@@ -18,19 +18,21 @@ const policy: Plugin = {
   ],
 };
 
+/** What one page imports on demand, another needs at once. */
+const checks = { ineffectiveDynamicImport: false };
+
 const common: UserConfig = {
   root: "web",
   // Relative, so that the site works under any sub-path.
   base: "./",
   plugins: [react(), policy],
-  worker: { format: "es" },
+  worker: { format: "es", rolldownOptions: { checks } },
   build: {
     outDir: "../dist/web",
     target: "es2023",
     reportCompressedSize: false,
     chunkSizeWarningLimit: 4000,
-    // What one page imports on demand, another needs at once.
-    rolldownOptions: { checks: { ineffectiveDynamicImport: false } },
+    rolldownOptions: { checks },
   },
 };
 

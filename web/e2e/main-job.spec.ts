@@ -81,6 +81,7 @@ test("every example runs with no bridge, from a sub-path", async ({ page, site }
   for (const { id, title } of EXAMPLES) {
     if (id !== EXAMPLES[0].id) await menu(page, "Examples", title);
     await expect(page).toHaveTitle(`${title} · Refinery`);
+    await tab(page, "Results");
     await settled(page);
     await expect(plot(page)).toBeVisible();
     await expect(page.locator(".not-finite").first()).toBeVisible({ visible: id === "tanks" });

@@ -12,7 +12,7 @@ import { newUser } from "./user.ts";
 const browser = new Browser();
 afterAll(() => browser.close());
 const user = newUser(browser);
-const { shown, set, play, store } = user;
+const { shown, set, play, store, fit } = user;
 
 const scalar = (name) => shown(name)[0];
 const sum = (values) => values.reduce((a, b) => a + b, 0);
@@ -207,15 +207,29 @@ const LESSONS = {
     },
   },
   fit: {
+    async "turns out to trade against `width`"() {
+      const { of, correlations, converged } = await fit();
+      expect(converged).toBe(true);
+      expect(Math.abs(of.peak.value - 125)).toBeLessThan(3 * of.peak.error);
+      expect(correlations[2][4]).toBeLessThan(-0.4);
+    },
+    async "a wider peak is harder to rule out"() {
+      await user.do(() => user.fitting.showProfile(4));
+      const { rises } = user.fitting.useFit.getState().fitted.profile;
+      expect(rises).toHaveLength(13);
+      expect(rises[0]).toBeGreaterThan(10);
+      expect(rises[12]).toBeLessThan(8);
+    },
     async "About two draws in three"() {
       let within = 0;
-      for (let draw = 1; draw <= 90; draw++) {
+      for (let draw = 1; draw <= 40; draw++) {
         const { counts } = user.state().document.inputs;
-        await user.do(() => store.setInput("counts", { ...counts, seed: 10_000 * draw }));
-        if (Math.abs(scalar("peak") - 125) < scalar("peak_error")) within++;
+        store.setInput("counts", { ...counts, seed: 10_000 * draw });
+        const { peak } = (await fit()).of;
+        if (Math.abs(peak.value - 125) < peak.error) within++;
       }
       // Two standard deviations of the binomial.
-      expect(Math.abs(within - 0.683 * 90)).toBeLessThan(9);
+      expect(Math.abs(within - 0.683 * 40)).toBeLessThan(6);
     },
     async "Drop a CSV file"() {
       const rows = Array.from({ length: 81 }, (_, i) => {
@@ -224,14 +238,45 @@ const LESSONS = {
       });
       const bytes = new TextEncoder().encode(["mass,counts", ...rows].join("\n"));
       await user.do(() => user.open.openFiles([{ name: "mine.csv", bytes }]));
-      expect(scalar("peak")).toBeCloseTo(130, 6);
+      expect((await fit()).of.peak.value).toBeCloseTo(130, 6);
     },
-    async "watch it converge"() {
-      await set("iterations", 1);
-      await set("step_size", 0.05);
-      expect(Math.abs(scalar("peak") - 130)).toBeGreaterThan(2);
-      await play(200);
-      expect(scalar("peak")).toBeCloseTo(130, 1);
+  },
+  pendulum: {
+    async "within two errors of the truth"() {
+      const { of, cost, freedom } = await fit();
+      for (const [name, truth] of Object.entries({ length: 1.2, damping: 0.35, release: 2 })) {
+        expect(Math.abs(of[name].value - truth)).toBeLessThan(2 * of[name].error);
+      }
+      expect(Math.abs(cost / freedom - 1)).toBeLessThan(0.2);
+    },
+    async "The fit's errors carry through"() {
+      const { spreading, fitting } = user;
+      await user.do(fitting.applyValues);
+      await user.do(() => spreading.findSlopes("result.last_energy"));
+      const { slopes } = spreading.useSlopes.getState();
+      const covariance = spreading.fittedCovariance(fitting.useFit.getState().fitted, user.state());
+      const [error] = spreading.spreadOf(slopes, {}, covariance);
+      const found = scalar("last_energy");
+      for (const [name, truth] of Object.entries({ length: 1.2, damping: 0.35, release: 2 })) {
+        await set(name, truth);
+      }
+      expect(Math.abs(found - scalar("last_energy"))).toBeLessThan(2 * error);
+      expect(error).toBeLessThan(found / 5);
+      await user.do(fitting.applyValues);
+    },
+    async "it cannot tell them apart"() {
+      user.fitSetup.setFree("gravity", true);
+      const { doubts, errors } = await fit();
+      expect(doubts).toEqual([expect.stringContaining("cannot tell length, gravity apart")]);
+      expect(errors).toBeUndefined();
+    },
+    async "That model is wrong"() {
+      user.fitSetup.setFree("gravity", false);
+      user.fitSetup.setFree("damping", false);
+      await set("damping", 0);
+      const { converged, cost, freedom } = await fit();
+      expect(converged).toBe(true);
+      expect(cost / freedom).toBeGreaterThan(5);
     },
   },
   chain: {

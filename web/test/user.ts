@@ -67,6 +67,15 @@ export function using(tab: Tab) {
       await user.do(sweeping.sweep);
       return sweeping.useSweep.getState().curve;
     },
+    /** The outcome, with each parameter under its label in `of`. */
+    async fit() {
+      await user.do(tab.fitting.fit);
+      const { fitted, failure } = tab.fitting.useFit.getState();
+      if (failure.length > 0) throw new Error(failure[0].message);
+      const { labels, values, errors } = fitted.outcome;
+      const entries = labels.map((label, i) => [label, { value: values[i], error: errors?.[i] }]);
+      return { ...fitted.outcome, of: Object.fromEntries(entries) };
+    },
     async debugging(action: () => void) {
       action();
       await until(debug.useDebug, ({ tasks }) => tasks === 0);

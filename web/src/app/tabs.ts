@@ -21,4 +21,6 @@ export const RESULT_TABS: readonly Tab[] = [
   { id: "cost", label: "Cost", View: lazy(() => import("../cost/Cost.tsx")) },
   { id: "debug", label: "Debug", View: lazy(() => import("../debug/Debug.tsx")) },
   { id: "sweep", label: "Sweep", View: lazy(() => import("../live/Sweep.tsx")) },
+  { id: "fit", label: "Fit", View: lazy(() => import("../fit/Fit.tsx")) },
+  { id: "sensitivity", label: "Sensitivity", View: lazy(() => import("../fit/Sensitivity.tsx")) },
 ];

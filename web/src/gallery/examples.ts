@@ -5,6 +5,8 @@ export interface Example {
   readonly id: string;
   readonly title: string;
   readonly summary: string;
+  /** Its fit has measurements, in a JSON file beside its module. */
+  readonly hasReadings?: true;
   readonly choices: Partial<Document>;
 }
 
@@ -157,9 +159,21 @@ export const EXAMPLES: readonly Example[] = [
           "mu = (400*exp(-2*x) + 110*exp(-(60*x - 25)^2/8))*60/(n - 1); " +
             "max(0, round(mu + sqrt(mu)*randn()))",
         ),
-        parameters: typed("[5.7, 0.02, 4, 127, 1.2]"),
-        step_size: slider(0.7, 0.01, 1),
-        iterations: slider(30, 0, 60),
+        level: slider(300, 50, 800),
+        slope: slider(0.02, 0, 0.06),
+        height: slider(55, 0, 250),
+        peak: slider(127, 105, 155),
+        width: slider(3.3, 0.5, 10),
+      },
+      fit: {
+        result: "result.nll",
+        free: [
+          { name: "level", min: 0 },
+          { name: "slope" },
+          { name: "height" },
+          { name: "peak", min: 100, max: 160 },
+          { name: "width", min: 0.1 },
+        ],
       },
       plots: {
         "result.curve": {
@@ -169,7 +183,35 @@ export const EXAMPLES: readonly Example[] = [
           yLabel: "counts",
         },
       },
-      traced: "result.chi2_per_bin",
+    },
+  },
+  {
+    id: "pendulum",
+    title: "Fitting a simulation",
+    summary: "Recover a pendulum from noisy readings",
+    hasReadings: true,
+    choices: {
+      inputs: {
+        length: slider(1.4, 0.1, 3),
+        damping: slider(0.6, 0, 2),
+        release: slider(1.5, 0, 3),
+        gravity: slider(9.81, 1, 25),
+      },
+      fit: {
+        result: "result.angle",
+        free: [{ name: "length", min: 0.01 }, { name: "damping", min: 0 }, { name: "release" }],
+      },
+      labels: {
+        arguments: {
+          time: { unit: "s" },
+          length: { unit: "m" },
+          damping: { unit: "1/s" },
+          release: { unit: "rad" },
+          gravity: { unit: "m/s²" },
+        },
+        results: { "result.angle": { unit: "rad" }, "result.last_energy": { unit: "J/kg" } },
+      },
+      plots: { "result.angle": { x: "input.time" } },
     },
   },
   {

@@ -1,4 +1,5 @@
-import { newDocument, textSource } from "../store/document.ts";
+import { fromValues } from "@refinery/tensor";
+import { type Document, newDocument, textSource } from "../store/document.ts";
 import { beginOpening, openDocument, useStore } from "../store/store.ts";
 import { analyst } from "../worker/client.ts";
 import type { Example } from "./examples.ts";
@@ -9,10 +10,38 @@ async function fetchText(name: string): Promise<string> {
   return response.text();
 }
 
+interface Readings {
+  readonly inputs: Readonly<Record<string, number[]>>;
+  readonly observed: number[];
+  readonly sigma: number;
+}
+
+async function choicesOf({ id, choices, hasReadings }: Example): Promise<Partial<Document>> {
+  if (!hasReadings) return choices;
+  const { inputs, observed, sigma } = JSON.parse(await fetchText(`${id}.json`)) as Readings;
+  const named = (values: number[]) => ({
+    name: "readings",
+    tensor: fromValues("f64", [values.length], values),
+  });
+  const arrays = Object.entries(inputs).map(
+    ([name, values]) => [name, { kind: "array", ...named(values) }] as const,
+  );
+  const error = { name: String(sigma), tensor: fromValues("f64", [], [sigma]) };
+  return {
+    ...choices,
+    inputs: { ...Object.fromEntries(arrays), ...choices.inputs },
+    fit: { free: [], ...choices.fit, observed: named(observed), sigma: error },
+  };
+}
+
 export async function openExample(example: Example): Promise<void> {
-  const { id, title, choices } = example;
+  const { id, title } = example;
   const isLatest = beginOpening();
-  const [text, notes] = await Promise.all([fetchText(`${id}.mlir`), fetchText(`${id}.md`)]);
+  const [text, notes, choices] = await Promise.all([
+    fetchText(`${id}.mlir`),
+    fetchText(`${id}.md`),
+    choicesOf(example),
+  ]);
   if (!isLatest()) return;
   openDocument(
     { ...newDocument(textSource(`${id}.mlir`, text)), title, notes, ...choices },

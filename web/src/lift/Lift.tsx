@@ -6,6 +6,7 @@ import { type InputChoice, own } from "../store/document.ts";
 import { useStore } from "../store/store.ts";
 import { Field } from "../ui/Field.tsx";
 import { Select } from "../ui/Select.tsx";
+import { Derivative } from "./Derivative.tsx";
 import { Offer } from "./Offer.tsx";
 import { Placeholders } from "./Placeholders.tsx";
 import { useLift } from "./state.ts";
@@ -73,14 +74,14 @@ function Batch({ ports }: { ports: readonly Port[] }): ReactNode {
   );
 }
 
-/** Gives the open module a placeholder that its export did not have. */
+/** Makes another module of the open one: with a placeholder, a batch axis or a derivative. */
 export default function Lift(): ReactNode {
   const summary = useStore((state) => state.summary);
   const chosen = useLift((state) => state.mode);
   if (!summary?.entry) return <p className="empty">Open a module first.</p>;
   // Only a module with no placeholder can be lifted.
   const isFixed = summary.dimensions.length === 0;
-  const mode = isFixed ? chosen : "batch";
+  const mode = isFixed || chosen !== "placeholder" ? chosen : "batch";
   return (
     <div className="pane">
       <div className="toolbar ruled">
@@ -90,12 +91,15 @@ export default function Lift(): ReactNode {
           options={[
             ...(isFixed ? [["placeholder", "Make a size a placeholder"] as const] : []),
             ["batch", "Add a batch axis"],
+            ["derivative", "Differentiate it"],
           ]}
           onChange={(next) => useLift.setState({ mode: next })}
         />
       </div>
       <div className="fill scroll lift">
-        {mode === "batch" ? (
+        {mode === "derivative" ? (
+          <Derivative summary={summary} />
+        ) : mode === "batch" ? (
           <Batch ports={summary.arguments} />
         ) : (
           <Placeholders ports={summary.arguments} />

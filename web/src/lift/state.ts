@@ -1,6 +1,7 @@
 import type { Sizes } from "@refinery/ir";
+import type { DerivativeOptions } from "@refinery/ir/derivative";
 import { create } from "zustand";
-import type { Source } from "../store/document.ts";
+import type { Document, Source } from "../store/document.ts";
 import { openDocument, useStore, working } from "../store/store.ts";
 import { analyst } from "../worker/client.ts";
 
@@ -19,7 +20,7 @@ interface OtherExport {
 }
 
 interface LiftState {
-  readonly mode: "placeholder" | "batch";
+  readonly mode: "placeholder" | "batch" | "derivative";
   readonly placeholders: readonly Placeholder[];
   readonly others: readonly OtherExport[];
   readonly answers: Readonly<Record<string, string>>;
@@ -29,6 +30,11 @@ interface LiftState {
     readonly name: string;
     readonly trailing: boolean;
   };
+  readonly derivative: {
+    readonly by: readonly string[];
+    readonly kind?: string;
+    readonly author: boolean;
+  };
 }
 
 const BLANK = {
@@ -37,6 +43,7 @@ const BLANK = {
   answers: {},
   extrapolate: false,
   batch: { args: [], name: "b", trailing: false },
+  derivative: { by: [], author: false },
 };
 
 export const useLift = create<LiftState>(() => ({ mode: "placeholder", ...BLANK }));
@@ -94,10 +101,41 @@ export function removeExport(index: number): void {
 }
 
 /** Opened as a document of its own, so that the fixed one stays among the recent models. */
-export async function adopt(source: Source, sizes: Sizes): Promise<void> {
+export async function adopt(
+  source: Source,
+  sizes: Sizes,
+  changes: Partial<Document> = {},
+): Promise<void> {
   const { document } = useStore.getState();
   const job = await analyst.call("lift", "derive", source, sizes);
   if (useStore.getState().document.source !== document.source) return;
-  openDocument({ ...document, ...job, original: undefined, reference: undefined });
+  openDocument({ ...document, ...job, original: undefined, reference: undefined, ...changes });
   useStore.setState({ sourceTab: "source" });
+}
+
+/** `isAuthors` takes it from the VJP that the model's file holds. */
+export async function openDerivative(
+  options: DerivativeOptions,
+  isAuthors: boolean,
+): Promise<void> {
+  const { source, original, title, notes } = useStore.getState().document;
+  const making = analyst.call("lift", "derivative", options, isAuthors ? original : undefined);
+  const made = await working("Differentiating", making);
+  if (useStore.getState().document.source !== source) return;
+  const basis = isAuthors
+    ? "from the VJP that its author stored"
+    : "of the program as written: an export keeps no `stop_gradient` or custom rule";
+  await adopt(
+    made.source,
+    {},
+    {
+      title: `Derivative of ${title}`,
+      notes: [
+        `This derivative is ${basis}.`,
+        ...(notes ? ["The model's own notes follow.", "---", notes] : []),
+      ].join("\n\n"),
+      shown: made.first,
+      fit: undefined,
+    },
+  );
 }

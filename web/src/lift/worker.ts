@@ -4,6 +4,7 @@ import {
   analyze,
   type Diagnostic,
   diffModules,
+  type InputFile,
   modelOfModule,
   type Module,
   readText,
@@ -11,6 +12,12 @@ import {
   type Span,
   throwOnErrors,
 } from "@refinery/ir";
+import {
+  authorDerivative,
+  type DerivativeOptions,
+  differentiate,
+  hasAuthorDerivative,
+} from "@refinery/ir/derivative";
 import {
   batch,
   type BatchOptions,
@@ -90,6 +97,13 @@ function diffLines(session: Session, module: Module, edits: readonly Edit[]): Di
   return more > 0 ? [...lines, { kind: "gap", text: `${more} more rows`, depth: 0 }] : lines;
 }
 
+function sourceOf(session: Session, module: Module): Source {
+  const { name, text, resources, hints } = modelOfModule(module, {
+    name: session.job.source.name,
+  });
+  return { name, text, resources, hints };
+}
+
 async function checked(
   session: Session,
   module: Module,
@@ -97,11 +111,8 @@ async function checked(
   check: (run: Runner) => Promise<Diagnostic[]>,
 ) {
   const notes = await check(runnerOn(await session.engine({ name: "wasm" })));
-  const { name, text, resources, hints } = modelOfModule(module, {
-    name: session.job.source.name,
-  });
   return {
-    source: { name, text, resources, hints },
+    source: sourceOf(session, module),
     edits: placed(session, edits),
     lines: diffLines(session, module, edits),
     notes: session.locate(notes),
@@ -131,6 +142,21 @@ export async function proposeBatch(session: Session, options: BatchOptions): Pro
     checkBatch(module, analysis, options, run),
   );
   return { ...offer, questions: [], summary: "Checked against a loop over samples." };
+}
+
+export function holdsVjp(_: Session, file: InputFile): boolean {
+  return hasAuthorDerivative(file);
+}
+
+/** With a file, from the VJP in it. `first` names the first result that the model lacks. */
+export function derivative(session: Session, options: DerivativeOptions, file?: InputFile) {
+  session.check();
+  const { analysis } = session;
+  const { module } = file
+    ? authorDerivative(analysis, file, options)
+    : differentiate(analysis, options);
+  const first = analyze(module).results[analysis.results.length].name;
+  return { source: sourceOf(session, module), first };
 }
 
 /** The open model's sizes and inputs, carried over to a module that was made of it. */

@@ -5,11 +5,16 @@ import type { Summary } from "../store/derived.ts";
 import { dimensionKey, type Document, inputKey, own } from "../store/document.ts";
 
 /** The dimensions and scalar inputs that could have a slider in a presentation. */
-export function slidersOf({ inputs, labels, sliders }: Document, summary: Summary | undefined) {
+export function slidersOf(
+  { inputs, labels, sliders, fit }: Document,
+  summary: Summary | undefined,
+) {
   // An array has the size that it has, and a presentation cannot give other data.
   const fixed = (summary?.arguments ?? []).flatMap(({ name, shape }) =>
     arrayOf(own(inputs, name)) ? shape : [],
   );
+  const measured = fit?.observed && summary?.results.find(({ name }) => name === fit.result);
+  fixed.push(...(measured?.shape ?? []));
   const free = summary?.dimensions.filter(({ name }) => !fixed.some((dim) => mentions(dim, name)));
   const dimensions = (free ?? []).map((dimension) => {
     const { name } = dimension;

@@ -1,18 +1,22 @@
 // Arrays on their way into the open model, as its inputs or as its weights.
 import type { InputFile } from "@refinery/ir";
 import type { Tensor } from "@refinery/tensor";
-import { without } from "../store/document.ts";
+import { type Document, without } from "../store/document.ts";
 import { flushEdits } from "../store/drafts.ts";
 import { during, edit, notify, report, useStore, working } from "../store/store.ts";
 import { analyst } from "../worker/client.ts";
 import type { Assignment } from "./assign.ts";
 
-function apply({ inputs, dropped, sizes }: Assignment): void {
-  edit((document) => ({
-    inputs: { ...dropped.reduce(without, document.inputs), ...inputs },
+export function assigned(document: Document, { inputs, dropped, sizes }: Assignment) {
+  // A default will do for the start of a fit.
+  const gone = dropped.filter((name) => !document.fit?.free.some((free) => free.name === name));
+  return {
+    inputs: { ...gone.reduce(without, document.inputs), ...inputs },
     sizes: { ...document.sizes, ...sizes },
-  }));
+  };
 }
+
+const apply = (assignment: Assignment): void => edit((document) => assigned(document, assignment));
 
 interface Target {
   /** The one that the arrays are for. Otherwise they are matched by name. */
@@ -50,8 +54,20 @@ export function pasteTable(text: string, argument?: string): Promise<void> {
   return loadArrays([{ name: "Pasted table", bytes: new TextEncoder().encode(text) }], argument);
 }
 
+/** Says whether it took the files. */
+type Taker = (files: readonly (File | InputFile)[]) => Promise<boolean>;
+
+let taker: Taker | undefined;
+
+/** Lets a view have first choice of the arrays that name no input, until it calls what this returns. */
+export function claimArrays(take: Taker): () => void {
+  taker = take;
+  return () => (taker = undefined);
+}
+
 /** Sets inputs, and the dimensions that follow from their shapes. */
 export async function loadArrays(files: readonly (File | InputFile)[], argument?: string) {
+  if (argument === undefined && taker && (await taker(files))) return;
   const { opening } = useStore.getState();
   const label = files.length === 1 ? files[0].name : `${files.length} files`;
   const arrays = await working(`Reading ${label}`, analyst.call("open", "readArrayFiles", files));

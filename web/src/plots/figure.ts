@@ -6,6 +6,8 @@ export interface Series {
   readonly x?: ArrayLike<number> | undefined;
   readonly y: ArrayLike<number>;
   readonly style?: "line" | "dots" | "both" | undefined;
+  /** The standard error of each `y`: bars on dots, and a band around a line. */
+  readonly spread?: ArrayLike<number> | undefined;
 }
 
 /** Row-major numbers. */

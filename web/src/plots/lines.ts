@@ -2,7 +2,7 @@ import { formatNumber } from "../ui/format.ts";
 import { clipped, contains, drawAxes, type Points, remarkOn } from "./axes.ts";
 import { NOT_FINITE, palette, seriesColor } from "./colors.ts";
 import type { Camera, Drawing, Interval, Series, Style, Surface } from "./figure.ts";
-import { drawDots, drawPath, nearest } from "./marks.ts";
+import { drawBand, drawBars, drawDots, drawPath, nearest } from "./marks.ts";
 import { extent, union, widen } from "./scale.ts";
 
 const MAX_LEGEND = 7;
@@ -29,6 +29,13 @@ export function linePoints(series: readonly Series[], { logX, logY }: Style): Po
   }));
 }
 
+/** The lower and upper ends of a series' errors. */
+function endsOf({ y, spread }: Series): Float64Array[] {
+  return spread
+    ? [-1, 1].map((side) => Float64Array.from(y, (mid, i) => mid + side * spread[i]))
+    : [];
+}
+
 export function drawLines(
   surface: Surface,
   series: readonly Series[],
@@ -40,6 +47,8 @@ export function drawLines(
   const across = ({ x, y }: Series): Interval | undefined =>
     x ? extent(x, logX) : [logX ? 1 : 0, Math.max(y.length - 1, 1)];
   const legend = series.length > 1 && series.length <= MAX_LEGEND;
+  const ends = series.map(endsOf);
+  const heights = [...series.map(({ y }) => y), ...ends.flat()];
   const frame = drawAxes(
     surface,
     {
@@ -52,7 +61,7 @@ export function drawLines(
       domain:
         camera.window?.y ??
         style.limits ??
-        widen(union(series.map(({ y }) => extent(y, logY))), logY, 0.05),
+        widen(union(heights.map((y) => extent(y, logY))), logY, 0.05),
       log: logY,
       label: style.yLabel,
     },
@@ -76,6 +85,13 @@ export function drawLines(
     series.forEach(({ y, style: marks = y.length <= 32 ? "both" : "line" }, index) => {
       const color = seriesColor(surface.dark, index, series.length);
       context.strokeStyle = context.fillStyle = color;
+      // On a log axis, an error that reaches 0 runs off the bottom.
+      const [low, high] = ends[index].map((end) =>
+        Float32Array.from(end, (value) =>
+          logY && value <= 0 ? surface.height : frame.y.at(value),
+        ),
+      );
+      if (low) (marks === "dots" ? drawBars : drawBand)(surface, pixels[index].x, low, high);
       if (marks !== "dots") drawPath(surface, pixels[index]);
       if (marks !== "line") drawDots(surface, frame, pixels[index], color);
     });
@@ -93,9 +109,10 @@ export function drawLines(
       const which = found.reduce((best, [, d], index) => (d < found[best][1] ? index : best), 0);
       const i = found[which]?.[0] ?? -1;
       if (i < 0) return undefined;
-      const { name, x, y } = series[which];
+      const { name, x, y, spread } = series[which];
       const where = x ? ` at ${formatNumber(x[i])}` : `[${i}]`;
-      const text = `${name}${where} = ${formatNumber(y[i])}`;
+      const error = spread?.[i] ? ` ± ${formatNumber(spread[i], 2)}` : "";
+      const text = `${name}${where} = ${formatNumber(y[i])}${error}`;
       return { x: pixels[which].x[i], y: pixels[which].y[i], text };
     },
   };

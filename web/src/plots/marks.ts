@@ -85,6 +85,28 @@ export function drawPath(surface: Surface, { x, y }: Pixels, first = 0, step = 1
   context.stroke();
 }
 
+type Line = Float32Array;
+
+/** Error bars in the fill colour. Among very many points, only some get one. */
+export function drawBars({ context }: Surface, x: Line, low: Line, high: Line): void {
+  const step = Math.ceil(x.length / MAX_DISCS);
+  context.globalAlpha = x.length <= 200 ? 0.6 : 0.2;
+  for (let i = 0; i < x.length; i += step)
+    context.fillRect(x[i] - 0.5, high[i], 1, low[i] - high[i]);
+  context.globalAlpha = 1;
+}
+
+/** A wash between two lines. A canvas passes over the positions that are not finite. */
+export function drawBand({ context }: Surface, x: Line, low: Line, high: Line): void {
+  const step = Math.ceil(x.length / MAX_DISCS);
+  context.beginPath();
+  for (let i = 0; i < x.length; i += step) context.lineTo(x[i], high[i]);
+  for (let i = x.length - 1; i >= 0; i -= step) context.lineTo(x[i], low[i]);
+  context.globalAlpha = 0.28;
+  context.fill();
+  context.globalAlpha = 1;
+}
+
 /** The index of the position nearest to a point, and its squared distance. */
 export function nearest({ x, y }: Pixels, atX: number, atY: number, weightY = 1): [number, number] {
   let best = -1;

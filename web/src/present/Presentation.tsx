@@ -1,6 +1,5 @@
 import "./present.css";
 import type { Dimension } from "@refinery/ir";
-import { listed } from "@refinery/runner";
 import type { Label } from "@refinery/workspace";
 import type { ComponentProps, ReactNode } from "react";
 import { useDimension } from "../dimensions/useDimension.ts";
@@ -8,15 +7,12 @@ import { sliderOf } from "../inputs/range.ts";
 import { Byline } from "../notes/Byline.tsx";
 import { Notes } from "../notes/Notes.tsx";
 import { slidersOf } from "../notes/sliders.ts";
-import { TensorPlot, type ViewProps } from "../plots/TensorPlot.tsx";
 import { Notices } from "../problems/Notices.tsx";
 import { ProblemList } from "../problems/ProblemList.tsx";
-import { Outcome } from "../results/Outcome.tsx";
-import { stop } from "../run/control.ts";
-import { useSlowRun } from "../run/RunButton.tsx";
-import { useRun } from "../run/state.ts";
 import { openDocument, useStore } from "../store/store.ts";
+import { formatNumber } from "../ui/format.ts";
 import { Slider } from "../ui/Slider.tsx";
+import { Stage } from "./Stage.tsx";
 
 interface Named {
   readonly name: string;
@@ -34,7 +30,7 @@ function Control({
         <code>{name}</code>
         <span className="muted spacer">{meaning?.description}</span>
         <output aria-live="off">
-          {slider.value} {meaning?.unit}
+          {formatNumber(slider.value)} {meaning?.unit}
         </output>
       </span>
       <Slider label={name} {...slider} />
@@ -80,25 +76,6 @@ function Controls(): ReactNode {
   );
 }
 
-/** A reader cannot see the inputs, so must be told which are no one's data. */
-function Generated(): ReactNode {
-  const names = useRun(({ output }) => listed(output?.generated ?? []));
-  return names && <p className="muted lesson-generated">Generated inputs: {names}</p>;
-}
-
-function View(props: ViewProps): ReactNode {
-  return (
-    <div className="tensor-view">
-      <div className="toolbar">
-        {props.children}
-        <span className="spacer" />
-        {useSlowRun() && <button onClick={stop}>Stop</button>}
-      </div>
-      <TensorPlot {...props} />
-    </div>
-  );
-}
-
 /** Notes, sliders and plots, with no editor. */
 export function Presentation({ workbench }: { workbench: string | undefined }): ReactNode {
   const title = useStore((state) => state.document.title);
@@ -112,10 +89,7 @@ export function Presentation({ workbench }: { workbench: string | undefined }): 
             <h1>{title}</h1>
             <Byline />
           </header>
-          <div className="pane lesson-stage">
-            <Outcome View={View} />
-            <Generated />
-          </div>
+          <Stage />
           <div className="lesson-side" tabIndex={0} role="group" aria-label="Sliders and notes">
             <Controls />
             <Notes text={notes} />

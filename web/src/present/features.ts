@@ -5,5 +5,6 @@ import { shapeGroups, size, summarize } from "../shapes/worker.ts";
 export const FEATURES = {
   shapes: async () => ({ shapeGroups, size, summarize }),
   run: async () => ({ advance, inputs, read, replay }),
+  fit: () => import("../fit/search.ts"),
   open: () => import("../open/worker.ts"),
 };

@@ -39,11 +39,12 @@ export function sameData(a: unknown, b: unknown): boolean {
   return Object.keys({ ...a, ...b }).every((key) => sameData(a[key], b[key]));
 }
 
-function bulkOf({ source, original, inputs }: Document): (ArrayBufferView | string)[] {
+function bulkOf({ source, original, inputs, fit }: Document): (ArrayBufferView | string)[] {
   const arrays = Object.values(inputs).flatMap((choice) =>
     choice.kind === "array" ? [choice.tensor.data] : [],
   );
-  return [source.text, ...source.resources.values(), original?.bytes ?? "", ...arrays];
+  const measured = [fit?.observed, fit?.sigma].map((each) => each?.tensor.data ?? "");
+  return [source.text, ...source.resources.values(), original?.bytes ?? "", ...arrays, ...measured];
 }
 
 /** Forgets the oldest steps past the limits. The nearest is kept, however large. */
@@ -93,6 +94,8 @@ const NAMES: { readonly [Key in keyof Document]?: string } = {
   traced: "the trace",
   feedback: "the wiring",
   title: "the title",
+  fit: "the fit",
+  uncertainties: "an uncertainty",
 };
 
 /** What a step did, as in "the change to dt". */

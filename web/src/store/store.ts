@@ -132,6 +132,10 @@ export function openDocument(given: Document, notices?: readonly Notice[], examp
   if (hasNotes || useStore.getState().sourceTab === "notes") {
     useStore.setState({ sourceTab: hasNotes ? "notes" : "source" });
   }
+  const hasFit = !!document.fit?.free.length;
+  if (hasFit || useStore.getState().resultTab === "fit") {
+    useStore.setState({ resultTab: hasFit ? "fit" : "results" });
+  }
 }
 
 let gestureUnderWay: object | undefined;

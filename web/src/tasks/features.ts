@@ -10,6 +10,7 @@ export const FEATURES = {
   open: () => import("../open/worker.ts"),
   cost: () => import("../cost/worker.ts"),
   diff: () => import("../diff/worker.ts"),
+  fit: () => import("../fit/worker.ts"),
   iree: () => import("../iree/worker.ts"),
   lift: () => import("../lift/worker.ts"),
   onnx: () => import("../onnx/worker.ts"),

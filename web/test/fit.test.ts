@@ -125,8 +125,8 @@ test("a fit on a bound has no errors, and one that is stopped keeps its last val
   expectSciPy(await user.fit());
 });
 
-test("trying a likelihood does not cost the measurements", async () => {
-  await paste(table(["t,counts,sigma"]));
+test("x, y and dy will do for names, and trying a likelihood does not cost them", async () => {
+  await paste(table(["x,y,dy"]));
   fitSetup.chooseResult("result.total");
   expect(fitSetup.presentGoal().isLikelihood).toBe(true);
   fitSetup.chooseResult("result.counts");

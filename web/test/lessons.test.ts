@@ -12,7 +12,8 @@ import { newUser } from "./user.ts";
 const browser = new Browser();
 afterAll(() => browser.close());
 const user = newUser(browser);
-const { shown, set, play, store, fit } = user;
+const { shown, set, play, store } = user;
+const fit = () => user.fit();
 
 const scalar = (name) => shown(name)[0];
 const sum = (values) => values.reduce((a, b) => a + b, 0);

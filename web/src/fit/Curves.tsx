@@ -48,7 +48,8 @@ export function useData({ result, setup: { observed, sigma } }: Goal) {
 
 /** Says what a curve is, if it is not simply the model at the inputs. */
 function useCaveat(): string | undefined {
-  return useRun(({ output, stale, activity: { kind } }) => {
+  return useRun(({ output, stale, failure, activity: { kind } }) => {
+    if (failure.length > 0) return "The model did not run: its results say why";
     if (output && stale && (kind === "idle" || kind === "task"))
       return "The model's curve is out of date";
     return output && output.step > 1 ? `The model at step ${output.step} of Play` : undefined;
@@ -75,6 +76,14 @@ function Compared(props: Props & { data: Data; shape: readonly number[] }): Reac
     const points = { x: measured(x), style: "dots" } as const;
     const name = goal.setup.observed!.name;
     const line = model && { name: fitted ? "fit" : "model", x, y: model, spread };
+    // The band is plainer here than beside the curve. Without a name, it needs no legend.
+    const zero = {
+      name: "",
+      x,
+      y: new Float64Array(x.length),
+      spread: spread?.map((error, i) => error / (sigma?.[i] ?? 1)),
+      style: "line",
+    } as const;
     const [low, high] = (residuals && extent(residuals)) ?? [0, 0];
     const columns = { [xLabel]: x, measured: y, error: sigma, fit: model, "error of fit": spread };
     return {
@@ -87,7 +96,7 @@ function Compared(props: Props & { data: Data; shape: readonly number[] }): Reac
       } satisfies Figure,
       bottom: {
         kind: "lines",
-        series: residuals ? [{ ...points, name: "residual", y: measured(residuals) }] : [],
+        series: residuals ? [{ ...points, name: "residual", y: measured(residuals) }, zero] : [],
       } satisfies Figure,
       reach: 1.15 * Math.max(-low, high, sigma ? 3 : 0) || 1,
       table: Object.entries(columns).flatMap(([heading, values]) =>
@@ -126,8 +135,12 @@ function Measured(props: Props): ReactNode {
   const { data, shape, fault } = useData(props.goal);
   if (data && shape) return <Compared {...props} data={data} shape={shape} />;
   return (
-    <p className={fault ? "empty fit-plot error" : "empty fit-plot"}>
-      {fault ?? "A fit changes some inputs until a result matches your measurements."}
+    <p className="empty fit-plot">
+      {fault ? (
+        <span className="error">{fault}</span>
+      ) : (
+        "A fit changes some inputs until a result matches your measurements."
+      )}
     </p>
   );
 }

@@ -11,7 +11,7 @@ import { inputKey } from "../store/document.ts";
 import { attempt, setSizes, useStore } from "../store/store.ts";
 import { IconButton } from "../ui/Button.tsx";
 import { chooseFiles, readClipboard } from "../ui/choose.ts";
-import { formatExtents } from "../ui/format.ts";
+import { plural } from "../ui/format.ts";
 import { Select } from "../ui/Select.tsx";
 import type { Table } from "./columns.ts";
 import type { Goal } from "./goal.ts";
@@ -94,7 +94,9 @@ export function Measurements({ goal, summary }: Props): ReactNode {
         <div className="row">
           <span className="clip spacer">
             {table?.label ?? observed?.name}{" "}
-            {!pending && <span className="muted">{formatExtents(observed!.tensor.shape)}</span>}
+            {!pending && (
+              <span className="muted">{plural(elementCount(observed!.tensor.shape), "point")}</span>
+            )}
             {!table && !isShared && `, errors from ${sigma.name}`}
           </span>
           <IconButton icon={X} label="Remove the measurements" onClick={removeTable} />

@@ -28,7 +28,7 @@ function verdictOf({ outcome, cost, iteration, setup }: Fitted, running: boolean
   const name = !setup.observed ? labelOf(setup.result!) : setup.sigma ? "χ²" : "Σ residual²";
   const reached = `${name} = ${formatNumber(cost, setup.observed ? 4 : 7)}`;
   if (!outcome) return `${running ? "Fitting:" : "Stopped after"} ${steps}, ${reached}`;
-  if (!outcome.converged) return `Doubtful, so it has no errors. ${reached}`;
+  if (!outcome.converged) return `Doubtful, so no uncertainties are given. ${reached}`;
   const { freedom, isScaled } = outcome;
   if (!freedom) return `Converged in ${steps}. ${reached}`;
   const each = isScaled

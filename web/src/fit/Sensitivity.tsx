@@ -118,7 +118,7 @@ function Shares({ slopes, fitted }: { slopes: Slopes; fitted: Covariance | undef
         <thead>
           <tr>
             <th>Input</th>
-            <th className="number">Value</th>
+            <th className="number fit-spare">Value</th>
             <th className="number">{isOne ? "Derivative" : "Largest derivative"}</th>
             <th className="number">Effect of +1%</th>
             <th>Uncertainty</th>
@@ -131,9 +131,9 @@ function Shares({ slopes, fitted }: { slopes: Slopes; fitted: Covariance | undef
               <td className="mono">
                 <Name>{row.name}</Name>
               </td>
-              <td className="number">{formatNumber(row.value)}</td>
+              <td className="number fit-spare">{formatNumber(row.value)}</td>
               <td className="number" title={String(row.rate)}>
-                {formatNumber(row.rate)}
+                {formatNumber(row.rate, 4)}
               </td>
               {bar(row.nudge, nudge)}
               <td>

@@ -93,6 +93,14 @@ export async function readTable(
     [sigma, "sigma"],
     [observed, "observed"],
   ]);
+  // As `y` stands for the result, `x` does for a model's one axis.
+  const axes = analysis.arguments.filter(
+    ({ name, shape }) => shape.length > 0 && !free.includes(name),
+  );
+  const x = rest.find(({ name }) => /^x$/i.test(withoutUnit(name)) && !roles.has(name));
+  if (x && axes.length === 1 && axes[0].shape.length === 1 && Object.keys(inputs).length === 0) {
+    roles.set(x.name, inputKey(axes[0].name));
+  }
   const columns = series.map((each) => {
     const { name, isNumeric } = each;
     const role = scalarOf(name) ?? roles.get(name) ?? "unused";

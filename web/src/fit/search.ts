@@ -93,7 +93,7 @@ export function begin(session: Session, setup: FitSetup): Promise<Turn> {
   return proceed();
 }
 
-export async function proceed(_?: Session): Promise<Turn> {
+export async function proceed(): Promise<Turn> {
   const turn = (await turns?.read())?.value;
   if (!turn) throw new InputError("The fit was interrupted. Start it again.");
   return turn;

@@ -46,7 +46,8 @@ export function drawLines(
   const { logX, logY } = style;
   const across = ({ x, y }: Series): Interval | undefined =>
     x ? extent(x, logX) : [logX ? 1 : 0, Math.max(y.length - 1, 1)];
-  const legend = series.length > 1 && series.length <= MAX_LEGEND;
+  const legend =
+    series.length > 1 && series.length <= MAX_LEGEND && series.every(({ name }) => name);
   const ends = series.map(endsOf);
   const heights = [...series.map(({ y }) => y), ...ends.flat()];
   const frame = drawAxes(

@@ -1,4 +1,4 @@
-// `npm run docs:ops`: writes docs/ops.md by offering each op, at each type, to each engine.
+// `npm run docs:ops`: writes docs/reference/ops.md by offering each op, at each type, to each engine.
 import { writeFileSync } from "node:fs";
 import { createInterpreter } from "@refinery/engines/interpreter";
 import { createOnnxEngine } from "@refinery/engines/onnx";
@@ -99,7 +99,7 @@ export async function opTable(): Promise<string> {
 - **wasm** lists those of them that it compiles. It hands the others to the interpreter, op by op, so it runs them all.
 - **onnx** lists those of them that it exports and runs. It refuses the others.
 
-Control flow runs on every engine. Tuples, tokens, composites, batch normalisation, broadcasting CHLO, quantized, deprecated and dynamic ops, and collectives of one process are rewritten into the ops below before an engine sees them. [Engines](engines.md) covers custom calls, XLA and IREE.
+Control flow runs on every engine. Tuples, tokens, composites, batch normalisation, broadcasting CHLO, quantized, deprecated and dynamic ops, and collectives of one process are rewritten into the ops below before an engine sees them. [Engines](../engines.md) covers custom calls, XLA and IREE.
 
 | Op | Interpreter | wasm | onnx |
 | --- | --- | --- | --- |
@@ -107,4 +107,5 @@ ${rows.join("\n")}
 `;
 }
 
-if (import.meta.filename === process.argv[1]) writeFileSync("docs/ops.md", await opTable());
+if (import.meta.filename === process.argv[1])
+  writeFileSync("docs/reference/ops.md", await opTable());

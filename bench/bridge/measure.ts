@@ -1,4 +1,4 @@
-// What the bridge adds to direct JAX. See docs/performance.md.
+// What the bridge adds to direct JAX. See docs/reference/performance.md.
 import { type ChildProcess, execFileSync, spawn } from "node:child_process";
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";

@@ -1,4 +1,4 @@
-// Reading, inferring and refining a large module, beside jaxlib. See docs/performance.md.
+// Reading, inferring and refining a large module, beside jaxlib. See docs/reference/performance.md.
 import { execFileSync } from "node:child_process";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";

@@ -1,4 +1,4 @@
-// The page under load, in Chromium. See docs/performance.md.
+// The page under load, in Chromium. See docs/reference/performance.md.
 import { strict as assert } from "node:assert";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";

@@ -1,4 +1,4 @@
-// Measures the wasm engine against XLA and onnxruntime-web, in Node and Chromium. docs/performance.md
+// Measures the wasm engine against XLA and onnxruntime-web, in Node and Chromium. docs/reference/performance.md
 // has the method. Usage: tsx bench/wasm/run.ts [SECTION…] [--only REGEX] [--no-browser]
 import { execFileSync, spawn } from "node:child_process";
 import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";

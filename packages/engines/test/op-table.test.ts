@@ -8,8 +8,8 @@ const rows = (text: string) =>
     .split("\n")
     .filter((line) => line.startsWith("| `"));
 
-test("docs/ops.md is what `npm run docs:ops` would write", async () => {
+test("docs/reference/ops.md is what `npm run docs:ops` would write", async () => {
   const made = rows(await opTable());
   expect(made.length).toBeGreaterThan(80);
-  expect(rows(readFileSync("docs/ops.md", "utf8"))).toEqual(made);
+  expect(rows(readFileSync("docs/reference/ops.md", "utf8"))).toEqual(made);
 });

@@ -15,8 +15,8 @@ import {
   type SliderRange,
 } from "./document.ts";
 
-// The JSON that describes a stored document, as docs/bundle-format.md documents it.
-// The first change after a release raises VERSION: see docs/compatibility.md.
+// The JSON that describes a stored document, as docs/reference/bundle-format.md documents it.
+// The first change after a release raises VERSION: see docs/reference/compatibility.md.
 
 export const FORMAT = "refinery";
 export const VERSION = 2;

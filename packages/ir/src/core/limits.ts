@@ -1,4 +1,4 @@
-/** Input past these is refused. The manual lists them in docs/limits.md. */
+/** Input past these is refused. The manual lists them in docs/reference/limits.md. */
 export const LIMITS = {
   bytecodeBytes: 2 ** 30,
   textBytes: 2 ** 28,

@@ -1,4 +1,4 @@
-// What the bridge and its clients say to each other. docs/bridge.md describes it for other clients.
+// What the bridge and its clients say to each other. docs/reference/bridge.md describes it for other clients.
 import type { Diagnostic } from "@refinery/ir";
 import type { PipelineOptions } from "@refinery/ir/iree";
 import type { DType } from "@refinery/tensor";

@@ -38,7 +38,10 @@ export class Api {
     const [runtime, route = "", ...rest] = path.split("/");
     const service = this.#services.get(runtime);
     if (!body || !service || !isRoute(route) || rest.length > 0) {
-      throw new BridgeError("not-found", "The bridge has no such route. See docs/bridge.md.");
+      throw new BridgeError(
+        "not-found",
+        "The bridge has no such route. See docs/reference/bridge.md.",
+      );
     }
     return service.handle(route, body, answer, signal);
   }

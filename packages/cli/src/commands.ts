@@ -50,7 +50,7 @@ export function addCommands(program: Command): void {
     .action(async (files, options) => (await import("./commands/check.ts")).check(files, options));
 
   withModel(command("convert", "write a model in another format, keeping its placeholders"))
-    .addOption(outputOption("the .mlir or .onnx file to write"))
+    .addOption(outputOption("the .mlir, .onnx or .py file to write"))
     .action(async (file, options) =>
       (await import("./commands/convert.ts")).convert(file, options),
     );

@@ -20,6 +20,7 @@ test("the package exports only what it promises", () => {
     "grad",
     "infer",
     "lift",
+    "python",
     "read",
     "refine",
     "run",

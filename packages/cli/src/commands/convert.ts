@@ -32,10 +32,22 @@ const toOnnx: Converter = async (file, options) => {
   say("note", `The weights are in ${dataPath}. Keep it beside the model, under that name.`);
 };
 
+const toPython: Converter = async (file, options) => {
+  const { CONSTANTS_SUFFIX, writePython } = await import("@refinery/ir/python");
+  const opened = await open(file, options);
+  const { source, arrays } = await reporting(opened.model, () => writePython(opened.analysis));
+  await writeOutput(options.output, source);
+  if (arrays.size === 0) return;
+  const path = options.output.slice(0, -".py".length) + CONSTANTS_SUFFIX;
+  await writeOutput(path, writeNpz(arrays));
+  say("note", `The large constants are in ${path}. Keep it beside the code, under that name.`);
+};
+
 /** By the extension of the output. */
 const FORMATS = new Map<string, Converter>([
   [".mlir", toText],
   [".onnx", toOnnx],
+  [".py", toPython],
   [".npz", toWeights],
 ]);
 

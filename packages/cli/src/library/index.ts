@@ -7,6 +7,8 @@ import {
   checkLift,
   lift as liftSources,
 } from "@refinery/ir/lift";
+import { writePython } from "@refinery/ir/python";
+import { writeNpz } from "@refinery/tensor";
 import { readBundle } from "@refinery/workspace";
 import { derivative } from "../derivative.ts";
 import { batchedArguments } from "../lifting.ts";
@@ -25,6 +27,7 @@ import type {
   Lifted,
   LiftOptions,
   Model,
+  Python,
   ReadOptions,
   RefineOptions,
   Run,
@@ -131,6 +134,16 @@ export function grad(model: Model, options: GradOptions): Model {
     const { module } = derivative(opened, { ...options, mode: options.mode ?? "grad" });
     return derivedModel(opened, module, "derivative");
   });
+}
+
+/** The model as JAX source, with a function `main`. */
+export function python(model: Model): Python {
+  const { model: source, analysis } = contentsOf(model);
+  const written = guarded(source, () => writePython(analysis));
+  return {
+    source: written.source,
+    arrays: written.arrays.size > 0 ? writeNpz(written.arrays) : undefined,
+  };
 }
 
 /** Fits some inputs to measurements, or to the minimum of a likelihood, starting from their values. */

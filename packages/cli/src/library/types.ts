@@ -162,6 +162,12 @@ export interface Fit {
   readonly warnings: readonly string[];
 }
 
+export interface Python {
+  readonly source: string;
+  /** An .npz of the large constants, if any. `NAME.py` loads it as `NAME.constants.npz`. */
+  readonly arrays: Uint8Array | undefined;
+}
+
 export interface Problem {
   readonly message: string;
   /** From 1, in the model's source, when the problem has a place. */

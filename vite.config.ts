@@ -85,7 +85,7 @@ const present: UserConfig = {
   },
 };
 
-/** One script and one style sheet, from which web/src/share/offline.ts makes a page. */
+/** One script and one style sheet, from which `offlinePage` makes a page. */
 const offline: UserConfig = {
   resolve: { alias: [{ find: /^\.\/spawn\.ts$/, replacement: path("web/src/present/spawn.ts") }] },
   define: { "process.env.NODE_ENV": '"production"' },

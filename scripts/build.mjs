@@ -8,6 +8,7 @@ rmSync("dist/cli", { recursive: true, force: true });
 await build({
   entryPoints: {
     refinery: "packages/cli/src/main.ts",
+    host: "packages/cli/src/host/main.ts",
     library: "packages/cli/src/library/index.ts",
     "wasm-helper": "packages/cli/src/wasm-helper.ts",
   },

@@ -39,7 +39,7 @@ export function documentOf({ model, document }: Opened, { job }: Plan): Document
 export function withRun(
   document: Document,
   plan: Plan,
-  { run, expected }: Executed,
+  { run, expected }: Pick<Executed, "run" | "expected">,
   tolerance: Partial<Tolerance>,
 ): Document {
   const { analysis } = plan;

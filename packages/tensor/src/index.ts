@@ -7,7 +7,7 @@ export * from "./errors.ts";
 export { columnOf, isTable, type Table, wholeTable, withoutUnit, writeCsv } from "./files/csv.ts";
 export { parseTensor } from "./files/json.ts";
 export { ARRAY_LIMITS } from "./files/limits.ts";
-export { isNpy, readNpy, writeNpy, writeNpz } from "./files/npy.ts";
+export { inNumpyType, isNpy, readNpy, writeNpy, writeNpz } from "./files/npy.ts";
 export { isHdf5, isVariable } from "./files/hdf5/variable.ts";
 export { loadReaders, readArrays, type ReadArraysOptions } from "./files/read.ts";
 export { isSafetensors } from "./files/safetensors.ts";

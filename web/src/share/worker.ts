@@ -13,6 +13,7 @@ import { compareTensors, InputError, writeNpz } from "@refinery/tensor";
 import {
   type Document,
   documentFragment,
+  offlinePage,
   type Reference,
   writeBundle,
   writeScripts,
@@ -22,7 +23,6 @@ import { once } from "../run/worker.ts";
 import { platformOf } from "../store/engines.ts";
 import { checkMemory, checkPorts, portBytes, USE_COMMAND } from "../worker/memory.ts";
 import type { Session } from "../worker/session.ts";
-import { offlinePage } from "./offline.ts";
 
 /** Where a played step's state is too large for a link, the reader's page replays it. */
 export function fragment(_: Session, document: Document): string | undefined {
@@ -60,7 +60,7 @@ export function draft(_: Session, document: Document): Blob {
 }
 
 export function page(_: Session, document: Document, script: string, style: string): Blob {
-  return offlinePage({ ...document, original: undefined, reference: undefined }, script, style);
+  return offlinePage(document, script, style);
 }
 
 export function scripts(session: Session): Blob {

@@ -1,10 +1,10 @@
-import type { Analysis } from "@refinery/ir";
-import { nameLookup, resumed } from "@refinery/runner";
+import { resumed } from "@refinery/runner";
 import { decodeText, InputError } from "@refinery/tensor";
-import type { Document, Label, Labels } from "@refinery/workspace";
+import type { Document } from "@refinery/workspace";
 import { documentOf, saveBundle, withRun } from "../bundles.ts";
 import { execute } from "../execute.ts";
 import { checkWritable, readInput } from "../files.ts";
+import { labelsOf } from "../labels.ts";
 import { open } from "../open.ts";
 import type { PackFlags } from "../pack-options.ts";
 import { print, reporting } from "../report.ts";
@@ -13,33 +13,6 @@ import { settle } from "../settle.ts";
 import type { RunOptions } from "./run.ts";
 
 type Options = RunOptions & PackFlags;
-
-function labelsOf(analysis: Analysis, earlier: Labels | undefined, options: Options) {
-  const given = { description: options.describe ?? {}, unit: options.unit ?? {} };
-  const kinds = ["dimensions", "arguments", "results"] as const;
-  let labels = earlier;
-  for (const field of ["description", "unit"] as const) {
-    for (const [key, text] of Object.entries(given[field])) {
-      const found = kinds.flatMap((kind) => {
-        const at = nameLookup(analysis[kind])(key);
-        return at === undefined ? [] : [{ kind, name: analysis[kind][at].name }];
-      });
-      if (found.length === 0) {
-        const names = kinds.flatMap((kind) => analysis[kind].map((item) => item.name));
-        throw new InputError(`The model has nothing called ${key}. It has ${names.join(", ")}.`);
-      }
-      const exact = found.filter(({ name }) => name === key);
-      for (const { kind, name } of exact.length > 0 ? exact : found) {
-        const label: Label = {
-          ...new Map(Object.entries(labels?.[kind] ?? {})).get(name),
-          [field]: text,
-        };
-        labels = { ...labels, [kind]: { ...labels?.[kind], [name]: label } };
-      }
-    }
-  }
-  return labels;
-}
 
 async function readNotes(path: string): Promise<string> {
   const text = decodeText((await readInput(path)).bytes);

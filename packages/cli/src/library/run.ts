@@ -1,12 +1,13 @@
 import type { Engine } from "@refinery/engines";
 import { DiagnosticError, sizeLimits } from "@refinery/ir";
-import { missingInputs, type Warm } from "@refinery/runner";
+import { missingInputs, type Program, type Warm } from "@refinery/runner";
 import { DEFAULT_ENGINE, ENGINE_NAMES } from "@refinery/runner/engines";
 import {
   contiguous,
   type DType,
   DTYPES,
   elementCount,
+  fromStorage,
   fromValues,
   InputError,
   isFloat,
@@ -17,7 +18,7 @@ import {
 } from "@refinery/tensor";
 import { startEngine } from "../engines.ts";
 import type { Opened } from "../open.ts";
-import { atSharedStep, requested } from "../settle.ts";
+import { atSharedStep, type Request, requested } from "../settle.ts";
 import type { NdArray, Run, RunOptions } from "./types.ts";
 
 export function arrayOf(tensor: Tensor): NdArray {
@@ -62,17 +63,30 @@ export function engineFor({ engine = DEFAULT_ENGINE, device }: RunOptions): Prom
   return opening;
 }
 
-/** Unlike the command, the library makes nothing up unless it is given a seed. */
-export function planFor(opened: Opened, options: RunOptions): ReturnType<typeof requested> {
-  const given = Object.entries(options.inputs ?? {});
+type Reader = (input: NdArray) => Tensor;
+
+/** For arrays that nothing will change, and that are in their type's own storage. */
+export const sharing: Reader = ({ dtype, shape, data }) =>
+  fromStorage(dtype as DType, shape, data as Tensor["data"]);
+
+export function requestOf({ inputs = {}, sizes, seed }: RunOptions, read = tensorOf): Request {
+  const given = Object.entries(inputs);
   const arrays = given.flatMap(([name, input]) =>
-    typeof input === "number" ? [] : [[name, within(name, () => tensorOf(input))] as const],
+    typeof input === "number" ? [] : [[name, within(name, () => read(input))] as const],
   );
   const values = given.flatMap(([name, input]) =>
     typeof input === "number" ? [[name, Object.is(input, -0) ? "-0" : String(input)]] : [],
   );
-  const { sizes, seed } = options;
-  const found = requested(opened, { arrays, values: Object.fromEntries(values), sizes, seed });
+  return { arrays, values: Object.fromEntries(values), sizes, seed };
+}
+
+/** Unlike the command, the library makes nothing up unless it is given a seed. */
+export function planFor(
+  opened: Opened,
+  options: RunOptions,
+  request = requestOf(options),
+): ReturnType<typeof requested> {
+  const found = requested(opened, request);
   const { unset } = found.plan.inputs;
   if (unset.length > 0) throw new DiagnosticError([missingInputs(unset)]);
   return found;
@@ -89,17 +103,63 @@ export function inTurn<Result>({ plan }: Opened, work: () => Promise<Result>): P
   return turn;
 }
 
-export async function runOpened(opened: Opened, options: RunOptions): Promise<Run> {
-  const found = planFor(opened, options);
-  const { plan, notes: played } = atSharedStep(opened, found.plan);
-  const notes = [...found.notes, ...played];
-  plan.admit();
-  const engine = await engineFor(options);
-  const run = await inTurn(opened, () => plan.run(engine, { signal: options.signal }));
+/** A model's last call. The next may differ only in what its arrays hold, which settles nothing anew. */
+interface Habit {
+  readonly key: string;
+  readonly program: Program;
+  /** For each argument, the place of its array in the call, or else its value. */
+  readonly sources: readonly (number | Tensor)[];
+  readonly facts: Omit<Run, "results">;
+}
+
+const habits = new WeakMap<Opened, Habit>();
+
+export async function runOpened(
+  opened: Opened,
+  options: RunOptions,
+  read = tensorOf,
+): Promise<Run> {
   const { analysis } = opened;
-  const results = run.results.map((x, i) => ({ name: analysis.results[i].name, ...arrayOf(x) }));
-  const remarks = [...run.notes, ...sizeLimits(analysis, run.sizes, engine)];
-  const warnings = [...notes, ...remarks.filter(({ severity }) => severity !== "note")];
-  const { sizes, generated } = run;
-  return { sizes, results, generated, warnings: warnings.map(({ message }) => message) };
+  const { engine: name, device, signal } = options;
+  const request = requestOf(options, read);
+  const { arrays = [], values, sizes, seed } = request;
+  const types = arrays.map(([key, { dtype, shape }]) => [key, dtype, shape]);
+  const key = JSON.stringify([name, device, types, values, sizes, seed]);
+  const named = (results: readonly Tensor[]) =>
+    results.map((x, i) => ({ name: analysis.results[i].name, ...arrayOf(x) }));
+
+  return inTurn(opened, async () => {
+    const habit = habits.get(opened);
+    if (habit?.key === key && habit.program === opened.plan.warm.program) {
+      const inputs = habit.sources.map((source) =>
+        typeof source === "number" ? arrays[source][1] : source,
+      );
+      const { results } = await habit.program.executable.run(inputs, { signal });
+      return { ...habit.facts, results: named(results) };
+    }
+    const found = planFor(opened, options, request);
+    const { plan, notes: played } = atSharedStep(opened, found.plan);
+    const notes = [...found.notes, ...played];
+    plan.admit();
+    const engine = await engineFor(options);
+    const run = await plan.run(engine, { signal });
+    const remarks = [...run.notes, ...sizeLimits(analysis, run.sizes, engine)];
+    const warnings = [...notes, ...remarks.filter(({ severity }) => severity !== "note")];
+    const facts = {
+      sizes: run.sizes,
+      generated: run.generated,
+      warnings: warnings.map(({ message }) => message),
+    };
+    const tensors = arrays.map(([, tensor]) => tensor);
+    // An array that was converted or is a size, or a formula that may read one, must be looked at again.
+    const isPlain =
+      tensors.every((tensor) => run.inputs.includes(tensor)) &&
+      !Object.values(plan.job.inputs).some(({ kind }) => kind === "formula");
+    const sources = run.inputs.map((input) =>
+      tensors.includes(input) ? tensors.indexOf(input) : input,
+    );
+    if (isPlain && plan.warm.program)
+      habits.set(opened, { key, program: plan.warm.program, sources, facts });
+    return { ...facts, results: named(run.results) };
+  });
 }

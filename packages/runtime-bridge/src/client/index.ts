@@ -16,3 +16,4 @@ export type * from "./bridge.ts";
 export { connectBridge } from "./connect.ts";
 export { selectDevices } from "./devices.ts";
 export { planSharding } from "./sharding.ts";
+export { frameHead, totalLength } from "../protocol/frames.ts";

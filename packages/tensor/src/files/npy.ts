@@ -87,7 +87,7 @@ export function readNpy(bytes: Uint8Array): Tensor {
 }
 
 /** A type that NumPy lacks becomes the type of its storage, which holds every value exactly. */
-function inNumpyType(tensor: Tensor): Tensor {
+export function inNumpyType(tensor: Tensor): Tensor {
   if (CODE_OF.has(tensor.dtype)) return tensor;
   const { storage } = DTYPES[tensor.dtype];
   const wider = (["i8", "ui8", "i64", "f32"] as const).find((t) => DTYPES[t].storage === storage);

@@ -1,14 +1,15 @@
 import { sha256 } from "@noble/hashes/sha2";
-import { type Document, writeBundle } from "@refinery/workspace";
 import { base64 } from "@scure/base";
 import { InputError } from "@refinery/tensor";
+import { writeBundle } from "./bundle.ts";
+import type { Document } from "./document.ts";
 
 /** A browser must hold the encoded document as one string. */
 const MAX_BYTES = 200e6;
 
 /** The presentation as one file. All that the author wrote is in base64, so none of it is markup. */
 export function offlinePage(document: Document, built: string, style: string): Blob {
-  const bundle = writeBundle(document);
+  const bundle = writeBundle({ ...document, original: undefined, reference: undefined });
   if (bundle.length > MAX_BYTES) {
     throw new InputError(
       "The model and its inputs are over an offline page's limit of 200 MB. Share a bundle instead.",

@@ -1,0 +1,156 @@
+import { readModel } from "@refinery/ir";
+import { compareRun, expectedResults } from "@refinery/runner";
+import type { Tensor } from "@refinery/tensor";
+import {
+  type Document,
+  readBundle,
+  withoutUnusedConstants,
+  writeBundle,
+} from "@refinery/workspace";
+import { documentOf, withRun } from "../bundles.ts";
+import { writeOutput } from "../files.ts";
+import { labelsOf, type NewLabels } from "../labels.ts";
+import * as library from "../library/index.ts";
+import { contentsOf, modelOf, rethrow } from "../library/models.ts";
+import {
+  engineFor,
+  inTurn,
+  planFor,
+  runOpened,
+  sharing,
+  tensorOf,
+} from "../library/run.ts";
+import { bundledModel, type Opened } from "../open.ts";
+import { amend, bundled, page } from "./views.ts";
+
+// What Python can ask for. It names its models by number.
+
+const models = new Map<number, library.Model>();
+const at = (id: number): library.Model => models.get(id)!;
+
+interface On {
+  readonly model: number;
+}
+
+function keep(id: number, model: library.Model, warnings: readonly string[] = []) {
+  models.set(id, model);
+  const { document } = contentsOf(model);
+  return { ...library.infer(model), title: document?.title ?? model.name, warnings };
+}
+
+/** Refusals of the work come out as the library's. */
+async function on<Result>(id: number, work: (opened: Opened) => Promise<Result>): Promise<Result> {
+  const opened = contentsOf(at(id));
+  try {
+    return await work(opened);
+  } catch (fault) {
+    return rethrow(fault, opened.model);
+  }
+}
+
+interface Expecting extends On, library.RunOptions {
+  readonly expected: readonly Tensor[];
+  readonly rtol?: number;
+  readonly atol?: number;
+}
+
+/** Runs a model beside its author's results. */
+async function compared(opened: Opened, request: Expecting) {
+  const { plan } = planFor(opened, request);
+  const engine = await engineFor(request);
+  const arrays = request.expected.map((tensor, i) => [`result${i}`, tensor] as const);
+  const expected = expectedResults(opened.analysis, arrays, request);
+  return inTurn(opened, async () => {
+    const run = await plan.run(engine);
+    const verdicts = await compareRun(plan, engine, run, expected);
+    const faults = verdicts.flatMap(({ name, message }) =>
+      message ? [`${name}: ${message}`] : [],
+    );
+    return { plan, run, expected, faults };
+  });
+}
+
+type About = Pick<Document, "title" | "authors" | "license" | "citation" | "notes">;
+
+export const CALLS = {
+  /** An empty round trip. */
+  ping: () => null,
+
+  read({ into, files, entry }: { into: number; files: [string, Tensor][]; entry?: string }) {
+    const given = files.map(([name, { data }]) => ({ name, bytes: data as Uint8Array }));
+    const [{ name }] = given;
+    try {
+      const document = readBundle(given);
+      return keep(
+        into,
+        modelOf(document ? bundledModel(name, document) : readModel(given), document, entry),
+      );
+    } catch (fault) {
+      return rethrow(fault, { name, text: "" });
+    }
+  },
+
+  release({ models: ids }: { models: number[] }) {
+    for (const id of ids) {
+      if (models.has(id)) contentsOf(at(id)).plan.warm.cool();
+      models.delete(id);
+    }
+  },
+
+  run: (request: On & library.RunOptions) =>
+    on(request.model, async (opened) => {
+      const { results, warnings } = await runOpened(opened, request, sharing);
+      return { results: results.map(sharing), warnings };
+    }),
+
+  grad: (request: On & library.GradOptions & { into: number }) =>
+    keep(request.into, library.grad(at(request.model), request)),
+
+  batch: async (request: On & library.BatchOptions & { into: number }) =>
+    keep(request.into, await library.batch(at(request.model), request)),
+
+  async lift(request: library.LiftOptions & { into: number; exports: [number, library.Sizes][] }) {
+    const exports = request.exports.map(([id, sizes]) => ({ model: at(id), sizes }));
+    const { model, warnings } = await library.lift(exports, request);
+    return keep(request.into, model, warnings);
+  },
+
+  async fit(request: On & library.FitOptions) {
+    const bounds = Object.entries(request.bounds ?? {}).map(([name, [min, max]]) => [
+      name,
+      [min ?? -Infinity, max ?? Infinity],
+    ]);
+    const found = await library.fit(at(request.model), {
+      ...request,
+      bounds: Object.fromEntries(bounds),
+    });
+    const parameters = found.parameters.map(({ name, value, error }) => {
+      return { name, value: tensorOf(value), error: error && tensorOf(error) };
+    });
+    return { ...found, parameters, curve: tensorOf(found.curve) };
+  },
+
+  /** How the model's results differ from the expected ones. */
+  compare: (request: Expecting) =>
+    on(request.model, async (opened) => (await compared(opened, request)).faults),
+
+  /** Writes a bundle that holds the expected results. */
+  pack: (request: Expecting & NewLabels & { about: Partial<About>; path: string }) =>
+    on(request.model, async (opened) => {
+      const { plan, run, expected } = await compared(opened, request);
+      const base = documentOf(opened, plan);
+      const document = {
+        ...base,
+        ...request.about,
+        labels: labelsOf(opened.analysis, base.labels, request),
+      };
+      const whole = withRun(document, plan, { run, expected }, request);
+      await writeOutput(request.path, writeBundle(withoutUnusedConstants(whole)));
+    }),
+
+  bundle: (request: On & library.RunOptions) =>
+    on(request.model, async (opened) => bundled(opened, [request])),
+
+  amend,
+  page,
+};

@@ -29,7 +29,7 @@ export function bundled(opened: Opened, steps: readonly RunOptions[]) {
     const next = requested({ model, plan }, requestOf(step)).plan;
     plan = next.with({ inputs: withTypedScalars(next, next.job.inputs, plan.job.inputs) });
     // Those that came beside the model are in the plan by now.
-    model = { ...model, arrays: [] };
+    model = { ...model, arrays: new Map() };
   }
   // Refuses sizes that the model does not allow.
   const { sizes } = plan;

@@ -16,6 +16,7 @@ import { byRole } from "./rules/routines.ts";
 import { columnsOf, identity } from "./rules/solves.ts";
 import { dilated } from "./rules/windows.ts";
 import { fresh, isLoop, Q_OF, refuse, type V } from "./site.ts";
+import { spelledOut } from "./spelled-out.ts";
 import { combination } from "./transpose.ts";
 
 // Writes the active ops that have no rule of their own in terms of those that have.
@@ -183,15 +184,23 @@ class Expander extends Copier {
   private readonly active: ReadonlySet<V>;
   /** The QR factorisations so far, by their tau. */
   private readonly factored = new Map<V, SizedOp>();
+  private readonly wholes: ReturnType<typeof spelledOut>;
 
-  constructor(active: ReadonlySet<V>) {
+  constructor(region: SizedRegion, active: ReadonlySet<V>) {
     super();
     this.active = active;
+    this.wholes = spelledOut(region);
   }
 
   override op(b: B, old: SizedOp): void {
     if (!old.results.some((result) => this.active.has(result))) return super.op(b, old);
     if (isLoop(old)) return this.loop(b, old);
+    const whole = this.wholes.get(old.results[0]);
+    if (whole) {
+      const x = this.use(whole.of);
+      this.bind(old.results, [whole.name === "square" ? b.times(x, x) : b.math(whole.name, x)]);
+      return;
+    }
     super.op(b, old);
     const op = b.ops[b.ops.length - 1];
     const isActive = old.operands.map((operand) => this.active.has(operand));
@@ -274,5 +283,5 @@ class Expander extends Copier {
 }
 
 export function expanded(b: B, region: SizedRegion, active: ReadonlySet<V>): SizedRegion {
-  return new Expander(active).region(b, region);
+  return new Expander(region, active).region(b, region);
 }

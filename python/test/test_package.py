@@ -9,6 +9,7 @@ import threading
 import time
 import unittest
 from pathlib import Path
+from urllib.request import urlopen
 
 import hlo_refinery as rf
 import jax
@@ -90,6 +91,18 @@ class Symbolic(unittest.TestCase):
         slope = self.model.grad("rate", of="total")(t, rate=0.0)[-1]
         batched = self.model.batch("rate").using("interpreter")(t, rate=[0.0, 0.0])
         assert_allclose([slope, *batched.total], [-6, 6, 6])
+
+    def test_a_view_holds_what_it_is_given_and_refuses_the_rest(self):
+        view = self.model.view
+        view.set(t=np.ones(7), rate=3)
+        with self.assertRaisesRegex(rf.RefineryError, "n >= 2"):
+            view.set(t=np.ones(1))
+        self.assertEqual(view.values, {"params['amplitude']": 2, "params['rate']": 3})
+        self.assertEqual(view.sizes, {})
+
+    def test_open_serves_the_page(self):
+        with urlopen(self.model.open(browser=False)) as answer:
+            self.assertIn("<title>Refinery", answer.read().decode())
 
     def test_fit(self):
         t = np.linspace(0, 3, 20)

@@ -1,4 +1,5 @@
 // What the benchmarks share. Each figure is a ratio of two measurements from the same run.
+import { execFileSync } from "node:child_process";
 
 export function timed<Result>(work: () => Result): [ms: number, result: Result] {
   const start = performance.now();
@@ -30,4 +31,11 @@ export function table(heading: string, rows: readonly Row[]): void {
       `| ${work} | ${figure(ours)} | ${figure(beside)} | ${figure(ours / beside)} | ${most} | ${verdict} |`,
     );
   }
+}
+
+/** Runs a script with the Python package on its path. It prints a row a line, in JSON. */
+export function pythonRows(...args: string[]): Row[] {
+  const env = { ...process.env, PYTHONPATH: "python", PYTHONDONTWRITEBYTECODE: "1" };
+  const printed = execFileSync(python(), args, { env, stdio: ["ignore", "pipe", "inherit"] });
+  return printed.toString().trim().split("\n").map((line) => JSON.parse(line) as Row);
 }

@@ -24,8 +24,8 @@ class View(anywidget.AnyWidget):
     _bundle = traitlets.Bytes().tag(sync=True)
     height = traitlets.Int(HEIGHT).tag(sync=True)
     # What the sliders say: scalar arguments, and dimensions that no array fixes.
-    values = traitlets.Dict[str, float](read_only=True).tag(sync=True)
-    sizes = traitlets.Dict[str, int](read_only=True).tag(sync=True)
+    values: "traitlets.Dict[str, float]" = traitlets.Dict(read_only=True).tag(sync=True)
+    sizes: "traitlets.Dict[str, int]" = traitlets.Dict(read_only=True).tag(sync=True)
 
     def __init__(self, model: "Model") -> None:
         self._model = model

@@ -37,5 +37,9 @@ export function table(heading: string, rows: readonly Row[]): void {
 export function pythonRows(...args: string[]): Row[] {
   const env = { ...process.env, PYTHONPATH: "python", PYTHONDONTWRITEBYTECODE: "1" };
   const printed = execFileSync(python(), args, { env, stdio: ["ignore", "pipe", "inherit"] });
-  return printed.toString().trim().split("\n").map((line) => JSON.parse(line) as Row);
+  return printed
+    .toString()
+    .trim()
+    .split("\n")
+    .map((line) => JSON.parse(line) as Row);
 }

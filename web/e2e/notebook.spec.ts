@@ -27,12 +27,22 @@ test("a notebook shows a model, values go both ways, and a saved copy runs", asy
   mkdirSync(home, { recursive: true });
   writeFileSync(join(home, "wave.mlir"), WAVE);
   const cells = CELLS.map((source, i) => {
-    return { id: `c${i}`, cell_type: "code", metadata: {}, outputs: [], execution_count: null, source };
+    return {
+      id: `c${i}`,
+      cell_type: "code",
+      metadata: {},
+      outputs: [],
+      execution_count: null,
+      source,
+    };
   });
   const metadata = { kernelspec: { name: "python3", display_name: "Python 3" } };
   const notebook = join(home, "wave.ipynb");
   writeFileSync(notebook, JSON.stringify({ cells, metadata, nbformat: 4, nbformat_minor: 5 }));
-  const folders = ["JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "IPYTHONDIR"].map((key) => [key, home]);
+  const folders = ["JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "IPYTHONDIR"].map((key) => [
+    key,
+    home,
+  ]);
   const env = { ...process.env, ...Object.fromEntries(folders), PYTHONPATH: resolve("python") };
   // The last three keep it from asking the web for news and extensions.
   const flags = `--no-browser --allow-root --ip=127.0.0.1 --port=0 --LabApp.news_url=None

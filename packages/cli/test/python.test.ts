@@ -14,7 +14,9 @@ test.skipIf(!PYTHON)(
     const options = { cwd: at(), env: { ...process.env, REFINERY_BUILT: "1", PYTHONPATH: "" } };
     const run = (python, ...args) => promisify(execFile)(python, args, options);
     const packagesOf = async (python) =>
-      (await run(python, "-c", "import sysconfig; print(sysconfig.get_path('purelib'))")).stdout.trim();
+      (
+        await run(python, "-c", "import sysconfig; print(sysconfig.get_path('purelib'))")
+      ).stdout.trim();
 
     await run(PYTHON, "-m", "pip", "wheel", "--no-deps", "--no-build-isolation", resolve("."));
     const wheel = readdirSync(at()).find((name) => name.endsWith(".whl"));

@@ -45,15 +45,18 @@ export function joinNotebook(): void {
   }
 
   useStore.subscribe(() => queueMicrotask(keepUp));
-  addEventListener("message", ({ source, data }: MessageEvent<Settings & { bundle?: DataView }>) => {
-    if (source !== parent) return;
-    const { bundle, values, sizes } = data;
-    if (bundle?.byteLength) {
-      const bytes = new Uint8Array(bundle.buffer, bundle.byteOffset, bundle.byteLength);
-      openDocument(readBundle([{ name: "view.refinery", bytes }])!);
-    }
-    wanted = { values, sizes };
-    keepUp();
-  });
+  addEventListener(
+    "message",
+    ({ source, data }: MessageEvent<Settings & { bundle?: DataView }>) => {
+      if (source !== parent) return;
+      const { bundle, values, sizes } = data;
+      if (bundle?.byteLength) {
+        const bytes = new Uint8Array(bundle.buffer, bundle.byteOffset, bundle.byteLength);
+        openDocument(readBundle([{ name: "view.refinery", bytes }])!);
+      }
+      wanted = { values, sizes };
+      keepUp();
+    },
+  );
   parent.postMessage("ready", "*");
 }

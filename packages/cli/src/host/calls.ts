@@ -12,14 +12,7 @@ import { writeOutput } from "../files.ts";
 import { labelsOf, type NewLabels } from "../labels.ts";
 import * as library from "../library/index.ts";
 import { contentsOf, modelOf, rethrow } from "../library/models.ts";
-import {
-  engineFor,
-  inTurn,
-  planFor,
-  runOpened,
-  sharing,
-  tensorOf,
-} from "../library/run.ts";
+import { engineFor, inTurn, planFor, runOpened, sharing, tensorOf } from "../library/run.ts";
 import { bundledModel, type Opened } from "../open.ts";
 import { amend, bundled, page } from "./views.ts";
 

@@ -7,12 +7,17 @@ import { readSized } from "../../../ir/src/transform/sized/read.ts";
 import { analysed, derived, run } from "./support.ts";
 
 const bytes = new Uint8Array(readFileSync("fixtures/derivatives/spelled-out.npz"));
-const texts = new Map([...readArrays("texts.npz", bytes)].map(([key, { data }]) => [key, decodeText(data)]));
+const texts = new Map(
+  [...readArrays("texts.npz", bytes)].map(([key, { data }]) => [key, decodeText(data)]),
+);
 
 function recognised(text) {
   const region = inlineCalls(readSized(analysed(text)), Infinity);
   const [[x], [y]] = [region.arguments, region.ops.at(-1).operands];
-  return { name: spelledOut(region).get(y)?.name, digest: formulasIn(region).get(y)?.get(x)?.digest };
+  return {
+    name: spelledOut(region).get(y)?.name,
+    digest: formulasIn(region).get(y)?.get(x)?.digest,
+  };
 }
 
 test("each function is known in both precisions, whatever its shape", () => {

@@ -10,15 +10,15 @@ import type { V } from "./site.ts";
 
 /** In single and double precision. test/derivative/spelled-out.test.ts prints any that is missing. */
 const KNOWN: Partial<Record<MathOp, readonly string[]>> = {
-  exponential: ["63r7tu-15ylxt6","1v2rgil-d0dy5k"],
-  log: ["psur5e-7hs0cq","1al4do9-h9zyjp"],
-  log_plus_one: ["o0n31r-1dld0je","cl6wx8-pbz5jz"],
-  sqrt: ["t6tqbh-1w7td6b","zn3jzn-du7nc6"],
-  sine: ["16qjhbw-1s8lx2o","11wtlj2-i0hwlu"],
-  cosine: ["ytdcvr-eel0hr","1t1xa30-1kx2sme"],
-  atan: ["1bx8tww-pzjt3s","wumh1a-vu4651"],
-  square: ["mnwa2q-12kg39b","2dlvf8-hb2ypv"],
-  bessel_i1e: ["t2teea-5gsque","1hpjgch-1nc1gag"],
+  exponential: ["63r7tu-15ylxt6", "1v2rgil-d0dy5k"],
+  log: ["psur5e-7hs0cq", "1al4do9-h9zyjp"],
+  log_plus_one: ["o0n31r-1dld0je", "cl6wx8-pbz5jz"],
+  sqrt: ["t6tqbh-1w7td6b", "zn3jzn-du7nc6"],
+  sine: ["16qjhbw-1s8lx2o", "11wtlj2-i0hwlu"],
+  cosine: ["ytdcvr-eel0hr", "1t1xa30-1kx2sme"],
+  atan: ["1bx8tww-pzjt3s", "wumh1a-vu4651"],
+  square: ["mnwa2q-12kg39b", "2dlvf8-hb2ypv"],
+  bessel_i1e: ["t2teea-5gsque", "1hpjgch-1nc1gag"],
 };
 
 const NAMES = new Map(
@@ -69,7 +69,13 @@ export function formulasIn(region: SizedRegion): Map<V, Map<V, Formula>> {
     const head = `${name} ${direction} ${results[0].type.dtype}`;
     const varying = operands.find((x) => !constants.has(x));
     if (!varying) {
-      constants.set(results[0], formula(head, operands.map((x) => constants.get(x)!)));
+      constants.set(
+        results[0],
+        formula(
+          head,
+          operands.map((x) => constants.get(x)!),
+        ),
+      );
       continue;
     }
     const own = new Map<V, Formula>();

@@ -15,14 +15,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
-
 import hlo_refinery as rf
 import jax
 import numpy as np
 from hlo_refinery._node import using_node
 from scipy.optimize import least_squares
 
+# Before XLA and Node start their threads.
+os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
 SHARED = Path(sys.argv[1])
 sys.path[:0] = [str(SHARED / folder) for folder in ("", "models", "fits")]
 corpus = importlib.import_module("make")

@@ -8,8 +8,10 @@ import type { V } from "./site.ts";
 // where a part is 0 or both are equal. Differentiated op by op, those points come out wrong, though
 // the function is smooth there. So each is known by a digest of its ops and constants.
 
+type Name = MathOp | "square";
+
 /** In single and double precision. test/derivative/spelled-out.test.ts prints any that is missing. */
-const KNOWN: Partial<Record<MathOp, readonly string[]>> = {
+const KNOWN: Partial<Record<Name, readonly string[]>> = {
   exponential: ["63r7tu-15ylxt6", "1v2rgil-d0dy5k"],
   log: ["psur5e-7hs0cq", "1al4do9-h9zyjp"],
   log_plus_one: ["o0n31r-1dld0je", "cl6wx8-pbz5jz"],
@@ -22,7 +24,7 @@ const KNOWN: Partial<Record<MathOp, readonly string[]>> = {
 };
 
 const NAMES = new Map(
-  Object.entries(KNOWN).flatMap(([name, all]) => all.map((digest) => [digest, name as MathOp])),
+  Object.entries(KNOWN).flatMap(([name, all]) => all.map((digest) => [digest, name as Name])),
 );
 
 /** Each of them starts with these. */
@@ -92,8 +94,8 @@ export function formulasIn(region: SizedRegion): Map<V, Map<V, Formula>> {
 }
 
 /** The values that are one function of another, with that function's own op. */
-export function spelledOut(region: SizedRegion): Map<V, { name: MathOp; of: V }> {
-  const found = new Map<V, { name: MathOp; of: V }>();
+export function spelledOut(region: SizedRegion): Map<V, { name: Name; of: V }> {
+  const found = new Map<V, { name: Name; of: V }>();
   for (const [value, formulas] of formulasIn(region))
     for (const [of, { digest }] of formulas) {
       const name = NAMES.get(digest);

@@ -50,7 +50,7 @@ const lean: UserConfig = {
       { find: /^react\/jsx-runtime$/, replacement: "preact/compat/jsx-runtime" },
       { find: /^react(-dom)?$/, replacement: "preact/compat" },
       {
-        find: /^\.\/(features|create-engine)\.ts$/,
+        find: /^\.\/(features|create-engine|translation)\.ts$/,
         replacement: path("web/src/present/$1.ts"),
       },
     ],

@@ -43,11 +43,16 @@ export function matmul<V extends Value>(b: Builder<V>, lhs: Value, rhs: Value): 
   });
 }
 
-/** Zeroes the elements whose row does not compare so with their column: "GE" keeps the lower triangle. */
-export function triangle<V extends Value>(b: Builder<V>, x: Value, direction: Direction): V {
-  const dims = dimsOf(x);
+/** Where the row compares so with the column: "GE" is the lower triangle. */
+export function mask<V extends Value>(b: Builder<V>, like: Value, direction: Direction): V {
+  const dims = dimsOf(like);
   const [row, column] = [2, 1].map((back) => b.iota("i32", dims, dims.length - back));
-  return b.select(b.compare(direction, row, column), x, 0);
+  return b.compare(direction, row, column);
+}
+
+/** Zeroes the elements outside that mask. */
+export function triangle<V extends Value>(b: Builder<V>, x: Value, direction: Direction): V {
+  return b.select(mask(b, x, direction), x, 0);
 }
 
 export function triangularSolve<V extends Value>(

@@ -7,7 +7,7 @@ const REFUSED: readonly (readonly [RegExp, string])[] = [
   [
     /^xla_\w*python_\w*callback/,
     "needs a result from the Python process that exported it. Write what pure_callback or " +
-      "io_callback computes in JAX, and export again. If it is a check of equinox's under vmap, " +
+      "io_callback computes in JAX, and export again. If it is a check of equinox's, " +
       "export with EQX_ON_ERROR=nan",
   ],
   [

@@ -99,7 +99,7 @@ function checkOp(op: Op, target: Target): readonly Diagnostic[] {
   if (unread) {
     const message =
       unread[1]?.kind === "elided"
-        ? "The exporter left this constant's data out. Supply the weights, or export them too."
+        ? "This constant is elided: the exporter left its data out. Supply the weights, or export them too."
         : `The bridge cannot check the attribute ${unread[0]} of ${op.name}. Remove it.`;
     return [error("unsupported-attribute", message, op.span)];
   }

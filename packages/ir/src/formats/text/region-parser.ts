@@ -23,7 +23,8 @@ const NONE: readonly never[] = [];
 const MAX_ERRORS = 100;
 const MAX_RESULTS = 100_000;
 /** What follows `func.func` in a function on memory, which only another dialect's op can call. */
-export const KERNEL = /private +@(?:"[^"\n]*"|[\w$.]+)\([^)]*(?:memref<|!llvm\.)/y;
+export const KERNEL =
+  /(?:private +|public +)?@(?!main\()(?:"[^"\n]*"|[\w$.]+)\([^)]*(?:memref<|!llvm\.)/y;
 const BINDING = /%[\w$.-]+ *=/y;
 const COMPARISON = /[<>]=(?= )/y;
 const STATEMENT =

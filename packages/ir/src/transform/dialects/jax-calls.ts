@@ -1,6 +1,7 @@
+import { mask } from "../../build/linalg.ts";
 import { asBool } from "../../core/attributes.ts";
 import { backendConfig } from "../../library/attributes.ts";
-import { gram, mask, matrix, update } from "./matrices.ts";
+import { gram, matrix, update } from "./matrices.ts";
 import type { Rule, Rules } from "./outline.ts";
 import { perturbedSolve } from "./perturbed-solve.ts";
 import { hypot } from "./reactant-math.ts";

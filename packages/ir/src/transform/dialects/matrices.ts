@@ -1,8 +1,7 @@
 import type { SizedBuilder } from "../../build/builder.ts";
 import { matmul, matrixTranspose } from "../../build/linalg.ts";
 import type { Value } from "../../core/module.ts";
-import { dimsOf, type SizedValue } from "../../core/sized.ts";
-import type { Direction } from "../../ops/elementwise.ts";
+import type { SizedValue } from "../../core/sized.ts";
 import type { Site } from "./outline.ts";
 import { refuse } from "./settings.ts";
 
@@ -10,13 +9,6 @@ import { refuse } from "./settings.ts";
 
 export function matrix({ op }: Site, x: SizedValue): SizedValue {
   return x.dims.length >= 2 ? x : refuse(op, "needs a matrix");
-}
-
-/** Where the row compares so with the column: "GE" is the lower triangle. */
-export function mask(b: SizedBuilder, like: Value, direction: Direction): Value {
-  const dims = dimsOf(like);
-  const [row, column] = [2, 1].map((back) => b.iota("i32", dims, dims.length - back));
-  return b.compare(direction, row, column);
 }
 
 /** As in BLAS, `c` is not read when `beta` is 0. */

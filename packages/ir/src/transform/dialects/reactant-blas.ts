@@ -1,9 +1,16 @@
 import type { SizedBuilder } from "../../build/builder.ts";
-import { adjoint, matmul, matrixTranspose, triangle, triangularSolve } from "../../build/linalg.ts";
+import {
+  adjoint,
+  mask,
+  matmul,
+  matrixTranspose,
+  triangle,
+  triangularSolve,
+} from "../../build/linalg.ts";
 import type { Op, Value } from "../../core/module.ts";
 import type { SizedValue } from "../../core/sized.ts";
 import type { RoutineOptions } from "../../library/routines.ts";
-import { gram, mask, matrix, update } from "./matrices.ts";
+import { gram, matrix, update } from "./matrices.ts";
 import type { Rules, Site } from "./outline.ts";
 import { choice, flag, word } from "./settings.ts";
 

@@ -162,6 +162,17 @@ test.each([
   await check(text, [input(a, dtype), input(b, dtype)]);
 });
 
+test("a tile of six columns can convert f32 as it reads", async () => {
+  const text = `func.func @main(%a: tensor<200x6x30xf64>, %b: tensor<6x200x30xf32>) -> tensor<200x6x6xf64> {
+    %0 = stablehlo.transpose %b, dims = [1, 2, 0] : (tensor<6x200x30xf32>) -> tensor<200x30x6xf32>
+    %1 = stablehlo.convert %0 : (tensor<200x30x6xf32>) -> tensor<200x30x6xf64>
+    %2 = stablehlo.dot_general %a, %1, batching_dims = [0] x [0], contracting_dims = [2] x [1]
+      : (tensor<200x6x30xf64>, tensor<200x30x6xf64>) -> tensor<200x6x6xf64>
+    return %2 : tensor<200x6x6xf64>
+  }`;
+  await check(text, [input([200, 6, 30]), input([6, 200, 30], "f32")]);
+});
+
 test.each([2, 6, 34, 64, 74, 93])("real FFTs of length %i", async (n) => {
   const [real, complex] = [`tensor<3x${n}xf64>`, `tensor<3x${(n >> 1) + 1}xcomplex<f64>>`];
   const text = `func.func @main(%x: ${real}, %z: ${complex}) -> (${complex}, ${real}) {

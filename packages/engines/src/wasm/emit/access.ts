@@ -93,7 +93,7 @@ export function loadVectors(
       if (bytes === 2) return code.memory(`v128.load16x4_${sign}`, offset);
       return code.memory(`v128.load8x8_${sign}`, offset).op(`i32x4.extend_low_i16x8_${sign}`);
     });
-  } else if (address.stride === -bytes && bytes >= 4 && scope.lanes!.count >= per) {
+  } else if (address.stride === -bytes && bytes >= 4 && scope.lanes!.count % per === 0) {
     loaded = eachVector(scope, width, (i) => {
       code.memory("v128.load", address.push(i * per + per - 1));
       const local = scope.keep("v128");
@@ -103,7 +103,7 @@ export function loadVectors(
   } else if (bytes >= 4) {
     loaded = eachVector(scope, width, (i) => {
       code.memory(`v128.load${width}_zero`, address.push(i * per));
-      for (let lane = 1; lane < Math.min(per, scope.lanes!.count); lane++) {
+      for (let lane = 1; lane < Math.min(per, scope.lanes!.count - i * per); lane++) {
         const partial = scope.keep("v128");
         const offset = address.push(i * per + lane);
         code.get(partial).memory(`v128.load${width}_lane`, offset).byte(lane);

@@ -80,7 +80,7 @@ export class Scope {
     return this.lanes !== undefined && expr.variesWith(this.lanes.loop);
   }
 
-  /** How many vectors hold a value. With two lanes of 32 bits, half of the one is unused. */
+  /** How many vectors hold a value. With two or six lanes of 32 bits, half of the last is unused. */
   vectorCount(width: Width): number {
     return Math.ceil((this.lanes!.count * width) / 128);
   }

@@ -104,7 +104,7 @@ export function eachVector(scope: Scope, width: Width, write: (i: number) => voi
 export function fromLanes(scope: Scope, type: ExprType, write: (lane: number) => void): Vectors {
   const per = 128 / widthOf(type);
   return eachVector(scope, widthOf(type), (i) => {
-    for (let lane = 0; lane < Math.min(per, scope.lanes!.count); lane++) {
+    for (let lane = 0; lane < Math.min(per, scope.lanes!.count - i * per); lane++) {
       write(i * per + lane);
       if (lane === 0) scope.code.op(`${shapeOf(type)}.splat`);
       else scope.code.with(`${shapeOf(type)}.replace_lane`, lane);

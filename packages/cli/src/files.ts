@@ -12,7 +12,7 @@ import {
   stat,
   writeFile,
 } from "node:fs/promises";
-import { dirname, join } from "node:path";
+import { dirname, extname, join } from "node:path";
 import type { InputFile } from "@refinery/ir";
 import { InputError } from "@refinery/tensor";
 
@@ -103,4 +103,18 @@ export async function writeOutput(
 /** Finds a missing or read-only folder before long work, not after it. */
 export async function checkWritable(path: string): Promise<void> {
   if (path !== "-") await access(dirname(path), constants.W_OK);
+}
+
+/** For a module made from `models`, which cannot be had back from it. */
+export async function checkDerivedOutput(path: string, models: readonly string[]): Promise<void> {
+  await checkWritable(path);
+  if (/^\.(py|onnx|npz|npy|csv)$/i.test(extname(path)))
+    throw new InputError(
+      `This writes a module, so ${path} should end in .mlir or .refinery. \`refinery convert\` makes other formats of that.`,
+    );
+  const [target, ...sources] = await Promise.all(
+    [path, ...models].map((each) => realpath(each).catch(() => undefined)),
+  );
+  if (target !== undefined && sources.includes(target))
+    throw new InputError(`${path} is the model itself, which would be lost. Choose another name.`);
 }

@@ -1,7 +1,7 @@
 import { batch, checkBatch } from "@refinery/ir/lift";
 import { checkKeepsArrays, derivedFrom, saveDerived } from "../bundles.ts";
 import type { EngineOptions } from "../engines.ts";
-import { checkWritable } from "../files.ts";
+import { checkDerivedOutput } from "../files.ts";
 import { batchedArguments, checking, tellEdits } from "../lifting.ts";
 import { open } from "../open.ts";
 import type { ModelOptions } from "../options.ts";
@@ -17,7 +17,7 @@ export interface BatchFileOptions extends ModelOptions, EngineOptions {
 
 export async function batchFile(file: string, options: BatchFileOptions): Promise<void> {
   const { output, dim: name, trailing } = options;
-  await checkWritable(output);
+  await checkDerivedOutput(output, [file]);
   const opened = await open(file, options);
   const { model, analysis } = opened;
   const args = batchedArguments(analysis, options.args);

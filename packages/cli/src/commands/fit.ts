@@ -45,6 +45,11 @@ interface Options extends ModelOptions, InputOptions, EngineOptions {
 
 type Entry = readonly [string, Tensor];
 
+function splitKey(spec: string): { path: string; key: string | undefined } {
+  const [, path = spec, key] = (!existsSync(spec) && /^(..+):([^:/\\]+)$/s.exec(spec)) || [];
+  return { path, key };
+}
+
 /** Reads `FILE` or `FILE:KEY`, and gives its part that plays the role. */
 async function measured(
   spec: string,
@@ -52,7 +57,7 @@ async function measured(
   { analysis }: Opened,
   setup: FitSetup,
 ) {
-  const [, path = spec, key] = (!existsSync(spec) && /^(..+):([^:/\\]+)$/s.exec(spec)) || [];
+  const { path, key } = splitKey(spec);
   const { name, bytes } = await readInput(path);
   const result = fittedResult(analysis, setup, true);
   const series = seriesOf(
@@ -105,8 +110,8 @@ async function setupOf(
     if (found.errors && options.sigma === undefined)
       say(
         "note",
-        `To weigh the points by its ${found.errors}, add --sigma ${options.observed.replace(/:[^:/\\]+$/, "")}.`,
-        options.observed,
+        `To weigh the points by its ${found.errors}, add --sigma ${splitKey(options.observed).path}.`,
+        splitKey(options.observed).path,
       );
   }
   if (
@@ -117,10 +122,22 @@ async function setupOf(
     throw new UsageError("Give the measurements with --observed, or a likelihood with --minimize.");
   const { sigma } = options;
   if (sigma === undefined) return { setup, inputs };
-  const errors = Number.isNaN(Number(sigma))
-    ? (await measured(sigma, "sigma", opened, setup)).values
-    : { name: "--sigma", tensor: within("--sigma", () => parseTensor(sigma)) };
-  return { setup: { ...setup, sigma: errors }, inputs };
+  return { setup: { ...setup, sigma: await errorsOf(sigma, opened, setup, options) }, inputs };
+}
+
+/** A number, a file, or a column of the measurements' own table. */
+async function errorsOf(
+  sigma: string,
+  opened: Opened,
+  setup: FitSetup,
+  { observed }: Options,
+): Promise<NamedTensor> {
+  if (!Number.isNaN(Number(sigma)))
+    return { name: "--sigma", tensor: within("--sigma", () => parseTensor(sigma)) };
+  if (/^\d+,\d+$/.test(sigma)) throw new UsageError(`Write --sigma ${sigma} with a decimal point.`);
+  const isColumn = observed !== undefined && !/[.:/\\]/.test(sigma) && !existsSync(sigma);
+  const spec = isColumn ? `${splitKey(observed).path}:${sigma}` : sigma;
+  return (await measured(spec, "sigma", opened, setup)).values;
 }
 
 /** The table's inputs go with its measurements, so other values for them cannot be meant. */

@@ -1,6 +1,6 @@
 import { checkKeepsArrays, derivedFrom, saveDerived } from "../bundles.ts";
 import { derivative, type DerivativeRequest } from "../derivative.ts";
-import { checkWritable } from "../files.ts";
+import { checkDerivedOutput } from "../files.ts";
 import { open } from "../open.ts";
 import type { ModelOptions } from "../options.ts";
 import { report, reporting } from "../report.ts";
@@ -13,7 +13,7 @@ interface Options extends ModelOptions, Omit<DerivativeRequest, "mode"> {
 
 export async function grad(file: string, options: Options): Promise<void> {
   const { output, jvp, vjp } = options;
-  await checkWritable(output);
+  await checkDerivedOutput(output, [file]);
   const opened = await open(file, options);
   await reporting(opened.model, async () => {
     checkKeepsArrays(opened, output);

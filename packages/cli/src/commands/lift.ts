@@ -3,7 +3,7 @@ import { checkLift, KEEP, lift, type LiftSource, type Question } from "@refinery
 import { checkKeepsArrays, derivedFrom, saveDerived, withRun } from "../bundles.ts";
 import type { EngineOptions } from "../engines.ts";
 import { execute } from "../execute.ts";
-import { checkWritable } from "../files.ts";
+import { checkDerivedOutput } from "../files.ts";
 import { checking, tellEdits } from "../lifting.ts";
 import { bundledModel, open, type Opened, planOf } from "../open.ts";
 import type { Assignments, ExpectOptions, ModelOptions } from "../options.ts";
@@ -54,7 +54,7 @@ export async function liftFiles(files: readonly string[], options: LiftOptions):
         `--dim ${name} has ${sizes.length} sizes for ${files.length} files. Give one for each file, in their order.`,
       );
   }
-  await checkWritable(options.output);
+  await checkDerivedOutput(options.output, files);
   const opened: Opened[] = [];
   for (const file of files) opened.push(await open(file, options));
   const sources = opened.map(({ model: { name, text }, analysis }, k): LiftSource => ({

@@ -1,5 +1,6 @@
 import { type Platform, refine, sizeLimits } from "@refinery/ir";
 import { derivedFrom, saveDerived } from "../bundles.ts";
+import { checkDerivedOutput } from "../files.ts";
 import { open } from "../open.ts";
 import type { InputOptions, ModelOptions } from "../options.ts";
 import { report, reporting } from "../report.ts";
@@ -11,6 +12,7 @@ interface Options extends ModelOptions, InputOptions {
 }
 
 export async function refineFile(file: string, options: Options): Promise<void> {
+  await checkDerivedOutput(options.output, [file]);
   const opened = await open(file, options);
   const { model, analysis } = opened;
   await reporting(model, async () => {

@@ -61,6 +61,21 @@ describe("from several exports", () => {
     expect(result[39]).toBeCloseTo(of(40), 12);
   });
 
+  test.each<[string, (n: number) => number]>([
+    ["n/3", (n) => n / 3],
+    ["2*n/3", (n) => (2 * n) / 3],
+    ["7*n/10", (n) => (7 * n) / 10],
+    ["0.7*n", (n) => 0.7 * n],
+    ["n/3 + 1", (n) => n / 3 + 1],
+  ])("%s is right to the last bit, since it may be a threshold", async (formula, of) => {
+    const { edits, text } = await lifted([17, 32, 50, 127, 3].map((n) => scaled(n, of(n))));
+    expect(edits.find(({ what }) => what === "the constant")?.formula).toBe(formula);
+    for (const n of [18, 90]) {
+      const [result] = await valuesOf(text, [vector(...Array(n).fill(1))]);
+      expect(result[0]).toBe(of(n));
+    }
+  });
+
   test("a formula that uses up every export is only fitted", async () => {
     const { edits } = await lifted([5, 7].map((n) => scaled(n, 2 * n + 7)));
     expect(edits.find(({ what }) => what === "the constant")?.basis).toBe("fitted");

@@ -41,12 +41,24 @@ export function slackOf(tolerance: number): number {
   return tolerance * (tolerance < 1e-10 ? 64 : 4);
 }
 
-/** The short number, or short multiple of π or π², that `value` is but for rounding. */
+/** The simplest fraction that `value` is but for rounding, if that is too simple to be chance. */
+function fractionOf(value: number, tolerance: number): [top: number, bottom: number] | undefined {
+  for (let bottom = 2; bottom <= 100; bottom++) {
+    const top = Math.round(value * bottom);
+    if (Math.abs(top) * bottom * tolerance > 1e-3) break;
+    if (isClose(top / bottom, value, 2 * tolerance)) return [top, bottom];
+  }
+  return undefined;
+}
+
+/** The short number, fraction, or short multiple of π or π², that `value` is but for rounding. */
 export function tidy(value: number, tolerance: number): number {
   const [best] = [1, Math.PI, Math.PI ** 2]
     .map((unit) => ({ unit, ...shortest(value / unit, tolerance) }))
     .sort((a, b) => a.digits - b.digits);
-  return best.digits <= -Math.log10(tolerance) - 3 ? best.value * best.unit : value;
+  if (best.digits <= -Math.log10(tolerance) - 3) return best.value * best.unit;
+  const fraction = fractionOf(value, tolerance);
+  return fraction ? fraction[0] / fraction[1] : value;
 }
 
 /** Functions that may stand around a formula, each after its inverse. */
@@ -191,9 +203,14 @@ export class RealFitter {
       const rough = values[0] / unit[0];
       if (!values.every((value, k) => isClose(rough * unit[k], value, 2 * tolerance))) continue;
       const short = shortest(rough, tolerance);
-      const formula = [tidy(rough, tolerance), short.value, rough]
-        .map(times)
-        .find((each) => this.holds(each, values, 2 * tolerance));
+      const [tidied, ...others] = [tidy(rough, tolerance), short.value, rough].map(times);
+      const fraction = fractionOf(rough, tolerance);
+      const divided = fraction ? [binary("divide", times(fraction[0]), fraction[1])] : [];
+      // The last bit counts where the number is a threshold, as in `k < 2*n/3`.
+      const likely = short.digits > 4 ? [...divided, tidied] : [tidied, ...divided];
+      const formula =
+        likely.find((each) => this.holds(each, values, 0)) ??
+        [...likely, ...others].find((each) => this.holds(each, values, 2 * tolerance));
       const total = cost + (Math.abs(short.value) === 1 ? 0 : Math.min(short.digits, 4) / 8);
       if (formula !== undefined && (!best || total < best.cost)) best = { formula, cost: total };
     }
@@ -209,9 +226,10 @@ export class RealFitter {
     for (const [undo, wrap] of OUTER) {
       const inner = values.map(undo);
       if (!inner.every(Number.isFinite)) continue;
-      const formula = this.lines(inner, loose)
+      const near = this.lines(inner, loose)
         .map(wrap)
-        .find((each) => this.holds(each, values, slack));
+        .filter((each) => this.holds(each, values, slack));
+      const formula = near.find((each) => this.holds(each, values, 0)) ?? near.at(0);
       // Whole numbers fall on some line too easily to count as confirmed.
       if (formula !== undefined)
         return { formula, basis: values.every(Number.isInteger) ? "fitted" : "confirmed" };

@@ -111,6 +111,12 @@ describe("the library", () => {
     await expect(fit(model, { ...setup, inputs })).rejects.toThrow(/observed is f64\[4\]/);
   });
 
+  test("fit names an input that has a gap", async () => {
+    const given = { ...inputs, t: vector(0, NaN, 2, 3) };
+    const setup = { of: "height", free: ["slope"], observed: HEIGHT, inputs: given };
+    expect((await fit(model, setup)).doubts[0]).toContain("t is NaN at [1]");
+  });
+
   test("fit minimises a scalar result, with errors from its Hessian", async () => {
     const { parameters, minimum } = await fit(model, {
       inputs,

@@ -87,7 +87,7 @@ function chooseModule(
   if (copies.some(({ name }) => stem(name) !== stem(copies[0].name))) {
     const names = copies.slice(0, 5).map(({ name }) => quoted(name));
     throw new InputError(
-      `there are ${copies.length} modules here: ${names.join(", ")}. Open one of them, with its arrays.`,
+      `there are ${copies.length} modules here: ${names.join(", ")}. Open one of them, with its arrays. If they are one model at several sizes, lift that one, and add the rest there.`,
     );
   }
   return { main: copies[0], copies };

@@ -1,6 +1,6 @@
 import type { Engine, TaskOptions } from "@refinery/engines";
 import { type Analysis, type Diagnostic, DiagnosticError, error } from "@refinery/ir";
-import { InputError, isComplex, isFloat, type Tensor, zeros } from "@refinery/tensor";
+import { InputError, isComplex, isFloat, type Tensor, unravel, zeros } from "@refinery/tensor";
 import type { FitSetup } from "@refinery/workspace";
 import { missingInputs } from "../inputs/inputs.ts";
 import { listed } from "../inputs/names.ts";
@@ -9,7 +9,7 @@ import { extentsOf } from "../sizes.ts";
 import { type Data, dataFor } from "./data.ts";
 import { estimate, type Estimate } from "./estimate.ts";
 import { type Compiled, leastSquares, likelihood } from "./objectives.ts";
-import { Parameters } from "./parameters.ts";
+import { canBeFree, numbersOf, Parameters } from "./parameters.ts";
 import { dot, type Vector } from "./quadratic.ts";
 import { minimize } from "./trust-region.ts";
 
@@ -91,6 +91,17 @@ export function propagated(slopes: readonly Vector[], covariance: readonly Vecto
         covariance.reduce((sum, line, j) => sum + row[j] * dot(line, row), 0),
       ),
     );
+  });
+}
+
+/** The likeliest cause of a NaN: a gap in a column that is an input. */
+function unsoundInputs(ports: Analysis["arguments"], inputs: readonly Tensor[]): string[] {
+  return inputs.flatMap((input, i) => {
+    const values = canBeFree(ports[i]) ? numbersOf(input) : [];
+    const at = values.findIndex((value) => !Number.isFinite(value));
+    if (at < 0) return [];
+    const where = input.shape.length > 0 ? ` at [${unravel(input.shape, at).join(", ")}]` : "";
+    return `The input ${ports[i].name} is ${values[at]}${where}. Give it a value, or remove that point.`;
   });
 }
 
@@ -181,6 +192,7 @@ export class Fit {
     x,
     cost,
     iterations,
+    end,
     doubts,
     covariance,
   }: Estimate): Promise<FitOutcome> {
@@ -202,7 +214,7 @@ export class Fit {
     return {
       ...(await this.step(iterations, x, cost)),
       converged: doubts.length === 0,
-      doubts,
+      doubts: end === "blocked" ? [...unsoundInputs(ports, inputs), ...doubts] : doubts,
       result: plan.analysis.results[this.result].name,
       parameters: this.argumentsAt(x).map((argument, k) => ({
         ...argument,

@@ -11,7 +11,7 @@ import { either, pad, view } from "./movement.ts";
 import type { Rules } from "./site.ts";
 
 /** Longer butterflies spill more registers than a further pass costs. */
-const MAX_RADIX = 13;
+const MAX_RADIX = 8;
 /** A prime cannot be split. Up to this one, its butterfly is still quicker than Bluestein's method. */
 const MAX_PRIME = 31;
 /** Bluestein's chirp squares an index, which must stay exact in a double. */

@@ -2,6 +2,7 @@
 import { extentsOf } from "@refinery/runner";
 import { type Data, dataFor, numbersOf } from "@refinery/runner/fit";
 import { InputError } from "@refinery/tensor";
+import { tickStep } from "d3-array";
 import { type ReactNode, type RefObject, useMemo, useRef } from "react";
 import type { Figure } from "../plots/figure.ts";
 import { Plot } from "../plots/Plot.tsx";
@@ -48,8 +49,7 @@ export function useData({ result, setup: { observed, sigma } }: Goal) {
 
 /** Says what a curve is, if it is not simply the model at the inputs. */
 function useCaveat(): string | undefined {
-  return useRun(({ output, stale, failure, activity: { kind } }) => {
-    if (failure.length > 0) return "The model did not run: its results say why";
+  return useRun(({ output, stale, activity: { kind } }) => {
     if (output && stale && (kind === "idle" || kind === "task"))
       return "The model's curve is out of date";
     return output && output.step > 1 ? `The model at step ${output.step} of Play` : undefined;
@@ -85,6 +85,7 @@ function Compared(props: Props & { data: Data; shape: readonly number[] }): Reac
       style: "line",
     } as const;
     const [low, high] = (residuals && extent(residuals)) ?? [0, 0];
+    const furthest = Math.max(-1.1 * low, 1.1 * high, sigma ? 3 : 0) || 1;
     const columns = { [xLabel]: x, measured: y, error: sigma, fit: model, "error of fit": spread };
     return {
       top: {
@@ -96,9 +97,12 @@ function Compared(props: Props & { data: Data; shape: readonly number[] }): Reac
       } satisfies Figure,
       bottom: {
         kind: "lines",
-        series: residuals ? [{ ...points, name: "residual", y: measured(residuals) }, zero] : [],
+        series: residuals
+          ? [{ ...points, name: "residual", y: measured(residuals) }, zero]
+          : [{ ...points, name: "", y: [] }, zero],
       } satisfies Figure,
-      reach: 1.15 * Math.max(-low, high, sigma ? 3 : 0) || 1,
+      // Far enough for a tick on each side of 0.
+      reach: Math.max(furthest, 1.1 * tickStep(-furthest, furthest, 2)),
       table: Object.entries(columns).flatMap(([heading, values]) =>
         values ? [[heading, values] as const] : [],
       ),

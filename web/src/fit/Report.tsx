@@ -70,6 +70,7 @@ export default function Report({ refusal, Save, children }: Props): ReactNode {
   const running = useTask(FITTING);
   const profiling = useTask(PROFILING);
   const isPlayed = useRun(({ output }) => (output?.step ?? 1) > 1);
+  const unrun = useRun((run) => run.failure);
   const goal = goalOf(state.document, state.summary);
   if (!goal) return <div className="toolbar">{children}</div>;
   const lack = refusal ?? lackOf(goal);
@@ -81,6 +82,8 @@ export default function Report({ refusal, Save, children }: Props): ReactNode {
     isPlayed && "It is of step 1.",
     fitted.generated.length > 0 && `Generated inputs: ${listed(fitted.generated)}.`,
   ];
+  // Why the plot has no curve.
+  const faults = failure.length > 0 || current ? failure : unrun;
   const idle = running ? "Compiling…" : "The fit starts from the inputs' values.";
   return (
     <div className="fit-report" role="region" aria-label="Fit" aria-busy={running || profiling}>
@@ -110,7 +113,7 @@ export default function Report({ refusal, Save, children }: Props): ReactNode {
           </span>
         </p>
       </div>
-      <ProblemList problems={[...failure.slice(0, 3), ...(fitted ? remarksOn(fitted) : [])]} />
+      <ProblemList problems={[...faults.slice(0, 3), ...(fitted ? remarksOn(fitted) : [])]} />
       <Curves goal={goal} fitted={current ? fitted : undefined} Save={Save} />
       {fitted && <Values fitted={fitted} current={current} />}
     </div>

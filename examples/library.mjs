@@ -1,4 +1,4 @@
-// Lifts two fixed-size exports of a mean, and runs the result at a third size.
+// Lifts fixed-size exports of a mean, and runs the result at a size between them.
 import { infer, lift, read, refine, run } from "hlo-refinery";
 
 const exportAt = (n) => `
@@ -11,7 +11,9 @@ func.func @main(%x: tensor<${n}xf64> loc("x")) -> tensor<f64> {
   return %mean : tensor<f64>
 }`;
 
-const { model } = await lift([5, 7].map((n) => ({ model: read(exportAt(n)), sizes: { n } })));
+const { model } = await lift(
+  [3, 10, 47, 1000].map((n) => ({ model: read(exportAt(n)), sizes: { n } })),
+);
 console.log("Shape of x:", infer(model).arguments[0].shape.join());
 console.log("At n = 1000:", /tensor<\w+>/.exec(refine(model, { n: 1000 }))[0]);
 

@@ -32,7 +32,7 @@ export { checkSizes, defaultSizes, sizesFromInputs } from "./analysis/sizes.ts";
 export { evaluate, evaluateExactly, substitute } from "./dims/evaluate.ts";
 export { formatDim, isDimensionName, parseDim } from "./dims/spelling.ts";
 export { printAttribute, printType } from "./syntax/attribute-printer.ts";
-export { parseAttribute, parseModule, parseType } from "./formats/text/parser.ts";
+export { parseModule } from "./formats/text/parser.ts";
 export { printModule } from "./formats/text/printer.ts";
 export { refine, type Refined, type RefineOptions } from "./passes/refine.ts";
 export * from "./cost/cost.ts";

@@ -3,7 +3,6 @@ export * from "./document.ts";
 export {
   documentFragment,
   hostedFragment,
-  hostedUrl,
   type LinkTarget,
   readFragment,
   withoutUnusedConstants,

@@ -7,7 +7,7 @@ import { fromParts } from "./parts.ts";
 // A link's fragment is a query string. `document` is a small bundle, and `url` names a hosted file.
 
 /** Far below what browsers take, since links also pass through mail and chat. */
-export const MAX_LINK_LENGTH = 60_000;
+const MAX_LINK_LENGTH = 60_000;
 const MAX_UNPACKED_BYTES = 2 ** 25;
 
 export type LinkTarget = { readonly document: Document } | { readonly url: URL };
@@ -43,7 +43,7 @@ export function documentFragment(document: Document): string | undefined {
   return fits ? `document=${base64urlnopad.encode(packed)}` : undefined;
 }
 
-export function hostedUrl(text: string): URL {
+function hostedUrl(text: string): URL {
   const url = URL.canParse(text.trim()) ? new URL(text.trim()) : undefined;
   if (!url || !/^https?:$/.test(url.protocol) || url.username || url.password) {
     throw new InputError("A hosted model needs an http or https address without a password in it.");

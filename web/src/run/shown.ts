@@ -2,10 +2,7 @@ import type { Summary } from "../store/derived.ts";
 import { type Document, inputKey, own } from "../store/document.ts";
 
 /** The key of the tensor in view: the user's choice if the model has it, else the first array. */
-export function shownKey(
-  shown: string | undefined,
-  summary: Summary | undefined,
-): string | undefined {
+function shownKey(shown: string | undefined, summary: Summary | undefined): string | undefined {
   if (!summary) return shown;
   const { results } = summary;
   const keys = [

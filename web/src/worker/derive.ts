@@ -2,12 +2,12 @@ import type { Document } from "../store/document.ts";
 import { report, type State, useStore } from "../store/store.ts";
 import { analyst } from "./client.ts";
 
-export function sameProgram(a: Document, b: Document): boolean {
+function sameProgram(a: Document, b: Document): boolean {
   return a.source === b.source && a.entry === b.entry && a.rename === b.rename;
 }
 
 /** Whether both would compute the same results. */
-export function sameJob(a: State, b: State): boolean {
+function sameJob(a: State, b: State): boolean {
   return (
     sameProgram(a.document, b.document) &&
     a.document.sizes === b.document.sizes &&

@@ -10,7 +10,7 @@ import { Program } from "./program.ts";
 import { unsupportedIn } from "./support.ts";
 
 /** About what a browser lets one tab hold. */
-export const MEMORY_LIMIT = 4e9;
+const MEMORY_LIMIT = 4e9;
 
 export interface InterpreterOptions {
   /** Runs estimated to need more bytes than this are refused. */

@@ -84,7 +84,7 @@ export class Machine {
 }
 
 /** One call of a function. */
-export class Activation implements Scope {
+class Activation implements Scope {
   private readonly machine: Machine;
   private readonly owner: Func;
   private readonly layout: Layout;

@@ -24,7 +24,7 @@ import { type Platform, type Target, twins } from "../library/targets.ts";
 import { packEigenvectors, unpackEigenvectors } from "./eigenvectors.ts";
 import { expandCustomCall } from "./plain.ts";
 
-export const PLATFORM_NAMES: Readonly<Record<Platform, string>> = {
+const PLATFORM_NAMES: Readonly<Record<Platform, string>> = {
   cpu: "the CPU",
   cuda: "CUDA",
   rocm: "ROCm",

@@ -57,7 +57,7 @@ export function term(coefficient: number, atoms: readonly Atom[]): Term {
   return { coefficient: exact(coefficient), factors, key: factors.map((f) => f.key).join("*") };
 }
 
-export function isComparison(atom: Atom): boolean {
+function isComparison(atom: Atom): boolean {
   return atom.kind === "ge" || atom.kind === "eq";
 }
 

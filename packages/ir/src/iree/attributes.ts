@@ -34,7 +34,7 @@ export interface GpuAttributes {
   readonly diagnostics: readonly Diagnostic[];
 }
 
-export const TILING_LEVELS = [
+const TILING_LEVELS = [
   "workgroup",
   "reduction",
   "partial_reduction",

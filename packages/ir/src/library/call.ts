@@ -41,7 +41,7 @@ export function rejectCall(op: Op, problem: string): never {
   return fail("custom-call-signature", `@${customCallTarget(op)} ${problem}. ${advice}`, op.span);
 }
 
-export function describeTensor(dtype: DType, shape: readonly (Extent | undefined)[]): string {
+function describeTensor(dtype: DType, shape: readonly (Extent | undefined)[]): string {
   return `${dtype}[${shape.map((size) => size ?? "?").join(", ")}]`;
 }
 

@@ -9,7 +9,7 @@ import { createApp } from "./app.ts";
 import { originOf } from "./guards.ts";
 import type { RuntimeSettings } from "./settings.ts";
 
-export const DEFAULT_PORT = 8642;
+const DEFAULT_PORT = 8642;
 
 export interface BridgeOptions extends RuntimeSettings {
   /** 0 for any. Without one, the default port when it is free, else any. */

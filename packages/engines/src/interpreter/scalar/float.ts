@@ -15,7 +15,7 @@ export function signBit(x: number): boolean {
   return scratch.getInt32(0) < 0;
 }
 
-export function roundNearestEven(x: number): number {
+function roundNearestEven(x: number): number {
   const rounded = Math.round(x);
   return rounded - x === 0.5 && rounded % 2 !== 0 ? rounded - 1 : rounded;
 }

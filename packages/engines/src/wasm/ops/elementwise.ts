@@ -26,7 +26,7 @@ export function arithmetic(name: string, dtype: DType): ElementFunction | undefi
 }
 
 /** An integer that orders floats as -NaN, -Inf, …, -0, +0, …, +Inf, +NaN. */
-export function totalOrderKey(x: Expr): Expr {
+function totalOrderKey(x: Expr): Expr {
   const bits = x.reinterpret();
   return bits.xor(bits.binary("shr_s", x.type === "f32" ? 31 : 63).binary("shr_u", 1));
 }

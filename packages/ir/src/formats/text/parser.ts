@@ -225,21 +225,13 @@ export function parseModule(text: string, options: ParseOptions = {}): Parsed {
   return { module: parser.file(options.resources), diagnostics: parser.diagnostics };
 }
 
-function parseWhole<T>(text: string, read: (parser: AttributeParser) => T): T {
+export function parseAttribute(text: string): Attribute {
   const parser = new AttributeParser(text);
   try {
-    const result = read(parser);
-    return parser.atEnd() ? result : parser.expected("nothing more");
+    const attribute = parser.attribute();
+    return parser.atEnd() ? attribute : parser.expected("nothing more");
   } catch (fault) {
     if (fault instanceof SyntaxFault) fail("syntax", fault.message);
     throw fault;
   }
-}
-
-export function parseType(text: string): Type {
-  return parseWhole(text, (parser) => parser.type());
-}
-
-export function parseAttribute(text: string): Attribute {
-  return parseWhole(text, (parser) => parser.attribute());
 }

@@ -1,7 +1,7 @@
 import type { LiftRecord } from "../../analysis/lift-record.ts";
 import type { Attributes } from "../../core/attributes.ts";
 import type { Func } from "../../core/module.ts";
-import type { SizedRegion, SizedValue } from "../../core/sized.ts";
+import type { SizedRegion } from "../../core/sized.ts";
 import type { Dim } from "../../dims/dim.ts";
 
 export * from "../../core/sized.ts";
@@ -25,10 +25,6 @@ export interface SizedModule {
   readonly lifted?: LiftRecord | undefined;
   /** The elements of each argument of the entry that is itself a size. */
   readonly contents: ReadonlyMap<number, readonly Dim[]>;
-}
-
-export function returned(region: SizedRegion): readonly SizedValue[] {
-  return region.ops.at(-1)?.operands ?? [];
 }
 
 export function omitAttributes(attributes: Attributes, names: readonly string[]): Attributes {

@@ -8,7 +8,7 @@ import { emitted, int, type Operand, real, type Type, Value } from "./value.ts";
 export type Stored = "i32" | "f32" | "f64";
 export type Entry = Scalar<Value>;
 
-export const BYTES = { i32: 4, f32: 4, f64: 8 } as const;
+const BYTES = { i32: 4, f32: 4, f64: 8 } as const;
 export const lanesOf = (type: Stored): number => 16 / BYTES[type];
 export const vectorOf = (type: Stored): Type => (type === "f32" ? "f32x4" : "f64x2");
 export const entry = (value: Operand): Entry => new Scalar(real(value));

@@ -23,7 +23,7 @@ type Solving = Pick<RoutineOptions, "leftSide" | "lower" | "unitDiagonal" | "tra
 
 export const rowsOf = ({ dims }: V): Dim => dims[dims.length - 2];
 export const columnsOf = ({ dims }: V): Dim => dims[dims.length - 1];
-export const withSize = ({ dims }: V, rows: Dim, columns: Dim): Dim[] => [
+const withSize = ({ dims }: V, rows: Dim, columns: Dim): Dim[] => [
   ...dims.slice(0, -2),
   rows,
   columns,

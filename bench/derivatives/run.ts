@@ -1,4 +1,4 @@
-// Gradients and fits, beside JAX and SciPy on one core. docs/performance.md has the method.
+// Gradients and fits, beside JAX and SciPy on one core. docs/reference/performance.md has the method.
 import { existsSync } from "node:fs";
 import { pythonRows, table } from "../measure.ts";
 

@@ -1,4 +1,4 @@
-// The Python package's own cost. docs/performance.md has the method.
+// The Python package's own cost. docs/reference/performance.md has the method.
 import { pythonRows, table } from "../measure.ts";
 
 table("A call from Python, in ms", pythonRows("bench/python/calls.py"));

@@ -104,7 +104,7 @@ export function withInputs(command: Command): Command {
     .option("--dim <name=size>", "set a dimension (repeatable)", assignments("n=8", wholeNumber))
     .option(
       "--inputs <[name=]file[:key]>",
-      ".npz, .npy, safetensors, JSON or CSV (repeatable)",
+      ".npz, .npy, safetensors, HDF5, JSON or CSV (repeatable)",
       collect,
     )
     .option(

@@ -25,7 +25,7 @@ export interface RuntimeSettings {
   readonly plugins?: readonly Plugin[] | undefined;
 }
 
-/** docs/reference/security.md lists these. */
+/** docs/reference/limits.md lists these. */
 export const BOUNDS = {
   timeoutMs: 600_000,
   startMs: 300_000,

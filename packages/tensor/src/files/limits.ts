@@ -1,6 +1,6 @@
 import { InputError } from "../errors.ts";
 
-/** Array files past these are refused. The manual lists them in docs/arrays.md. */
+/** Array files past these are refused. The manual lists them in docs/reference/limits.md. */
 export const ARRAY_LIMITS = {
   unpackedBytes: 2 ** 31,
   /** One array of an HDF5 file, which passes through WebAssembly's memory. */

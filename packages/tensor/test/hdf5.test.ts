@@ -82,6 +82,15 @@ test("a small file that claims gigabytes is refused", () => {
   expect(() => contents("bomb.h5")).toThrow(/limit of 2 GiB/);
 });
 
+test("a heap whose free space ends early is refused, where HDF5 would never return", () => {
+  const bytes = bytesOf("plain.h5");
+  const view = new DataView(bytes.buffer);
+  let at = Buffer.from(bytes).indexOf("GCOL") + 16;
+  while (view.getUint16(at, true) > 0) at += 16 + 8 * Math.ceil(view.getUint32(at + 8, true) / 8);
+  view.setUint32(at + 8, 64, true);
+  expect(() => contents("heap.h5", bytes)).toThrow(/damaged/);
+});
+
 test("a damaged file is refused or read, and never spoils the next", () => {
   const whole = bytesOf("plain.h5");
   expect(() => contents("cut.h5", whole.slice(0, 1500))).toThrow(/^cut.h5: .*cut short/);

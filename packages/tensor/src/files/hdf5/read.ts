@@ -5,10 +5,13 @@ import { zeros } from "../../tensor.ts";
 import { ARRAY_LIMITS } from "../limits.ts";
 import { type Convention, JULIA, MATLAB, NETCDF, PLAIN } from "./conventions.ts";
 import { checkedBytes, hasOddShortFloats, isShortFloat, refuse } from "./elements.ts";
+import { hasBrokenHeap } from "./heaps.ts";
 import type { Variable } from "./variable.ts";
 
 /** In the library's own file system, which is in memory and holds nothing else. */
 const PATH = "/given.h5";
+const DAMAGED =
+  "it is an HDF5 file that is damaged, cut short or still being written. Save it again.";
 
 function conventionOf(bytes: Uint8Array, file: File, paths: readonly string[]): Convention {
   const start = String.fromCharCode(...bytes.subarray(0, 32));
@@ -84,6 +87,7 @@ function readVariables(bytes: Uint8Array, file: File): Map<string, Variable> {
 
 /** The variables of an HDF5, JLD2, NetCDF-4 or MATLAB 7.3 file. A group's are named `group.name`. */
 function readHdf5(bytes: Uint8Array): Map<string, Variable> {
+  if (hasBrokenHeap(bytes)) throw new InputError(DAMAGED);
   let file: File | undefined;
   try {
     const stream = hdf5.FS.open(PATH, "w");
@@ -94,9 +98,7 @@ function readHdf5(bytes: Uint8Array): Map<string, Variable> {
     return readVariables(bytes, file);
   } catch (fault) {
     if (fault instanceof InputError) throw fault;
-    throw new InputError(
-      "it is an HDF5 file that is damaged, cut short or still being written. Save it again.",
-    );
+    throw new InputError(DAMAGED);
   } finally {
     file?.close();
     hdf5.FS.unlink(PATH);

@@ -117,6 +117,15 @@ describe("the library", () => {
     expect((await fit(model, setup)).doubts[0]).toContain("t is NaN at [1]");
   });
 
+  test("fit refuses a Jacobian past its limit", async () => {
+    const outer = read(`func.func @main(%x: tensor<500xf64> loc("x")) -> tensor<101x500xf64> {
+      %0 = stablehlo.broadcast_in_dim %x, dims = [1] : (tensor<500xf64>) -> tensor<101x500xf64>
+      return %0 : tensor<101x500xf64>
+    }`);
+    const observed = { dtype: "f64", shape: [101, 500], data: new Float64Array(50_500) };
+    await expect(fit(outer, { free: ["x"], observed, seed: 0 })).rejects.toThrow(/25 million/);
+  });
+
   test("fit minimises a scalar result, with errors from its Hessian", async () => {
     const { parameters, minimum } = await fit(model, {
       inputs,

@@ -1,6 +1,6 @@
 import type { Engine, TaskOptions } from "@refinery/engines";
 import { DiagnosticError } from "@refinery/ir";
-import { realPart, type Tensor } from "@refinery/tensor";
+import { InputError, realPart, type Tensor } from "@refinery/tensor";
 import { derivativeOf, Tangents } from "../derivative.ts";
 import type { Plan } from "../plan.ts";
 import type { Data } from "./data.ts";
@@ -58,17 +58,28 @@ function evaluator(tangents: Tangents, { parameters, task }: Setting) {
   return { first, every, orNaN };
 }
 
+/** Points times parameters. A step holds the Jacobian three times over, at 8 bytes an entry. */
+const MAX_JACOBIAN = 25_000_000;
+
 export async function leastSquares(setting: Setting, data: Data): Promise<Compiled> {
   const { plan, parameters, result, engine, task } = setting;
+  const [points, count] = [data.observed.length, parameters.start.length];
+  if (points * count > MAX_JACOBIAN)
+    throw new InputError(
+      `${points} points times ${count} free values is over the limit of ${MAX_JACOBIAN / 1e6} million. Bin the data, free fewer, or let the model give χ²/2 and minimise that.`,
+    );
   const tangents = await Tangents.compile(plan, parameters.elements, [result], engine, task);
   const { first, every, orNaN } = evaluator(tangents, setting);
   const { places, observed, sigma } = data;
   const weighted = (values: Vector, offsets?: Vector) =>
-    Float64Array.from(places, (at) => (values[at] - (offsets?.[at] ?? 0)) / (sigma?.[at] ?? 1));
+    new Float64Array(places.length).map((_, i) => {
+      const at = places[i];
+      return (values[at] - (offsets?.[at] ?? 0)) / (sigma?.[at] ?? 1);
+    });
   const curve = async (x: Vector) => (await first(x)).values[0];
   const residuals = async (x: Vector) => weighted(numbersOf(await curve(x)), observed);
   const slopes = async (x: Vector) => (await every(x)).map(([slope]) => numbersOf(slope));
-  const freedom = places.length - parameters.start.length;
+  const freedom = places.length - count;
   return {
     epsilon: epsilonOf(setting),
     variance: (cost) => (sigma ? 1 : freedom > 0 ? (2 * cost) / freedom : NaN),

@@ -77,7 +77,9 @@ function promoted(w: Terms, operands: readonly Term[], isOperator: boolean): Ter
         (from.dtype === "i1" || DTYPES[from.dtype].bits >= 8));
   const carries = (x: Term) => (x.isWeak ? dtype === "f64" && x.kind === "literal" : !isImplied(x));
   return operands.some(carries)
-    ? operands.map((x) => (isImplied(x) ? x.args[0] : x))
+    ? operands.map((x) =>
+        isImplied(x) ? x.args[0] : x.real === undefined ? x : literal(w, realPart(dtype), x.real),
+      )
     : [...operands];
 }
 
@@ -146,6 +148,7 @@ function folded(w: Terms, a: Term, symbol: Infix, b: Term): Term | undefined {
   }
   if (b.value === 1 && (symbol === "*" || symbol === "/")) return a;
   if (a.value === 1 && symbol === "*") return b;
+  if (Object.is(b.value, 0) && symbol === "-") return a;
   if (
     symbol === "+" &&
     Number(b.value) < 0 &&
@@ -155,7 +158,7 @@ function folded(w: Terms, a: Term, symbol: Infix, b: Term): Term | undefined {
     return binary(w, a, "-", literal(w, dtype, -b.value!));
   if (symbol === "+" && a.value === 0 && b.kind === "arange") return b;
   if (!isInteger(dtype)) return undefined;
-  if (b.value === 0 && (symbol === "+" || symbol === "-")) return a;
+  if (b.value === 0 && symbol === "+") return a;
   if (a.value === 0 && symbol === "+") return b;
   if (symbol === "-" && a.kind === "+" && a.args[1] === b && b.dims.length === 0) return a.args[0];
   if (!isIndexType(dtype) || a.size === undefined || b.size === undefined) return undefined;

@@ -80,9 +80,11 @@ export function infix(left: Piece, symbol: Infix, right: Piece): Code {
   // Comparisons would chain, and few readers know how the bitwise operators rank.
   const least = binds === BINDS.compare ? BINDS.sum : binds < BINDS.sum ? BINDS.unary : binds;
   const after = binds < BINDS.sum ? least : binds + 1;
+  const isChain =
+    binds > BINDS.compare && typeof left === "object" && "kind" in left && left.kind === symbol;
   return {
     parts: [
-      ...partsOf(left, symbol === "@" ? BINDS.unary : least),
+      ...partsOf(left, isChain ? binds : symbol === "@" ? BINDS.unary : least),
       ` ${symbol} `,
       ...partsOf(right, after),
     ],

@@ -12,6 +12,8 @@ export const CONSTANTS_SUFFIX = ".constants.npz";
 
 const WIDEST_LINE = 100;
 const MOST_SHAPES = 8;
+/** A longer tuple is in parentheses, so that its line can break. */
+const MOST_BARE = 8;
 const INDENT = "    ";
 
 const plainLine = (text: string): Line => ({
@@ -180,7 +182,7 @@ class Layout {
     if (!this.folding.items.has(term)) return this.statement(term.code, [term]);
     const leaves: Term[] = [];
     const targets = this.targets(term, leaves);
-    const pattern = targets.length > 6 || targets.length === 1 ? tuple(targets) : targets;
+    const pattern = targets.length > MOST_BARE || targets.length === 1 ? tuple(targets) : targets;
     this.statement(py`${pattern} = ${term.code}`, [...leaves, term]);
   }
 
@@ -223,14 +225,17 @@ class Layout {
     this.depth++;
     parameters.forEach((group, i) => {
       if (group.length > 1)
-        this.statement(py`${group.length > 6 ? tuple(group) : group} = ${groups[i]}`, group);
+        this.statement(
+          py`${group.length > MOST_BARE ? tuple(group) : group} = ${groups[i]}`,
+          group,
+        );
     });
     for (const code of prologue) this.statement(code);
     for (const inner of this.folding.statements.get(scope) ?? []) this.assign(inner);
 
     const returned = termsIn(py`${results}`);
     const isPlain = returned.every((own) => this.folding.named.has(own)) && !name;
-    const value = results.length > 4 || results.length === 0 ? tuple(results) : results;
+    const value = results.length > MOST_BARE || results.length === 0 ? tuple(results) : results;
     this.statement(py`return ${value}`, [], isPlain ? [] : returned);
     this.depth--;
     if (this.depth > 0) this.gap(1);

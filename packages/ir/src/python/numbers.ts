@@ -87,7 +87,8 @@ export function literal(w: Terms, dtype: DType, ...lanes: (number | bigint)[]): 
   const isWeak = !isInteger(dtype) || Math.abs(Number(value)) < 2 ** 31;
   const size = isInteger(dtype) && isWeak ? Number(value) : undefined;
   const below = size !== undefined && size >= 0 ? size + 1 : undefined;
-  const facts = { isWeak, isCheap: true, value, size, below };
+  const real = isComplex(dtype) && Object.is(lanes[1] ?? 0, 0) ? Number(lanes[0]) : undefined;
+  const facts = { isWeak, isCheap: true, value, real, size, below };
   return w.make(
     "literal",
     [],

@@ -27,6 +27,8 @@ export interface Facts {
   readonly isCheap?: boolean;
   /** Of a real literal. */
   readonly value?: number | bigint | undefined;
+  /** Of a complex literal with no imaginary part. */
+  readonly real?: number | undefined;
   /** The whole number that a scalar is. */
   readonly size?: Dim | undefined;
   /** Every element is at least 0 and less than this. */

@@ -171,6 +171,12 @@ export function slice(w: Terms, x: Term, ranges: readonly Range[]): Term {
     });
     return slice(w, x.args[0], both);
   }
+  if (x.kind === "transpose" && kept.length <= 1)
+    return slice(
+      w,
+      x.args[0],
+      ranges.map((_, axis) => ranges[x.axes!.indexOf(axis)]),
+    );
   if (x.kind === "stack") {
     const [axis] = x.axes!;
     const { start, isDropped } = ranges[axis];

@@ -117,7 +117,12 @@ export const CONTRACTIONS = {
       }
       const pair = asMatmul(site, a, b, numbers);
       if (pair)
-        return w.plain(exact ? call("jnp.matmul", pair, exact) : infix(pair[0], "@", pair[1]), own);
+        return w.make(
+          "@",
+          pair,
+          exact ? call("jnp.matmul", pair, exact) : infix(pair[0], "@", pair[1]),
+          own,
+        );
       if (a.dims.length + b.dims.length > LETTERS.length)
         return w.plain(call("lax.dot_general", a, b, numbersCode(numbers), exact), own);
       return w.plain(call("jnp.einsum", einsumLabels(a, b, numbers), a, b, exact), own);
@@ -155,8 +160,14 @@ export const CONTRACTIONS = {
         [n.kernelOutputFeature, n.kernelInputFeature, ...n.kernelSpatial],
         [n.outputBatch, n.outputFeature, ...n.outputSpatial],
       ];
+      // With letters, JAX takes the spatial axes in the order that the kernel has them.
+      const isInOrder = n.kernelSpatial.every(
+        (axis, i) => i === 0 || axis > n.kernelSpatial[i - 1],
+      );
       const spatial =
-        n.inputSpatial.length <= 3 ? "DHW".slice(3 - n.inputSpatial.length) : undefined;
+        isInOrder && n.inputSpatial.length <= 3
+          ? "DHW".slice(3 - n.inputSpatial.length)
+          : undefined;
       const layouts = specs.map(
         (spec, i) =>
           `"${spec.map((_, axis) => `${i === 1 ? "OI" : "NC"}${spatial}`[spec.indexOf(axis)]).join("")}"`,

@@ -166,7 +166,8 @@ export const ELEMENTWISE = {
     const [a, b] = operands.map((x) => (isTotal ? totalOrder(w, x) : bare(x)));
     return compare(w, a, COMPARISONS[direction], b);
   },
-  "stablehlo.select": ({ w, operands }) => logGamma(w, select(w, operands)),
+  "stablehlo.select": ({ w, operands }) =>
+    elementwise(w, [select(w, operands)], ([core]) => logGamma(w, core)),
   "stablehlo.clamp": ({ w, operands: [low, x, high] }) =>
     isComplex(x.dtype)
       ? numpy(w, "jnp.minimum", [numpy(w, "jnp.maximum", [x, low]), high])

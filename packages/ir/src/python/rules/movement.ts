@@ -9,6 +9,7 @@ import {
   toValues,
 } from "@refinery/tensor";
 import { denseTensor } from "../../core/attributes.ts";
+import { isFixed } from "../../core/sized.ts";
 import { add, atomOf, negate, same } from "../../dims/arithmetic.ts";
 import { band, convert } from "../arithmetic.ts";
 import { call, keyword, type Piece, py, tuple } from "../code.ts";
@@ -124,6 +125,7 @@ export const MOVEMENT = {
     return count === 1 ? broadcast(w, items[0], dims, []) : arrayOf(w, items, tensor.shape);
   },
   "refinery.sizes": ({ w, type: { dtype, dims } }, { value }) =>
+    (isFixed(value) ? asBand(w, fromValues(dtype, dims as number[], value)) : undefined) ??
     arrayOf(
       w,
       value.map((size) => sizeTerm(w, dtype, size)),

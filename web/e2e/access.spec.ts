@@ -27,6 +27,7 @@ async function expectAccessible(page) {
 }
 
 const VIEWS = [
+  ["Code", "Results", ".code-shape"],
   ["Refined", "Shapes", ".shapes td"],
   ["Diff", "Cost", ".cost-ops td"],
   ["Graph", "Debug", ".graph-node"],

@@ -160,6 +160,7 @@ test("a reload loses nothing, opening is undone, and two tabs keep their own wor
   await page.reload();
   await expect(scalar(page, "total")).toHaveText("20");
   await expect(select(page, "View")).toHaveValue("histogram");
+  await editorReady(page);
   await expect(line(page, "module")).toContainText("// mine");
 
   await paste(page, LAYER);

@@ -183,6 +183,8 @@ export interface Document {
   readonly played?: Course | undefined;
   /** The controls that a presentation shows, as `dimension.n` or `input.dt`. All when absent. */
   readonly sliders?: readonly string[] | undefined;
+  /** Whether a presentation shows the model as Python. */
+  readonly showsCode?: boolean | undefined;
   readonly fit?: FitSetup | undefined;
   /** The standard uncertainty of scalar arguments, by name. */
   readonly uncertainties?: Readonly<Record<string, number>> | undefined;

@@ -154,6 +154,7 @@ const manifest = v.object({
   wiredInOrder: maybe(v.boolean()),
   played: maybe(course),
   sliders: maybe(v.array(text)),
+  showsCode: maybe(v.boolean()),
   fit: maybe(
     v.object({
       free: v.array(

@@ -90,7 +90,7 @@ function Narrow(): ReactNode {
   const parts = {
     Model: { half: "model" },
     Notes: { half: "source", sourceTab: "notes" },
-    Source: { half: "source", sourceTab: tab === "notes" ? "source" : tab },
+    Source: { half: "source", sourceTab: tab === "notes" ? "code" : tab },
   } as const;
   return (
     <div className="narrow">

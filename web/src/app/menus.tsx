@@ -1,5 +1,6 @@
 // To add a command, add a `MenuItem`. A whole menu goes in Header.tsx.
 import type { ReactNode } from "react";
+import { downloadPython } from "../code/download.ts";
 import { loadArrays, loadWeights } from "../open/arrays.ts";
 import { openFiles, openText } from "../open/open.ts";
 import { downloadResults } from "../results/download.ts";
@@ -59,6 +60,9 @@ export function DownloadMenu(): ReactNode {
       </MenuItem>
       <MenuItem detail="Static, at the current sizes (.mlir)" run={downloadRefined}>
         Refined module
+      </MenuItem>
+      <MenuItem detail="JAX source that runs at any size (.py)" run={downloadPython}>
+        Python
       </MenuItem>
       <MenuItem detail="With its placeholders as dynamic axes (.onnx)" run={downloadOnnx}>
         ONNX

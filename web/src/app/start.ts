@@ -23,7 +23,7 @@ async function openFirstDocument(): Promise<void> {
     const file = await servedFile();
     if (file) await openFiles([file]);
   };
-  for (const open of [served, openAddress, reopenLast, () => openExample(EXAMPLES[0])]) {
+  for (const open of [served, openAddress, reopenLast, () => openExample(EXAMPLES[0], "code")]) {
     // One that fails says so, and the page still gets a model.
     const before = useStore.getState().notices;
     await open().catch(report);

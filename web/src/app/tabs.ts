@@ -6,6 +6,7 @@ import type { Tab } from "../ui/Tabs.tsx";
 
 /** Views of the module, on the left. */
 export const SOURCE_TABS: readonly Tab[] = [
+  { id: "code", label: "Code", View: lazy(() => import("../code/Code.tsx")) },
   { id: "source", label: "Source", View: SourceTab, keep: true },
   { id: "refined", label: "Refined", View: lazy(() => import("../editor/Refined.tsx")) },
   { id: "diff", label: "Diff", View: lazy(() => import("../diff/Diff.tsx")) },

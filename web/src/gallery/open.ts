@@ -34,7 +34,8 @@ async function choicesOf({ id, choices, hasReadings }: Example): Promise<Partial
   };
 }
 
-export async function openExample(example: Example): Promise<void> {
+/** It opens on its notes, unless another tab is named. */
+export async function openExample(example: Example, sourceTab?: string): Promise<void> {
   const { id, title } = example;
   const isLatest = beginOpening();
   const [text, notes, choices] = await Promise.all([
@@ -48,6 +49,7 @@ export async function openExample(example: Example): Promise<void> {
     [],
     id,
   );
+  if (sourceTab) useStore.setState({ sourceTab });
   // An export opens with its size checks. The physics is where the largest array is.
   const { opened } = useStore.getState();
   const [largest] = await analyst.call("shapes", "shapeGroups");

@@ -1,19 +1,10 @@
 import { Maximize2 } from "lucide-react";
 import { type CSSProperties, type PointerEvent, type ReactNode, useEffect, useRef } from "react";
 import { IconButton } from "../ui/Button.tsx";
-import type { Layout, Point } from "./layout.ts";
+import type { Layout } from "./layout.ts";
 import type { GraphNode } from "./nodes.ts";
 import type { Scope } from "./scopes.ts";
-
-/** Straight, with each corner rounded off. */
-function pathThrough(points: readonly Point[]): string {
-  const middle = (a: Point, b: Point) => `${(a.x + b.x) / 2},${(a.y + b.y) / 2}`;
-  const bends = points
-    .slice(1, -1)
-    .map((point, i) => `Q${point.x},${point.y} ${middle(point, points[i + 2])}`);
-  const [first, last] = [points[0], points[points.length - 1]];
-  return `M${first.x},${first.y} L${middle(first, points[1])} ${bends.join(" ")} L${last.x},${last.y}`;
-}
+import { pathThrough } from "./svg.ts";
 
 interface Props {
   readonly layout: Layout;

@@ -1,11 +1,12 @@
 import "./graph.css";
-import { ZoomIn, ZoomOut } from "lucide-react";
+import { Download, ZoomIn, ZoomOut } from "lucide-react";
 import { type ReactNode, useEffect, useMemo, useState } from "react";
 import { create } from "zustand";
 import { openDebugger, watchAt } from "../debug/state.ts";
 import { ProblemList } from "../problems/ProblemList.tsx";
 import { reveal, useStore } from "../store/store.ts";
 import { IconButton } from "../ui/Button.tsx";
+import { download, stem } from "../ui/download.ts";
 import { Select } from "../ui/Select.tsx";
 import { analyst } from "../worker/client.ts";
 import { useAnswer } from "../worker/useAnswer.ts";
@@ -13,6 +14,7 @@ import { Canvas } from "./Canvas.tsx";
 import type { GraphNode } from "./nodes.ts";
 import { type OverlayName, OVERLAYS } from "./overlays.ts";
 import type { Scope } from "./scopes.ts";
+import { svgOf } from "./svg.ts";
 import type { Crumb, Found } from "./worker.ts";
 
 interface GraphState {
@@ -143,6 +145,9 @@ export default function Graph(): ReactNode {
 
   const index = drawing?.nodes.findIndex((node) => keyOf(node) === selected) ?? -1;
   const range = drawing?.nodes[index]?.range;
+  const save = () =>
+    drawing &&
+    download(`${stem(useStore.getState().document.source.name) || "model"}.svg`, svgOf(drawing));
   const magnify = (factor: number) =>
     useGraph.setState({ zoom: Math.min(Math.max(zoom * factor, 0.2), 2) });
   return (
@@ -169,6 +174,7 @@ export default function Graph(): ReactNode {
           Sizes and constants
         </label>
         <span className="spacer" />
+        <IconButton icon={Download} label="Download as SVG" onClick={save} />
         <IconButton icon={ZoomOut} label="Zoom out" onClick={() => magnify(0.8)} />
         <IconButton icon={ZoomIn} label="Zoom in" onClick={() => magnify(1.25)} />
       </div>

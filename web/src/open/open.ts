@@ -111,7 +111,10 @@ export async function openText(text: string, overwrites = false): Promise<void> 
   refillEmptied();
   const reading = analyst.call("open", "readPaste", text, overwrites);
   const opened = await working("Reading the paste", reading);
-  if (isLatest()) show(opened, overwrites);
+  if (!isLatest()) return;
+  show(opened, overwrites);
+  if (!opened.document && useStore.getState().sourceTab === "code")
+    useStore.setState({ sourceTab: "source" });
 }
 
 /** Takes large constants out of text that is on its way into the editor. */

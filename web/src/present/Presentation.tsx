@@ -1,7 +1,7 @@
 import "./present.css";
 import type { Dimension } from "@refinery/ir";
 import type { Label } from "@refinery/workspace";
-import type { ComponentProps, ReactNode } from "react";
+import { type ComponentProps, lazy, type ReactNode, Suspense } from "react";
 import { useDimension } from "../dimensions/useDimension.ts";
 import { sliderOf } from "../inputs/range.ts";
 import { Byline } from "../notes/Byline.tsx";
@@ -13,6 +13,8 @@ import { openDocument, useStore } from "../store/store.ts";
 import { formatNumber } from "../ui/format.ts";
 import { Slider } from "../ui/Slider.tsx";
 import { Stage } from "./Stage.tsx";
+
+const LessonCode = lazy(() => import("../code/LessonCode.tsx"));
 
 interface Named {
   readonly name: string;
@@ -80,6 +82,7 @@ function Controls(): ReactNode {
 export function Presentation({ workbench }: { workbench: string | undefined }): ReactNode {
   const title = useStore((state) => state.document.title);
   const notes = useStore((state) => state.document.notes);
+  const showsCode = useStore((state) => state.document.showsCode);
   const isOpen = useStore((state) => state.opened > 0);
   return (
     <main className="lesson">
@@ -92,6 +95,7 @@ export function Presentation({ workbench }: { workbench: string | undefined }): 
           <Stage />
           <div className="lesson-side" tabIndex={0} role="group" aria-label="Sliders and notes">
             <Controls />
+            <Suspense>{showsCode && <LessonCode />}</Suspense>
             <Notes text={notes} />
             {workbench && (
               <a href={workbench} target="_blank" rel="noreferrer">

@@ -6,5 +6,6 @@ export const FEATURES = {
   shapes: async () => ({ shapeGroups, size, summarize }),
   run: async () => ({ advance, inputs, read, replay }),
   fit: () => import("../fit/search.ts"),
+  code: () => import("../code/view.ts"),
   open: () => import("../open/worker.ts"),
 };

@@ -127,6 +127,20 @@ function SliderChoice(): ReactNode {
   );
 }
 
+function CodeChoice(): ReactNode {
+  const showsCode = useStore((state) => state.document.showsCode);
+  return (
+    <label className="row">
+      <input
+        type="checkbox"
+        checked={showsCode === true}
+        onChange={({ target }) => edit(() => ({ showsCode: target.checked || undefined }))}
+      />
+      Show the code in the presentation
+    </label>
+  );
+}
+
 /** What the author says of the model, to read or to write. */
 export default function About(): ReactNode {
   const { title, notes, reference } = useStore((state) => state.document);
@@ -155,6 +169,7 @@ export default function About(): ReactNode {
         )
       )}
       {editing && <SliderChoice />}
+      {editing && <CodeChoice />}
       <Meanings editing={editing} />
       {reference && <Reproduce reference={reference} />}
     </div>

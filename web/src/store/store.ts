@@ -64,7 +64,7 @@ export const useStore = create<State>(() => ({
   notices: [],
   task: undefined,
   selectedDimension: undefined,
-  sourceTab: "source",
+  sourceTab: "code",
   resultTab: "results",
   half: "model",
   cursor: undefined,
@@ -127,10 +127,10 @@ function unplayed(document: Document): Document {
 export function openDocument(given: Document, notices?: readonly Notice[], example?: string): void {
   const document = given.played === present().document.played ? unplayed(given) : given;
   enter({ document, opening: { document, example } }, notices);
-  // What the author has to say comes first, and an empty Notes tab would hide a pasted module.
+  // What the author has to say comes first, and an empty Notes tab would hide the model.
   const hasNotes = document.notes !== "" || document.reference !== undefined;
   if (hasNotes || useStore.getState().sourceTab === "notes") {
-    useStore.setState({ sourceTab: hasNotes ? "notes" : "source" });
+    useStore.setState({ sourceTab: hasNotes ? "notes" : "code" });
   }
   const hasFit = !!document.fit?.free.length;
   if (hasFit || useStore.getState().resultTab === "fit") {

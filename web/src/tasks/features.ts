@@ -8,6 +8,7 @@ export const FEATURES = {
   engine: () => import("../engine/worker.ts"),
   editor: () => import("../editor/worker.ts"),
   open: () => import("../open/worker.ts"),
+  code: () => import("../code/worker.ts"),
   cost: () => import("../cost/worker.ts"),
   diff: () => import("../diff/worker.ts"),
   fit: () => import("../fit/worker.ts"),

@@ -23,7 +23,9 @@ export function Reproduce({ reference }: { reference: Reference }): ReactNode {
       <h2>Stored results</h2>
       <div className="row">
         <span className="muted spacer">
-          Made by the {reference.engine} engine of Refinery {reference.release}.
+          {reference.engine === "author"
+            ? "Made by the author's own program."
+            : `Made by the ${reference.engine} engine of Refinery ${reference.release}.`}
         </span>
         <button onClick={() => attempt(occupy("Checking", start))}>Check them here</button>
       </div>

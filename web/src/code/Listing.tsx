@@ -19,7 +19,7 @@ export interface Controls {
 }
 
 const TOKENS =
-  /(?<string>"[^"]*")|(?<keyword>\b(?:def|return|lambda|assert|and|import|from|as|for|in|None|True|False)\b)|(?<number>(?<![\p{L}\w])\d[\d.]*(?:e[-+]?\d+)?j?)|(?<library>\b(?:jnp|lax|jax|np)\.)|[\p{L}\w]+|[^\p{L}\w"]+|"/gu;
+  /(?<string>"[^"]*")|(?<keyword>\b(?:def|return|lambda|with|assert|and|import|from|as|for|in|None|True|False)\b)|(?<number>(?<![\p{L}\w])\d[\d.]*(?:e[-+]?\d+)?j?)|(?<library>\b(?:jnp|lax|jax|np)\.)|[\p{L}\w]+|[^\p{L}\w"]+|"/gu;
 
 function Text({
   line,

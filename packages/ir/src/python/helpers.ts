@@ -15,6 +15,13 @@ export const HELPERS = {
         result, x = jnp.where((y >> bit) & 1, result * x, result), x * x
     return result`,
 
+  failed_check: `def failed_check(*types):
+    """Stands where the model called back into its author's Python, as a check does to raise."""
+    def stop():
+        raise RuntimeError("The model reached a check or callback of its author's.")
+
+    return jax.pure_callback(stop, [jax.ShapeDtypeStruct(*each) for each in types])`,
+
   selected: `def selected(x, prefers, window, strides, padding, shape):
     """For each window, the flat index of the element that it selects, or x.size for none."""
     places = jnp.arange(x.size).reshape(x.shape)

@@ -5,7 +5,7 @@ import type { SizedModule } from "../transform/sized/form.ts";
 import { layOut } from "./layout.ts";
 import { type Listing, sourceOf } from "./listing.ts";
 import { defineMain } from "./main.ts";
-import { roughForm, settled, sizedForm } from "./reading.ts";
+import { roughForm, sizedForm } from "./reading.ts";
 import { Terms } from "./term.ts";
 import { Translator } from "./translate.ts";
 
@@ -27,9 +27,8 @@ function list(analysis: Analysis, form: (analysis: Analysis) => SizedModule): Li
 }
 
 /** The model as Python to be read. What JAX cannot spell is a plain call, with a refusal. */
-export function listPython(given: Analysis): Listing {
-  throwOnErrors(given.diagnostics);
-  const analysis = settled(given);
+export function listPython(analysis: Analysis): Listing {
+  throwOnErrors(analysis.diagnostics);
   try {
     return list(analysis, sizedForm);
   } catch (fault) {
@@ -41,7 +40,7 @@ export function listPython(given: Analysis): Listing {
 
 /** The model as JAX source with a function `main`. Throws for what JAX cannot spell. */
 export function writePython(analysis: Analysis): Python {
-  const listing = list(settled(analysis), sizedForm);
+  const listing = list(analysis, sizedForm);
   throwOnErrors(listing.refusals.slice(0, 1));
   return { source: sourceOf(listing), arrays: listing.arrays };
 }

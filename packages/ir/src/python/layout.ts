@@ -252,7 +252,7 @@ function header(terms: readonly Term[], body: readonly Line[], hasArrays: boolea
   );
   return [
     ...(hasArrays ? ["from pathlib import Path", ""] : []),
-    ...(isWide ? ["import jax"] : []),
+    ...(isWide || uses(" jax.") ? ["import jax"] : []),
     ...(uses("jax.extend.") ? ["import jax.extend.random"] : []),
     "import jax.numpy as jnp",
     ...(hasArrays || uses(" np.") ? ["import numpy as np"] : []),

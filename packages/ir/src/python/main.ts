@@ -90,12 +90,20 @@ export function defineMain(
   );
   // An argument that is itself a size stays a Python number.
   const arrays = args.filter((_, i) => !sized.contents.has(i));
-  const prologue = [...casts(arrays), ...sizeLines(w, sized, args)];
+  const checks = sizeLines(w, sized, args);
   const results = translator.run(body, args).map((term) => strong(w, term));
   results.forEach((term, i) => {
     const name = resultName(ports.results[i]?.name);
     if (name && identifier(name) && term.kind !== "parameter") term.hint = name;
   });
+  const concrete = casts(arrays.filter(({ isLoopLimit }) => isLoopLimit)).map(
+    (cast) => py`    ${cast}`,
+  );
+  const prologue = [
+    ...casts(arrays.filter(({ isLoopLimit }) => !isLoopLimit)),
+    ...(concrete.length > 0 ? [py`with jax.ensure_compile_time_eval():`, ...concrete] : []),
+    ...checks,
+  ];
   const parameters = args.map((arg) => [arg]);
   return w.within(w.file, () =>
     w.define("", {

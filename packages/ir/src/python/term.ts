@@ -64,6 +64,8 @@ export interface Term extends ArrayType, Facts {
   source?: SizedValue | undefined;
   /** The name that it should have. Not yet an identifier. */
   hint?: string | undefined;
+  /** It is the length of a loop, which JAX can differentiate only while that is concrete. */
+  isLoopLimit?: boolean;
   /** Of a loop's state or result: what it started as. It takes that name if it has none. */
   successorOf?: Term | undefined;
 }

@@ -229,6 +229,7 @@ function openLoop(site: Site, { counter, limit }: CountedLoop<SizedValue>): Term
   const [cond, body] = op.regions;
   run(cond, operands);
   const [start, end] = [operands[counter], strong(w, termOf(limit))];
+  end.isLoopLimit = true;
   const carried = changing(site).filter((i) => i !== counter);
   const inits = pick(operands, carried);
   const step = w.closure(authorsName(op, body) ?? "step", () => {

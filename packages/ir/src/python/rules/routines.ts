@@ -10,9 +10,12 @@ import {
   type RoutineOptions,
 } from "../../library/routines.ts";
 import type { RoutineTable } from "../../ops/rules.ts";
+import { hasEffects } from "../../queries/effects.ts";
+import { isCallback } from "../../queries/foreign.ts";
 import { axesCode, binary, part } from "../arithmetic.ts";
-import { call, type Code, infix, keyword, prefix, py } from "../code.ts";
+import { call, type Code, infix, keyword, prefix, py, tuple } from "../code.ts";
 import { matrixTranspose, orthogonalFactor, solvedByLu, symmetrized } from "../factors.ts";
+import { helper } from "../helpers.ts";
 import { dimCode, dimTuple, dtypeCode, literal, refuse } from "../numbers.ts";
 import { refusedTerm } from "../refusal.ts";
 import type { Rules, Site } from "../site.ts";
@@ -225,6 +228,11 @@ export const LIBRARY = {
   "stablehlo.triangular_solve": ({ w, operands }, options) => triangularSolve(w, operands, options),
   "stablehlo.custom_call"(site) {
     const { w, op, operands, types } = site;
+    // A library's run-time check is a callback in a branch that a good run never takes.
+    if (isCallback(op) && !hasEffects(op) && w.scope !== w.main) {
+      const given = types.map(({ dtype, dims }) => tuple([dimTuple(w, dims), dtypeCode(dtype)]));
+      return w.unpack("", [], call(helper(w, "failed_check"), given), types);
+    }
     const library = readLibraryCall(op) ?? refuse("is not a routine that JAX has");
     const rule = ROUTINES[library.target.routine];
     const made = typeof rule === "function" ? rule(site, library) : refuse(rule.refused);

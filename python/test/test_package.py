@@ -73,6 +73,10 @@ class Symbolic(unittest.TestCase):
         totals = [self.model(t[::-1], rate=rate).total for rate in (0.0, 1.0, 0.0)]
         assert_allclose(totals, [8, 8 / np.e, 8])
 
+    def test_arrays_may_be_larger_than_the_pipe(self):
+        t = np.linspace(0, 1, 1_000_000)
+        assert_allclose(self.model(t).counts, 2 * np.exp(-0.5 * t), 1e-14)
+
     def test_the_bundle_has_the_authors_answers_and_words(self):
         manifest = self.bundle["manifest.json"].decode()
         for word in '"engine": "author"', '"unit": "1/s"', '"citation": "Ours"':

@@ -26,12 +26,15 @@ interface Request {
 }
 
 for (let request; (request = receive() as Request | undefined);) {
+  let answer;
   try {
-    send({ value: await CALLS[request.call](request.args) });
+    answer = { value: await CALLS[request.call](request.args) };
   } catch (fault) {
     const message = fault instanceof Error ? fault.message : String(fault);
-    send({ fault: { message, problems: fault instanceof RefineryError ? fault.problems : null } });
+    answer = { fault: { message, problems: fault instanceof RefineryError ? fault.problems : null } };
   }
+  // Nothing can follow half a frame, so a failure here ends the process.
+  send(answer);
   // Workers start, and what is no longer wanted is freed, only when the event loop turns.
   await new Promise(setImmediate);
 }

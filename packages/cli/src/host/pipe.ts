@@ -14,6 +14,10 @@ import {
 // The bridge's frames, on standard input and output. In a header, `{"$array": [dtype, shape]}` stands
 // for the next bytes of the payload. The reads block, which is quickest, and Python waits anyway.
 
+// Starting any worker opens process.stdout, after which a write to a full pipe would fail, not wait.
+const { _handle: handle } = process.stdout as { _handle?: { setBlocking(on: boolean): void } };
+handle?.setBlocking(true);
+
 /** Undefined when Python has gone. */
 function take(length: number): Uint8Array | undefined {
   const bytes = new Uint8Array(length);

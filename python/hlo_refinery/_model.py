@@ -9,6 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
@@ -178,16 +179,26 @@ class Model:
         return View(self)
 
     def open(self, *, browser: bool = True) -> str:
-        """Opens the full page on the model, and gives its link."""
-        return serve(self._ask("bundle")["bundle"], browser)
+        """Opens the full page on the model, as its view is set if it has one. Gives the link."""
+        answer = self.view._amended([]) if "view" in vars(self) else self._ask("bundle")
+        return serve(answer["bundle"], browser)
 
-    def _listing(self) -> str:
-        return ""
+    def to_jax(self) -> Callable[..., Any]:
+        """The model as a function for `jax.jit`, `grad` and `vmap`: its written Python, run."""
+        written = self._ask("python")
+        with TemporaryDirectory() as folder:
+            path = Path(folder, "model.py")
+            if "arrays" in written:
+                path.with_suffix(".constants.npz").write_bytes(written["arrays"])
+            scope: dict[str, Any] = {"__name__": "model", "__file__": str(path)}
+            exec(compile(written["source"], "<hlo_refinery model>", "exec"), scope)
+        main: Callable[..., Any] = scope["main"]
+        return main
 
     def _repr_mimebundle_(self, **kwargs: Any) -> Any:
         if find_spec("anywidget"):
             return self.view._repr_mimebundle_(**kwargs)
-        html = frame(page(self._ask("bundle")["bundle"]), self._listing())
+        html = frame(page(self._ask("bundle")["bundle"]))
         return {"text/plain": repr(self), "text/html": html}
 
     def __repr__(self) -> str:

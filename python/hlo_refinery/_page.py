@@ -18,11 +18,10 @@ def page(bundle: Any) -> str:
     return html
 
 
-def frame(document: str, code: str, height: int = HEIGHT) -> str:
+def frame(document: str, height: int = HEIGHT) -> str:
     return (
         f'<iframe title="Refinery" sandbox="allow-scripts" srcdoc="{escape(document)}"'
         f' style="width: 100%; height: {height}px; border: 0"></iframe>'
-        f"<details><summary>Code</summary><pre>{escape(code)}</pre></details>"
     )
 
 

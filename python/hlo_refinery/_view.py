@@ -8,7 +8,7 @@ import numpy as np
 import traitlets
 
 from ._node import HERE, using_node
-from ._page import HEIGHT, frame, page, serve
+from ._page import HEIGHT, frame, page
 
 if TYPE_CHECKING:
     from ._model import Model
@@ -19,7 +19,6 @@ class View(anywidget.AnyWidget):
 
     _esm = (HERE / "view.js").read_text(encoding="utf-8")
     _page = traitlets.Unicode().tag(sync=True)
-    _code = traitlets.Unicode().tag(sync=True)
     # Empty for as long as the page's own is the latest.
     _bundle = traitlets.Bytes().tag(sync=True)
     height = traitlets.Int(HEIGHT).tag(sync=True)
@@ -30,7 +29,7 @@ class View(anywidget.AnyWidget):
     def __init__(self, model: "Model") -> None:
         self._model = model
         self._first = model._ask("bundle")["bundle"]
-        super().__init__(_page=page(self._first), _code=model._listing())
+        super().__init__(_page=page(self._first))
         self._take(self._amended([]))
 
     def set(self, /, *args: Any, **kwargs: Any) -> None:
@@ -39,10 +38,6 @@ class View(anywidget.AnyWidget):
 
     def resize(self, /, **sizes: int) -> None:
         self._change({"sizes": sizes})
-
-    def open(self, *, browser: bool = True) -> str:
-        """Opens the full page on the model as it is set here. Gives the link."""
-        return serve(self._amended([])["bundle"], browser)
 
     def _amended(self, changes: list[Mapping[str, Any]]) -> Any:
         bundle = np.frombuffer(self._bundle, np.uint8) if self._bundle else self._first
@@ -62,5 +57,5 @@ class View(anywidget.AnyWidget):
     def _repr_mimebundle_(self, **kwargs: Any) -> Any:
         """Where there is no kernel, as in a saved copy, the page stands alone."""
         widget, _ = super()._repr_mimebundle_(**kwargs) or ({}, {})
-        html = frame(page(self._amended([])["bundle"]), self._code, self.height)
+        html = frame(page(self._amended([])["bundle"]), self.height)
         return widget | {"text/plain": repr(self._model), "text/html": html}

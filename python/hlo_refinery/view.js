@@ -31,15 +31,7 @@ function render({ model, el }) {
   model.on("change:sizes", () => tell());
   model.on("change:height", () => (frame.style.height = `${model.get("height")}px`));
   frame.srcdoc = model.get("_page");
-
-  const [details, summary, code] = ["details", "summary", "pre"].map((tag) =>
-    document.createElement(tag),
-  );
-  summary.textContent = "Code";
-  code.textContent = model.get("_code");
-  code.style = "max-height: 30em; overflow: auto";
-  details.append(summary, code);
-  el.append(frame, details);
+  el.append(frame);
   return () => removeEventListener("message", hear);
 }
 

@@ -108,6 +108,12 @@ class Symbolic(unittest.TestCase):
         with urlopen(self.model.open(browser=False)) as answer:
             self.assertIn("<title>Refinery", answer.read().decode())
 
+    def test_to_jax_goes_through_jax_transforms(self):
+        main = self.model.to_jax()
+        t = np.array([0.0, 1, 2])
+        slope = jax.grad(lambda rate: jax.tree.leaves(main(t, 2.0, rate, np.zeros(3)))[1])
+        self.assertEqual(jax.jit(slope)(0.0), -6)
+
     def test_fit(self):
         t = np.linspace(0, 3, 20)
         setup = {"free": ["amplitude", "rate"], "inputs": {"t": t}, "of": "counts", "sigma": 0.1}

@@ -14,7 +14,7 @@ import * as library from "../library/index.ts";
 import { contentsOf, modelOf, rethrow } from "../library/models.ts";
 import { engineFor, inTurn, planFor, runOpened, sharing, tensorOf } from "../library/run.ts";
 import { bundledModel, type Opened } from "../open.ts";
-import { amend, bundled, page } from "./views.ts";
+import { amend, bundled, bytesOf, page } from "./views.ts";
 
 // What Python can ask for. It names its models by number.
 
@@ -143,6 +143,11 @@ export const CALLS = {
 
   bundle: (request: On & library.RunOptions) =>
     on(request.model, async (opened) => bundled(opened, [request])),
+
+  python({ model }: On) {
+    const { source, arrays } = library.python(at(model));
+    return { source, arrays: arrays && bytesOf(arrays) };
+  },
 
   amend,
   page,

@@ -17,7 +17,7 @@ import { requested } from "../settle.ts";
 
 // What a notebook's view needs. Python keeps the bundle, so that a view outlasts this process.
 
-const bytesOf = (bytes: Uint8Array): Tensor => fromStorage("ui8", [bytes.length], bytes);
+export const bytesOf = (bytes: Uint8Array): Tensor => fromStorage("ui8", [bytes.length], bytes);
 
 const documentIn = ({ data }: Tensor): Document =>
   readBundle([{ name: "view.refinery", bytes: data as Uint8Array }])!;
@@ -63,6 +63,6 @@ export function amend({ bundle, steps }: { bundle: Tensor; steps: readonly RunOp
 export async function page({ bundle }: { bundle: Tensor }): Promise<Tensor> {
   const built = (name: string) => readFile(new URL(`../web/${name}`, import.meta.url), "utf8");
   const [script, style] = await Promise.all([built("offline.js"), built("offline.css")]);
-  const html = offlinePage(documentIn(bundle), script, style);
+  const html = offlinePage({ ...documentIn(bundle), showsCode: true }, script, style);
   return bytesOf(new Uint8Array(await html.arrayBuffer()));
 }

@@ -85,3 +85,31 @@ export function sample(): Document {
   );
   return { ...document, reference };
 }
+
+/** With the fields that version 2 adds. It is frozen too. */
+export function sample2(): Document {
+  const first = sample();
+  const vector = (name, values) => ({ name, tensor: fromValues("f64", [3], values) });
+  const dt = { kind: "value", text: "0.25", standIn: true } as const;
+  const { feedback } = first;
+  const legs = [
+    { from: 1, inputs: { ...first.inputs, dt }, feedback },
+    { from: 3, inputs: first.inputs, feedback, state: { x: vector("x", [1, 6, 11]).tensor } },
+  ];
+  return {
+    ...first,
+    source: { ...first.source, hints: { ...first.source.hints, droppedArguments: [1] } },
+    inputs: { ...first.inputs, g: { ...first.inputs.g, standIn: true } },
+    wiredInOrder: true,
+    played: { step: 5, legs },
+    showsCode: true,
+    fit: {
+      free: [{ name: "dt", min: 0, max: 2 }, { name: "x", elements: [0, 2] }],
+      result: "next",
+      observed: vector("counts", [1, NaN, 7.5]),
+      sigma: vector("error", [0.1, 0.2, 0.3]),
+    },
+    uncertainties: { dt: 0.01 },
+    reference: { ...first.reference, engine: "author", generated: ["g", "f"] },
+  };
+}

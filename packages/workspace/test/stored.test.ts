@@ -12,7 +12,7 @@ import { zipSync } from "fflate";
 import { createHash } from "node:crypto";
 import { describe, expect, test } from "vitest";
 import { PYTHON, python } from "../../tensor/test/python.ts";
-import { fixture, sample } from "./sample.ts";
+import { fixture, sample, sample2 } from "./sample.ts";
 
 const encode = (text) => new TextEncoder().encode(text);
 const decode = (bytes) => new TextDecoder().decode(bytes);
@@ -154,14 +154,14 @@ describe("a link", () => {
   });
 });
 
-describe("files written by version 1", () => {
+describe.each([[1, sample], [2, sample2]])("files written by version %i", (version, made) => {
   test("the bundle opens whole", () => {
-    expect(read(fixture("frozen/version1.refinery"))).toEqual(sample());
+    expect(read(fixture(`frozen/version${version}.refinery`))).toEqual(made());
   });
 
   test("the link opens whole", () => {
-    const { document } = readFragment(decode(fixture("frozen/version1.link")).trim());
-    expect(document).toEqual({ ...sample(), original: undefined, reference: undefined });
+    const { document } = readFragment(decode(fixture(`frozen/version${version}.link`)).trim());
+    expect(document).toEqual({ ...made(), original: undefined, reference: undefined });
   });
 });
 

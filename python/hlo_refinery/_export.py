@@ -48,6 +48,7 @@ class _Function:
 
     def __init__(self, function: Any, example: Callable[..., Any]) -> None:
         is_torch = hasattr(function, "state_dict") and hasattr(function, "forward")
+        self.traced: Callable[..., Any]
         self.traced, real = _from_torch(function) if is_torch else (function, None)
         self.example = example
         self.jitted = _jax().jit(self.traced, keep_unused=True)

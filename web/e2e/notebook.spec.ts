@@ -66,6 +66,7 @@ test("a notebook shows a model, values go both ways, and a saved copy runs", asy
     const view = page.frameLocator('iframe[title="Refinery"]');
     const picture = () => plot(view).evaluate((canvas) => canvas.toDataURL());
     await expect(plot(view)).toBeVisible();
+    await expect(view.getByRole("group", { name: "The model as Python" })).toContainText("jnp.sin");
     const first = await picture();
     await view.getByRole("slider", { name: "k" }).press("End");
     await expect.poll(picture).not.toBe(first);

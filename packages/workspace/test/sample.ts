@@ -104,7 +104,10 @@ export function sample2(): Document {
     played: { step: 5, legs },
     showsCode: true,
     fit: {
-      free: [{ name: "dt", min: 0, max: 2 }, { name: "x", elements: [0, 2] }],
+      free: [
+        { name: "dt", min: 0, max: 2 },
+        { name: "x", elements: [0, 2] },
+      ],
       result: "next",
       observed: vector("counts", [1, NaN, 7.5]),
       sigma: vector("error", [0.1, 0.2, 0.3]),

@@ -154,7 +154,10 @@ describe("a link", () => {
   });
 });
 
-describe.each([[1, sample], [2, sample2]])("files written by version %i", (version, made) => {
+describe.each([
+  [1, sample],
+  [2, sample2],
+])("files written by version %i", (version, made) => {
   test("the bundle opens whole", () => {
     expect(read(fixture(`frozen/version${version}.refinery`))).toEqual(made());
   });

@@ -31,7 +31,9 @@ for (let request; (request = receive() as Request | undefined);) {
     answer = { value: await CALLS[request.call](request.args) };
   } catch (fault) {
     const message = fault instanceof Error ? fault.message : String(fault);
-    answer = { fault: { message, problems: fault instanceof RefineryError ? fault.problems : null } };
+    answer = {
+      fault: { message, problems: fault instanceof RefineryError ? fault.problems : null },
+    };
   }
   // Nothing can follow half a frame, so a failure here ends the process.
   send(answer);

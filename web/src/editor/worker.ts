@@ -6,6 +6,7 @@ import {
   formatDim,
   formatShape,
   type Func,
+  literalOf,
   printType,
   type Shape,
   type Value,
@@ -82,11 +83,9 @@ export function hints(
     {
       value(value, op) {
         const shapes = shapesOf(session, value);
-        const constant = op?.attributes.value;
-        const folded =
-          constant?.kind === "dense" && job.source.resources.has(constant.resource ?? "");
-        const refined = value.type.kind === "tensor" && value.type.shape.includes(null);
         if (!value.span || shapes.length === 0) return;
+        const folded = job.source.resources.has(literalOf(op)?.resource ?? "");
+        const refined = value.type.kind === "tensor" && value.type.shape.includes(null);
         if (!folded && !refined && !shapes.some(isTelling)) return;
         const [first, ...more] = descriptions(session, shapes);
         const hint = found.get(value.span.end) ?? {

@@ -1,6 +1,7 @@
 import {
   calleeOf,
   functionsByName,
+  literalOf,
   type Module,
   type Op,
   type Region,
@@ -45,8 +46,7 @@ function scratchOf(op: Op): number {
 }
 
 function ownBytes(op: Op, result: Value): number {
-  const { value, iota_dimension } = op.attributes;
-  const repeated = (value?.kind === "dense" && value.splat) || iota_dimension !== undefined;
+  const repeated = literalOf(op)?.splat || op.name === "stablehlo.iota";
   return repeated ? 0 : bytesOf(result);
 }
 

@@ -68,6 +68,28 @@ describe("a loop keeps one copy of an array", () => {
     expect(await check(loop(swap))).toBe(1);
   });
 
+  test("that it gives back before a value that is read from it", async () => {
+    const text = `func.func @main(%first: ${X}) -> (${X}, ${ONE}) {
+      %zero = stablehlo.constant dense<0> : ${I}
+      %one = stablehlo.constant dense<1> : ${I}
+      %end = stablehlo.constant dense<40> : ${I}
+      %start = stablehlo.constant dense<1.0> : ${ONE}
+      %r:3 = stablehlo.while(%i = %zero, %x = %first, %sum = %start) : ${I}, ${X}, ${ONE}
+      cond {
+        %go = stablehlo.compare LT, %i, %end : (${I}, ${I}) -> ${TEST}
+        stablehlo.return %go : ${TEST}
+      } do {
+        %k = stablehlo.add %i, %one : ${I}
+        %y = ${set("%x", "%i", "%sum")}
+        %a = ${get("%y", "%k")}
+        %more = stablehlo.add %sum, %a : ${ONE}
+        stablehlo.return %k, %y, %more : ${I}, ${X}, ${ONE}
+      }
+      return %r#1, %r#2 : ${X}, ${ONE}
+    }`;
+    expect(await check(text)).toBe(1);
+  });
+
   test("that only one branch updates", async () => {
     const update = `%a = ${get("%x", "%j")} %y = ${set("%x", "%i", "%a")} ${give("%y")}`;
     expect(await check(loop(`%next = ${branch(1, give("%x"), update)}`))).toBe(1);

@@ -86,14 +86,21 @@ export function yielded<R extends Region>(region: R): readonly R["arguments"][nu
   return region.ops.at(-1)?.operands ?? [];
 }
 
+/** The attribute in which each op names what it calls. Their declarations take it from here. */
+export const CALLED = {
+  call: "callee",
+  composite: "decomposition",
+  custom_call: "call_target_name",
+} as const;
+
 /** The function that a `func.call` or a `stablehlo.composite` runs. */
 export function calleeOf(op: Op): string | undefined {
-  if (op.name === "func.call") return asString(op.attributes.callee);
-  return op.name === "stablehlo.composite" ? asString(op.attributes.decomposition) : undefined;
+  if (op.name === "func.call") return asString(op.attributes[CALLED.call]);
+  return op.name === "stablehlo.composite" ? asString(op.attributes[CALLED.composite]) : undefined;
 }
 
 export function customCallTarget(op: Op): string | undefined {
-  return op.name === "stablehlo.custom_call" ? asString(op.attributes.call_target_name) : undefined;
+  return op.name === "stablehlo.custom_call" ? asString(op.attributes[CALLED.custom_call]) : undefined;
 }
 
 export function functionsByName(module: Module): Map<string, Func> {

@@ -1,7 +1,7 @@
 import { fromValues } from "@refinery/tensor";
 import { asFields, attr, type Attributes } from "../core/attributes.ts";
 import { type Field, field, readFields } from "../core/fields.ts";
-import type { Op } from "../core/module.ts";
+import { CALLED, type Op } from "../core/module.ts";
 
 function vector(name: string, dtype: "index" | "i64"): Field<readonly number[]> {
   const write = (values: readonly number[]) =>
@@ -13,7 +13,7 @@ const layouts = (name: string) => field.optional(field.list(vector(name, "index"
 
 /** The attributes of `stablehlo.custom_call`. */
 export const CALL = {
-  target: field.string("call_target_name"),
+  target: field.string(CALLED.custom_call),
   apiVersion: field.optional(field.int("api_version", "i32")),
   /** A string, or from version 4 a dictionary. */
   config: field.optional(field.raw("backend_config")),

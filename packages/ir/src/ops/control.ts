@@ -4,7 +4,7 @@ import type { Context } from "./inference/context.ts";
 import { withoutContents } from "./inference/shapes.ts";
 import { dependsOnData, hasFree } from "./inference/solver.ts";
 import { field } from "../core/fields.ts";
-import { yielded } from "../core/module.ts";
+import { CALLED, yielded } from "../core/module.ts";
 import { TOKEN, type Type } from "../core/types.ts";
 import { eq, same, variablesOf } from "../dims/arithmetic.ts";
 import type { Dim } from "../dims/dim.ts";
@@ -174,17 +174,17 @@ export const CONTROL = [
   define({
     name: "func.call",
     traits: ["core"],
-    attributes: { callee: field.symbol("callee") },
+    attributes: { callee: field.symbol(CALLED.call) },
     operands: ANY,
     results: ANY,
-    syntax: [symbol("callee"), operandsInParentheses, attributes, functionType],
+    syntax: [symbol(CALLED.call), operandsInParentheses, attributes, functionType],
     infer: (c, { callee }) => c.call(callee, c.operands),
   }),
   define({
     name: "stablehlo.composite",
     attributes: {
       name: field.string("name"),
-      decomposition: field.symbol("decomposition"),
+      decomposition: field.symbol(CALLED.composite),
       settings: field.optional(field.dictionary("composite_attributes")),
     },
     operands: ANY,

@@ -4,7 +4,7 @@ import { shapeLeaves } from "./inference/shapes.ts";
 import { asString, attr } from "../core/attributes.ts";
 import { DiagnosticError } from "../core/diagnostic.ts";
 import type { Read } from "../core/fields.ts";
-import { customCallTarget, type Op } from "../core/module.ts";
+import { CALLED, customCallTarget, type Op } from "../core/module.ts";
 import { isStatic, type Type } from "../core/types.ts";
 import { CALL } from "../library/attributes.ts";
 import { libraryCallShapes } from "../library/call.ts";
@@ -145,7 +145,7 @@ export const customCall = define({
   results: ANY,
 
   syntax: [
-    symbol("call_target_name", attr.string),
+    symbol(CALLED.custom_call, attr.string),
     operandsInParentheses,
     attributes,
     functionType,

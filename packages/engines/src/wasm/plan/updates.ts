@@ -23,7 +23,7 @@ export function excerpts({ steps }: Block): Set<Node> {
 }
 
 /** Moves an update, and all that follows from it, behind the steps that still read the old array. */
-export function delayUpdates({ steps }: Block): void {
+export function delayUpdates({ steps, yields }: Block): void {
   const lastReader = new Map<Node, Step>();
   const copies = new Set<Node>();
   for (const step of steps) {
@@ -45,5 +45,8 @@ export function delayUpdates({ steps }: Block): void {
       for (const node of step.kind === "node" ? [step.node] : step.outputs) late.add(node);
     } else ordered.push(step);
   }
-  [...ordered, ...delayed].forEach((step, i) => (steps[i] = step));
+  // An array that is given back goes last, when nothing reads it any more, so that its copy vanishes.
+  const given = new Set(yields.filter(({ formula }) => formula && !formula.inputs[0].formula));
+  const rank = (step: Step): number => Number(step.kind === "node" && given.has(step.node));
+  [...ordered, ...delayed].sort((a, b) => rank(a) - rank(b)).forEach((step, i) => (steps[i] = step));
 }

@@ -31,7 +31,7 @@ export async function developmentPython(): Promise<string> {
     process.env.PIP_COMPILE = "0";
     await createEnvironment(folder, packages, ({ stage }) => console.log(stage)).catch(giveUp);
     delete process.env.PIP_COMPILE;
-    const unused = String.raw`site-packages.*[/\\](tests?|mypyc?|pip|sympy|transformers)[/\\]`;
+    const unused = String.raw`site-packages.*[/\\](tests?|mypyc?|pip|sympy|transformers|babel|debugpy|jedi|lexers|setuptools)[/\\]`;
     await passes(pythonIn(folder), "-m", "compileall", "-qq", "-j0", "-x", unused, folder);
   }
   return pythonIn(folder);

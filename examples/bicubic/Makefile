@@ -2,10 +2,11 @@
 PYTHON ?= python3
 NVCC ?= nvcc
 BUILD ?= build
+OPTIMIZE ?= -O2
 
 XLA = -isystem "$(shell "$(PYTHON)" -c 'import jax.ffi; print(jax.ffi.include_dir())')"
 TVM = $(shell "$(PYTHON)" -m tvm_ffi.config --cxxflags --ldflags --libs)
-SHARED = mkdir -p $(BUILD) && $(CXX) -std=c++17 -O2 -shared -fPIC $< -o $@
+SHARED = mkdir -p $(BUILD) && $(CXX) -std=c++17 $(OPTIMIZE) -shared -fPIC $< -o $@
 
 .PHONY: xla tvm cuda
 xla: $(BUILD)/xla_ffi.so
@@ -19,4 +20,4 @@ $(BUILD)/tvm_%.so: tvm_%.cc bicubic.h
 	$(SHARED) $(TVM)
 
 $(BUILD)/xla_ffi_cuda.so: xla_ffi.cu bicubic.h
-	mkdir -p $(BUILD) && "$(NVCC)" -std=c++17 -O2 -shared -Xcompiler -fPIC $(XLA) $< -o $@
+	mkdir -p $(BUILD) && "$(NVCC)" -std=c++17 $(OPTIMIZE) -shared -Xcompiler -fPIC $(XLA) $< -o $@

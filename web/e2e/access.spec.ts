@@ -14,8 +14,12 @@ import {
   visit,
 } from "./support.ts";
 
-async function expectAccessible(page) {
-  const { violations } = await new AxeBuilder({ page }).analyze();
+/** The themes differ only in their colours. */
+async function expectAccessible(page, colorScheme) {
+  // With no frame to look into, axe needs no second page.
+  const axe = new AxeBuilder({ page }).setLegacyMode().options({ resultTypes: ["violations"] });
+  if (colorScheme === "dark") axe.withTags("cat.color");
+  const { violations } = await axe.analyze();
   const serious = violations.filter(({ impact }) => impact === "serious" || impact === "critical");
   expect
     .soft(
@@ -41,17 +45,17 @@ for (const colorScheme of ["light", "dark"] as const) {
     await visit(page, site, "tanks");
     await editorReady(page);
     await settled(page);
-    await expectAccessible(page);
+    await expectAccessible(page, colorScheme);
     for (const [left, right, part] of VIEWS) {
       await tab(page, left);
       await tab(page, right);
       await expect(page.locator(part).first()).toBeVisible();
-      await expectAccessible(page);
+      await expectAccessible(page, colorScheme);
     }
     await button(page, /^Engine/).click();
-    await expectAccessible(page);
+    await expectAccessible(page, colorScheme);
     await visit(page, `${site}present.html`);
-    await expectAccessible(page);
+    await expectAccessible(page, colorScheme);
   });
 }
 

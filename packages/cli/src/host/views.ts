@@ -40,7 +40,7 @@ export function bundled(opened: Opened, steps: readonly RunOptions[]) {
   });
   const fixed = plan.with({ sizes: {} }).knownSizes;
   const free = Object.entries(sizes).filter(([name]) => !Object.hasOwn(fixed, name));
-  const document = documentOf(opened, plan);
+  const document = { ...documentOf(opened, plan), showsCode: true };
   // As in the page, any change ends a step of play mode that was shared.
   const played = steps.length > 1 ? undefined : document.played;
   return {
@@ -63,6 +63,6 @@ export function amend({ bundle, steps }: { bundle: Tensor; steps: readonly RunOp
 export async function page({ bundle }: { bundle: Tensor }): Promise<Tensor> {
   const built = (name: string) => readFile(new URL(`../web/${name}`, import.meta.url), "utf8");
   const [script, style] = await Promise.all([built("offline.js"), built("offline.css")]);
-  const html = offlinePage({ ...documentIn(bundle), showsCode: true }, script, style);
+  const html = offlinePage(documentIn(bundle), script, style);
   return bytesOf(new Uint8Array(await html.arrayBuffer()));
 }

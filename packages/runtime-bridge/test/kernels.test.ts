@@ -20,7 +20,8 @@ const run = promisify(execFile);
 const TOLERANCE = { rtol: 1e-13, atol: 1e-14 };
 let python;
 
-const make = (...words) => run("make", ["-j2", "OPTIMIZE=-O0", `PYTHON=${python}`, ...words], { cwd: folder });
+const make = (...words) =>
+  run("make", ["-j2", "OPTIMIZE=-O0", `PYTHON=${python}`, ...words], { cwd: folder });
 
 beforeAll(async () => {
   python = await developmentPython();

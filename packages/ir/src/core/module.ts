@@ -100,7 +100,9 @@ export function calleeOf(op: Op): string | undefined {
 }
 
 export function customCallTarget(op: Op): string | undefined {
-  return op.name === "stablehlo.custom_call" ? asString(op.attributes[CALLED.custom_call]) : undefined;
+  return op.name === "stablehlo.custom_call"
+    ? asString(op.attributes[CALLED.custom_call])
+    : undefined;
 }
 
 export function functionsByName(module: Module): Map<string, Func> {

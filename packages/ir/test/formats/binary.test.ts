@@ -105,6 +105,6 @@ describe("refusals", () => {
     bytecode.set(bytesOf("formats/chlo.format6.mlirbc"));
     expect(() => openBytes(bytecode)).toThrow(/the limit is 1073741824/);
     const text = new Uint8Array(LIMITS.textBytes + 1).fill(32, 0, 8192);
-    expect(() => openBytes(text)).toThrow(/the limit is 268435456/);
+    expect(() => openBytes(text)).toThrow(/over 268 MB of text, which is the limit/);
   });
 });

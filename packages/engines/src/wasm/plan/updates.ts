@@ -48,5 +48,7 @@ export function delayUpdates({ steps, yields }: Block): void {
   // An array that is given back goes last, when nothing reads it any more, so that its copy vanishes.
   const given = new Set(yields.filter(({ formula }) => formula && !formula.inputs[0].formula));
   const rank = (step: Step): number => Number(step.kind === "node" && given.has(step.node));
-  [...ordered, ...delayed].sort((a, b) => rank(a) - rank(b)).forEach((step, i) => (steps[i] = step));
+  [...ordered, ...delayed]
+    .sort((a, b) => rank(a) - rank(b))
+    .forEach((step, i) => (steps[i] = step));
 }

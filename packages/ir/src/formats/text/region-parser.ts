@@ -25,6 +25,8 @@ const MAX_RESULTS = 100_000;
 /** What follows `func.func` in a function on memory, which only another dialect's op can call. */
 export const KERNEL =
   /(?:private +|public +)?@(?!main\()(?:"[^"\n]*"|[\w$.]+)\([^)]*(?:memref<|!llvm\.)/y;
+/** What follows it in a function on tensors. */
+const ON_TENSORS = /(?:private +|public +)?@[\w$.]+\(%[\w$.]+ *: *tensor<(?![^)]*!\w+\.ptr)/y;
 const BINDING = /%[\w$.-]+ *=/y;
 const COMPARISON = /[<>]=(?= )/y;
 const STATEMENT =
@@ -216,6 +218,8 @@ export class RegionParser extends AttributeParser implements OpReader {
       this.fail(`${name} has only the generic form: "${name}"(…) : (…) -> ….`, nameStart);
     } else if (name === "func.func" && (this.depth > 0 || !this.lookingAt(KERNEL))) {
       this.fail("A function cannot start here. Is a '}' missing above?", nameStart);
+    } else if (this.depth === 0 && name !== "func.func" && this.lookingAt(ON_TENSORS)) {
+      this.fail(`A function starts with func.func, not ${name}.`, nameStart);
     } else if (name.includes(".")) this.unknownForm(draft);
     else this.fail(`'${name}' is not an op. Ops look like stablehlo.add.`, nameStart);
     const span = { start, end: this.end };

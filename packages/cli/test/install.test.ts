@@ -37,7 +37,8 @@ function packed() {
 
 test.each([
   ["a git URL", () => `git+${pathToFileURL(at("clone")).href}`],
-  ["npm pack", packed],
+  // npm installs from git by packing a clone, so this adds little for its second full build.
+  ...(process.env.REFINERY_RUNS ? [["npm pack", packed]] : []),
 ])(
   "the package works from %s",
   async (name, source) => {

@@ -162,6 +162,18 @@ test("going back over 100,000 steps needs no more memory than over ten", async (
   expect(peakBytes).toBeLessThan(100 * 128 * 128 * 8);
 });
 
+test("the QR of a tall matrix has a derivative in memory that grows with its height", async () => {
+  const vjp = derived(
+    readFileSync("fixtures/models/calibration_fit/model.mlir", "utf8"),
+    "vjp",
+    [0],
+  );
+  const shapes = [[5000], [5000], [5000], [4], [4, 4], []];
+  const inputs = shapes.map((shape) => generate({ kind: "bump" }, "f64", shape, 0));
+  const { peakBytes } = await createWasmEngine().compile(refined(vjp, inputs));
+  expect(peakBytes).toBeLessThan(100 * 5000 * 8);
+});
+
 test("the author's own derivative keeps the author's stop_gradient", async () => {
   const open = (name) =>
     readModel([{ name, bytes: new Uint8Array(readFileSync(`fixtures/${name}`)) }]);

@@ -11,7 +11,7 @@ import {
 } from "../../../build/linalg.ts";
 import { axesOf } from "../../../core/sized.ts";
 import type { RoutineOptions } from "../../../library/routines.ts";
-import { min, subtract } from "../../../dims/arithmetic.ts";
+import { min, same, subtract } from "../../../dims/arithmetic.ts";
 import type { Dim } from "../../../dims/dim.ts";
 import { type Maybe, total, type V } from "../site.ts";
 import { takeAlong } from "./indexing.ts";
@@ -102,20 +102,24 @@ export function choleskyTangent(b: B, factor: V, da: V, lower: boolean): V {
 export function luTangent(b: B, lu: V, da: V): V {
   const [m, n] = [rowsOf(lu), columnsOf(lu)];
   const k = min(m, n);
-  const l = b.plus(resized(b, triangle(b, lu, "GT"), m, m), identity(b, lu, withSize(lu, m, m)));
+  const l = b.plus(resized(b, triangle(b, lu, "GT"), m, k), identity(b, lu, withSize(lu, m, k)));
   const u = resized(b, triangle(b, lu, "LE"), k, n);
-  const x = triangularSolve(b, l, da, { unitDiagonal: true });
+  const top = resized(b, l, k, k);
+  const x = triangularSolve(b, top, resized(b, da, k, n), { unitDiagonal: true });
   // The last pivot of a square matrix divides only what stril drops, and is 0 if it is singular.
   const square = resized(b, u, k, k);
   const row = b.iota("i64", square.dims, square.dims.length - 2);
   const isSpare = b.compare("EQ", row, b.size(subtract(m, 1)));
   const safe = b.select(isSpare, identity(b, square), square);
-  const y = triangle(
-    b,
-    triangularSolve(b, safe, resized(b, x, m, k), { leftSide: false, lower: false }),
-    "GT",
-  );
-  return b.plus(resized(b, matmul(b, l, y), m, n), triangle(b, b.minus(x, matmul(b, y, u)), "LE"));
+  const lowerOver = (z: V) =>
+    triangle(b, triangularSolve(b, safe, z, { leftSide: false, lower: false }), "GT");
+  const y = lowerOver(resized(b, x, k, k));
+  const du = triangle(b, b.minus(x, matmul(b, y, u)), "LE");
+  // A tall matrix must not cost the square of its height, so its dL is (dA - L dU) U⁻¹.
+  const dl = same(m, k)
+    ? matmul(b, l, y)
+    : lowerOver(b.minus(resized(b, da, m, k), matmul(b, l, resized(b, du, k, k))));
+  return b.plus(resized(b, dl, m, n), resized(b, du, m, n));
 }
 
 export function permutedRows(b: B, x: V, pivotsFromZero: V): V {

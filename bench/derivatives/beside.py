@@ -84,6 +84,8 @@ def gradients() -> None:
     workloads, all_times = importlib.import_module("accept").workloads(), []
     for model in corpus.MODELS:
         name = model.name
+        if name not in sizes | workloads:
+            continue
         inputs = corpus.draw_inputs(model, sizes[name]) if name in sizes else workloads[name]
         if times := gradient(name, inputs, model.function):
             all_times.append(times)

@@ -18,7 +18,7 @@ import {
 async function expectAccessible(page, colorScheme) {
   // With no frame to look into, axe needs no second page.
   const axe = new AxeBuilder({ page }).setLegacyMode().options({ resultTypes: ["violations"] });
-  if (colorScheme === "dark") axe.withTags("cat.color");
+  if (colorScheme === "dark") axe.withRules(["color-contrast", "link-in-text-block"]);
   const { violations } = await axe.analyze();
   const serious = violations.filter(({ impact }) => impact === "serious" || impact === "critical");
   expect

@@ -1,4 +1,4 @@
-// The wasm engine's linear algebra beside XLA's, which is LAPACK. docs/reference/linear-algebra.md has the method.
+// The wasm engine's linear algebra beside XLA's, which is LAPACK. docs/reference/performance.md has the method.
 import { spawn } from "node:child_process";
 import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";

@@ -16,7 +16,7 @@ import {
 } from "./document.ts";
 
 // The JSON that describes a stored document, as docs/reference/bundle-format.md documents it.
-// The first change after a release raises VERSION: see docs/reference/compatibility.md.
+// The first change after a release raises VERSION: see docs/reference/bundle-format.md.
 
 export const FORMAT = "refinery";
 export const VERSION = 2;

@@ -4,7 +4,7 @@ import { detailOf } from "./detail.ts";
 import { randomId } from "./presence.ts";
 
 // Each saved document is stored as the files of its bundle, so one reader and one set of
-// migrations serve both. Later releases must open this layout: see docs/reference/compatibility.md.
+// migrations serve both. Later releases must open this layout: see docs/reference/bundle-format.md.
 
 export interface Entry {
   readonly id: string;

@@ -1,4 +1,4 @@
-// All that the package exports. Each name here is a promise: see docs/reference/compatibility.md.
+// All that the package exports. Each name here is a promise: see docs/reference/cli.md.
 import { runnerOn } from "@refinery/engines/runner";
 import * as ir from "@refinery/ir";
 import {

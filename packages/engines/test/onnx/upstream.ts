@@ -3,7 +3,7 @@ import { defaultTolerance, toValues } from "@refinery/tensor";
 import { execute, parse, refined } from "../run.ts";
 import type { Case } from "./cases.ts";
 
-/** As docs/reference/onnx.md states. A sum that cancels is only as exact as its terms, hence the largest element. */
+/** As docs/reference/onnx-and-iree.md states. A sum that cancels is only as exact as its terms, hence the largest element. */
 function tolerance(expected) {
   const { rtol, atol } = defaultTolerance(expected.dtype);
   const sizes = toValues(expected).map((x) => Math.abs(Number(x)));

@@ -1,4 +1,4 @@
-// `npm run test:webgpu`: every case on Chromium's WebGPU adapter. docs/reference/onnx.md has its figures.
+// `npm run test:webgpu`: every case on Chromium's WebGPU adapter. docs/reference/onnx-and-iree.md has its figures.
 import { chromium } from "@playwright/test";
 import { chromium as findChromium } from "../../../../scripts/tools.ts";
 import { isCommon, programs } from "./programs.ts";

@@ -52,7 +52,7 @@ function unknown(name: string): string {
   return (
     "is not known: its code lives in the program that exported the model, not in this file. " +
     `To supply it, write \`${kernel}\` in a file, and load that under Kernels on the page or ` +
-    "with --plugin FILE.ts. For the xla engine, give --plugin TARGET=LIBRARY (docs/kernels.md)"
+    "with --plugin FILE.ts. For the xla engine, give --plugin TARGET=LIBRARY (docs/engines.md)"
   );
 }
 

@@ -1,4 +1,4 @@
-// What IREE cannot do, or gets wrong without a word. docs/reference/iree.md lists the same.
+// What IREE cannot do, or gets wrong without a word. docs/reference/onnx-and-iree.md lists the same.
 import { customCallPlatform, customCallTarget, leaves, type Op } from "@refinery/ir";
 import { realPart } from "@refinery/tensor";
 import type { IreeOptions } from "./messages.ts";

@@ -1,4 +1,4 @@
-// Who may talk to the bridge, and what its page may do. docs/reference/security.md gives the reasons.
+// Who may talk to the bridge, and what its page may do. docs/reference/limits.md gives the reasons.
 import { timingSafeEqual } from "node:crypto";
 import type { IncomingHttpHeaders } from "node:http";
 import { InputError } from "@refinery/tensor";

@@ -47,7 +47,7 @@ function read(spec: string): Plugin[] {
   if (target) return [located(v.parse(KERNEL, { target, library }), ".", spec)];
   if (/\.(?:so|dylib|dll)(?:\.\d+)*$/i.test(spec)) {
     throw new InputError(
-      `${spec} does not say which custom call it serves. Write --plugin TARGET=${spec} for an XLA FFI handler named TARGET, or name a manifest (docs/kernels.md).`,
+      `${spec} does not say which custom call it serves. Write --plugin TARGET=${spec} for an XLA FFI handler named TARGET, or name a manifest (docs/engines.md).`,
     );
   }
   const manifest = v.safeParse(MANIFEST, jsonOf(spec));

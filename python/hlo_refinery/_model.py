@@ -16,8 +16,8 @@ import numpy as np
 
 from . import _frames
 from ._errors import RefineryWarning
-from ._fit import Fit, fit_of
-from ._inputs import Inputs, as_array, named
+from ._fit import Fit, fit_of, measurements
+from ._inputs import Inputs, named
 from ._node import Node, release, using_node
 from ._page import frame, page, serve
 
@@ -152,7 +152,10 @@ class Model:
         bounds: Bounds | None = None,
         max_iterations: int | None = None,
     ) -> Fit:
-        """Fits the `free` arguments, starting from `inputs`. Raises FitError unless it is clear."""
+        """Fits the `free` arguments, starting from `inputs`. Raises FitError unless it is clear.
+
+        `observed` is an array, or a table: a file's path, a DataFrame or a dict of columns.
+        """
         limits = {
             name: [float(end) if end is not None and np.isfinite(end) else None for end in ends]
             for name, ends in (bounds or {}).items()
@@ -161,8 +164,7 @@ class Model:
             "fit",
             inputs=self._inputs((), inputs or {}),
             free=None if free is None else _names(free),
-            observed=None if observed is None else as_array("observed", observed),
-            sigma=None if sigma is None else as_array("sigma", sigma),
+            **measurements(observed, sigma),
             of=None if of is None else str(of),
             minimize=None if minimize is None else str(minimize),
             bounds=limits,

@@ -126,6 +126,23 @@ class Symbolic(unittest.TestCase):
         with self.assertRaisesRegex(rf.FitError, "on a bound"):
             self.model.fit(5 * np.exp(-1.5 * t), bounds={"rate": (None, 1)}, **setup)
 
+    def test_a_table_brings_its_inputs_and_errors(self):
+        t = np.linspace(0, 3, 20)
+        y, error = 5 * np.exp(-1.5 * t) + 0.01 * np.sin(9 * t), 0.1 + t
+        path = FOLDER / "counts.csv"
+        np.savetxt(path, np.c_[t, y, error], delimiter=",", header="t,counts,error", comments="")
+        free = ["amplitude", "rate"]
+        weighted, plain = (
+            self.model.fit(y, free=free, inputs={"t": t}, of="counts", sigma=sigma).chi2
+            for sigma in (error, None)
+        )
+        columns = {"t (s)": t, "counts": y, "error": error, "who": ["me"] * 20}
+        for table in path, columns, np.genfromtxt(path, delimiter=",", names=True):
+            assert_allclose(self.model.fit(table, free=free).chi2, weighted)
+        assert_allclose(self.model.fit(path, free=free, sigma="none").chi2, plain)
+        with self.assertRaisesRegex(TypeError, "error is partly text"):
+            self.model.fit(columns | {"error": [*error[1:], "?"]}, free=free)
+
 
 class Exporting(unittest.TestCase):
     def test_a_model_that_refuses_symbolic_sizes_is_lifted(self):

@@ -49,8 +49,8 @@ export function addDerivativeCommands(program: Command): void {
     .option("--free <list>", "the arguments to fit, or elements such as b[0]", names)
     .option("--observed <file[:key]>", "the measurements: an array, or a table with a header")
     .option(
-      "--sigma <number|column|file[:key]>",
-      "their errors; without them, the residuals set the scale",
+      "--sigma <number|column|file[:key]|none>",
+      "their errors; by default the table's own, and with none the residuals set the scale",
     )
     .option("--of <result>", "the result that was measured")
     .addOption(

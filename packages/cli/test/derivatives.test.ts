@@ -33,12 +33,12 @@ writeFileSync(
 );
 
 describe("refinery fit", () => {
-  const start = ["fit", line, "--of", "height", "--observed", table, "--set", "slope=1,offset=0"];
+  const start = ["fit", line, "--observed", table, "--set", "slope=1,offset=0"];
   const both = [...start, "--free", "slope,offset"];
 
   test("fits a spreadsheet's table, and its bundle holds the fit", () => {
     const bundle = path("line.refinery");
-    const first = refinery([...both, "--sigma", "sigma", "--json", "-o", bundle]);
+    const first = refinery([...both, "--json", "-o", bundle]);
     const again = refinery(["fit", bundle, "--json"]);
     for (const { stdout } of [first, again]) {
       const { parameters, chi2, dof } = JSON.parse(stdout);
@@ -46,6 +46,23 @@ describe("refinery fit", () => {
       expect(parameters.map(({ error }) => error)).toEqual(ERRORS);
       expect([chi2, dof]).toEqual(near(CHI2, 2));
     }
+  });
+
+  test("leaves the table's errors out when told to", () => {
+    const { chi2 } = JSON.parse(refinery([...both, "--sigma", "none", "--json"]).stdout);
+    expect(chi2).toBeCloseTo(CHI2 / 4, 7);
+  });
+
+  test("takes x for the one axis, and an archive's scalars for inputs, not for errors", () => {
+    const [model, archive] = [path("sigma.mlir"), path("points.json")];
+    writeFileSync(model, LINE.replace('"offset"', '"sigma"'));
+    writeFileSync(
+      archive,
+      JSON.stringify({ x: T.data, height: HEIGHT.data, sigma: 0.7, slope: 9 }),
+    );
+    const args = ["fit", model, "--observed", archive, "--free", "slope", "--set", "slope=1"];
+    const { parameters, chi2 } = JSON.parse(refinery([...args, "--json"]).stdout);
+    expect([parameters[0].value, chi2]).toEqual(near(2.2, CHI2 / 4));
   });
 
   test("a fit that ends on a bound is no result, and writes nothing", () => {

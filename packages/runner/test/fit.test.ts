@@ -178,14 +178,32 @@ test.each([
   ["run,X,y,x_err,y_err", { inputs: { x: "X" }, observed: "y", sigma: "y_err" }],
   ["x,flux,flux error,a", { observed: undefined }],
   ["x,flux (Jy),flux error (Jy)", { observed: "flux (Jy)", sigma: "flux error (Jy)" }],
+  ["x,y,y_err,flux,flux_err:flux", { observed: "flux", sigma: "flux_err" }],
+  ["x,y,y_err,flux:flux", { observed: "flux", sigma: undefined }],
+  ["x,y,error,flux:flux", { observed: "flux", sigma: undefined }],
+  ["x,y,flux,error:flux", { observed: "flux", sigma: "error" }],
+  ["x,y,error,y_err", { observed: "y", sigma: "y_err" }],
   ["5,6", { inputs: {}, observed: undefined, sigma: undefined }],
-])("the columns %s have these roles", (header, roles) => {
+])("the columns %s have these roles", (spec, roles) => {
+  const [header, key] = spec.split(":");
   const text = `${header}\n${header.replace(/[^,]+/g, "1.5")}\n`;
   const series = seriesOf(
     readArrays("a.csv", new TextEncoder().encode(text), { byColumn: true }),
     1,
   );
-  expect(rolesOf(planOf(LINE, [0, 0]).analysis, 0, ["a"], series)).toMatchObject(roles);
+  const chosen = series.find(({ name }) => name === key);
+  const { observed, sigma, inputs } = rolesOf(
+    planOf(LINE, [0, 0]).analysis,
+    0,
+    ["a"],
+    series,
+    chosen,
+  );
+  expect({
+    observed: observed?.name,
+    sigma: sigma?.name,
+    inputs: Object.fromEntries([...inputs].map(([argument, { name }]) => [argument, name])),
+  }).toMatchObject(roles);
 });
 
 test("elements and bounds are named as users write them", () => {

@@ -9,11 +9,22 @@ import {
 } from "@refinery/workspace";
 import { documentOf, withRun } from "../bundles.ts";
 import { writeOutput } from "../files.ts";
+import { tableAt } from "../fitting.ts";
 import { labelsOf, type NewLabels } from "../labels.ts";
 import * as library from "../library/index.ts";
+import { fitOpened } from "../library/fit.ts";
 import { contentsOf, modelOf, rethrow } from "../library/models.ts";
-import { engineFor, inTurn, planFor, runOpened, sharing, tensorOf } from "../library/run.ts";
+import {
+  complete,
+  engineFor,
+  inTurn,
+  requestOf,
+  runOpened,
+  sharing,
+  tensorOf,
+} from "../library/run.ts";
 import { bundledModel, type Opened } from "../open.ts";
+import { requested } from "../settle.ts";
 import { amend, bundled, bytesOf, page } from "./views.ts";
 
 // What Python can ask for. It names its models by number.
@@ -49,7 +60,7 @@ interface Expecting extends On, library.RunOptions {
 
 /** Runs a model beside its author's results. */
 async function compared(opened: Opened, request: Expecting) {
-  const { plan } = planFor(opened, request);
+  const { plan } = complete(requested(opened, requestOf(request)));
   const engine = await engineFor(request);
   const arrays = request.expected.map((tensor, i) => [`result${i}`, tensor] as const);
   const expected = expectedResults(opened.analysis, arrays, request);
@@ -61,6 +72,14 @@ async function compared(opened: Opened, request: Expecting) {
     );
     return { plan, run, expected, faults };
   });
+}
+
+interface Fitting extends On, library.FitOptions {
+  /** In place of `observed`: a file, as the command takes it, or a table's columns. */
+  readonly path?: string;
+  readonly columns?: readonly [string, Tensor][];
+  /** In place of `sigma`. */
+  readonly column?: string;
 }
 
 type About = Pick<Document, "title" | "authors" | "license" | "citation" | "notes">;
@@ -108,14 +127,20 @@ export const CALLS = {
     return keep(request.into, model, warnings);
   },
 
-  async fit(request: On & library.FitOptions) {
+  async fit(request: Fitting) {
     const bounds = Object.entries(request.bounds ?? {}).map(([name, [min, max]]) => [
       name,
       [min ?? -Infinity, max ?? Infinity],
     ]);
-    const found = await library.fit(at(request.model), {
-      ...request,
-      bounds: Object.fromEntries(bounds),
+    const found = await on(request.model, async (opened) => {
+      const { path, columns, column: sigma } = request;
+      const observed =
+        path === undefined ? columns && { name: "observed", arrays: columns } : await tableAt(path);
+      return fitOpened(
+        opened,
+        { ...request, bounds: Object.fromEntries(bounds) },
+        { observed, sigma },
+      );
     });
     const parameters = found.parameters.map(({ name, value, error }) => {
       return { name, value: tensorOf(value), error: error && tensorOf(error) };

@@ -1,10 +1,10 @@
-import { portIndex } from "@refinery/runner";
-import { fit, freedomsOf } from "@refinery/runner/fit";
+import { fit } from "@refinery/runner/fit";
 import { fromValues, InputError, within } from "@refinery/tensor";
-import type { FitSetup, NamedTensor } from "@refinery/workspace";
+import type { NamedTensor } from "@refinery/workspace";
 import { fitFacts } from "../fit-report.ts";
+import { type FitRequest, requestedWith, setupOf } from "../fitting.ts";
 import type { Opened } from "../open.ts";
-import { arrayOf, engineFor, planFor, tensorOf } from "./run.ts";
+import { arrayOf, complete, engineFor, requestOf, tensorOf } from "./run.ts";
 import type { Fit, FitOptions, NdArray } from "./types.ts";
 
 function named(name: string, given: NdArray | number | undefined): NamedTensor | undefined {
@@ -16,35 +16,23 @@ function named(name: string, given: NdArray | number | undefined): NamedTensor |
   return { name, tensor };
 }
 
-/** The options over a bundle's own fit. */
-function setupOf({ analysis, document }: Opened, options: FitOptions): FitSetup {
-  const { minimize, bounds } = options;
-  const stored = document?.fit;
-  const observed = named("observed", options.observed);
-  if (minimize !== undefined && (options.observed ?? options.sigma ?? options.of) !== undefined)
+/** Python may give the measurements as a table, and the errors as the name of a column. */
+export async function fitOpened(
+  opened: Opened,
+  options: FitOptions,
+  {
+    observed = named("observed", options.observed),
+    sigma = named("sigma", options.sigma),
+  }: FitRequest = {},
+): Promise<Fit> {
+  const { minimize, signal, maxIterations } = options;
+  if (minimize !== undefined && (observed ?? sigma ?? options.of) !== undefined)
     throw new InputError("minimize takes no observed, sigma or of. Leave those out.");
-  if (minimize === undefined && !observed && !stored)
+  if (minimize === undefined && !observed && !opened.document?.fit)
     throw new InputError("Give the measurements as observed, or a likelihood as minimize.");
-  const key = minimize ?? options.of;
-  return {
-    free: freedomsOf(analysis, options.free ?? stored?.free ?? [], bounds),
-    result:
-      key === undefined
-        ? stored?.result
-        : analysis.results[portIndex(analysis.results, key, "result")].name,
-    observed: observed ?? (minimize === undefined ? stored?.observed : undefined),
-    // Stored errors are those of other measurements.
-    sigma: named("sigma", options.sigma) ?? (observed ? undefined : stored?.sigma),
-  };
-}
-
-export async function fitOpened(opened: Opened, options: FitOptions): Promise<Fit> {
-  const { plan, notes } = planFor(opened, options);
-  const { signal, maxIterations } = options;
-  const outcome = await fit(plan, setupOf(opened, options), await engineFor(options), {
-    signal,
-    maxIterations,
-  });
+  const { setup, inputs } = setupOf(opened, { ...options, observed, sigma });
+  const { plan, notes } = complete(requestedWith(opened, requestOf(options), inputs));
+  const outcome = await fit(plan, setup, await engineFor(options), { signal, maxIterations });
   return {
     ...fitFacts(outcome),
     parameters: outcome.parameters.map(({ name, value, error }) => {

@@ -81,12 +81,7 @@ export function requestOf({ inputs = {}, sizes, seed }: RunOptions, read = tenso
 }
 
 /** Unlike the command, the library makes nothing up unless it is given a seed. */
-export function planFor(
-  opened: Opened,
-  options: RunOptions,
-  request = requestOf(options),
-): ReturnType<typeof requested> {
-  const found = requested(opened, request);
+export function complete(found: ReturnType<typeof requested>): ReturnType<typeof requested> {
   const { unset } = found.plan.inputs;
   if (unset.length > 0) throw new DiagnosticError([missingInputs(unset)]);
   return found;
@@ -137,7 +132,7 @@ export async function runOpened(
       const { results } = await habit.program.executable.run(inputs, { signal });
       return { ...habit.facts, results: named(results) };
     }
-    const found = planFor(opened, options, request);
+    const found = complete(requested(opened, request));
     const { plan, notes: played } = atSharedStep(opened, found.plan);
     const notes = [...found.notes, ...played];
     plan.admit();

@@ -1,7 +1,9 @@
-import type { Analysis } from "@refinery/ir";
+import type { Analysis, Port } from "@refinery/ir";
 import {
   columnOf,
   InputError,
+  isComplex,
+  isFloat,
   isTable,
   quoted,
   type Tensor,
@@ -9,7 +11,6 @@ import {
   within,
   withoutUnit,
 } from "@refinery/tensor";
-import type { NamedTensor } from "@refinery/workspace";
 import { listed, nameLookup, words } from "../inputs/names.ts";
 
 // Which part of a file of measurements is which.
@@ -18,6 +19,7 @@ import { listed, nameLookup, words } from "../inputs/names.ts";
 export interface Series {
   readonly name: string;
   readonly isNumeric: boolean;
+  readonly isScalar?: boolean;
   read(): Tensor;
 }
 
@@ -27,7 +29,10 @@ export function seriesOf(
   resultRank: number,
 ): Series[] {
   return [...arrays].flatMap(([key, tensor]): Series[] => {
-    if (!isTable(tensor)) return [{ name: key, isNumeric: true, read: () => tensor }];
+    if (!isTable(tensor))
+      return [
+        { name: key, isNumeric: true, isScalar: tensor.shape.length === 0, read: () => tensor },
+      ];
     const isRow = tensor.shape[0] === 1 && tensor.columns.length === 0;
     if (resultRank > 1 || isRow)
       return [{ name: key, isNumeric: true, read: () => within(key, () => wholeTable(tensor)) }];
@@ -44,63 +49,105 @@ const ERROR =
   /^(sigmas?|σ|err|errors?|uncertainty|uncertainties|unc|std|stddev|stderr|sd|sem|dy|ey|yerr)$/;
 
 const wordsOf = (name: string): string[] => words(withoutUnit(name));
-const only = (found: readonly { name: string }[]) =>
-  found.length === 1 ? found[0].name : undefined;
+const only = <T>(found: readonly T[]) => (found.length === 1 ? found[0] : undefined);
 
-export interface Roles {
-  /** Each is the name of a series. Undefined where it cannot be told. */
-  readonly observed: string | undefined;
-  readonly sigma: string | undefined;
-  /** From an argument's name to the series that holds it. */
-  readonly inputs: Readonly<Record<string, string>>;
+/** Finds the port that a column is named after, with or without a unit. */
+export function portLookup(ports: readonly Port[]): (name: string) => Port | undefined {
+  const find = nameLookup(ports);
+  return (name) => ports[find(name) ?? find(withoutUnit(name)) ?? -1];
 }
 
-/** Goes by the names alone: a table with no header has no roles. */
-export function rolesOf(
-  { arguments: ports, results }: Pick<Analysis, "arguments" | "results">,
-  result: number,
-  free: readonly string[],
-  series: readonly Pick<Series, "name" | "isNumeric">[],
-): Roles {
-  const findArgument = nameLookup(ports);
-  const inputs = new Map<string, string>();
-  const rest = series.filter(({ name }) => {
-    const port = ports[findArgument(name) ?? findArgument(withoutUnit(name)) ?? -1];
-    // A scalar called sigma is a width of the model's, not this column of errors.
-    const isInput = port && port.shape.length > 0 && !free.includes(port.name) && series.length > 1;
-    if (isInput && !inputs.has(port.name)) inputs.set(port.name, name);
-    return !isInput;
-  });
-  const findResult = nameLookup(results);
-  const called = (test: (name: string) => boolean) =>
-    only(rest.filter(({ name }) => test(wordsOf(name).join(" "))));
-  const observed =
-    called((name) => findResult(name) === result || name === `result${result}`) ??
-    called((name) => OBSERVED.test(name)) ??
-    only(
-      rest.filter(({ name, isNumeric }) => isNumeric && !wordsOf(name).some((w) => ERROR.test(w))),
-    ) ??
-    only(series);
-  // The error of the measurement, and not of an input: `y_err`, but not `x_err`.
-  const own = [...wordsOf(observed ?? ""), "y"];
-  const sigma = called((name) =>
-    ERROR.test(
-      name
-        .split(" ")
-        .filter((word) => !own.includes(word))
-        .join(" "),
+type Ports = Pick<Analysis, "arguments" | "results">;
+
+/** The array result that one of these columns is named after, unless several are. */
+export function resultCalled(analysis: Ports, names: readonly string[]): Port | undefined {
+  const argument = portLookup(analysis.arguments);
+  const result = portLookup(
+    analysis.results.filter(
+      ({ dtype, shape }) => shape.length > 0 && (isFloat(dtype) || isComplex(dtype)),
     ),
   );
-  return { observed, sigma, inputs: Object.fromEntries(inputs) };
+  return only(names.flatMap((name) => (argument(name) ? [] : (result(name) ?? []))));
+}
+
+export interface Roles {
+  /** Undefined where it cannot be told. */
+  readonly observed: Series | undefined;
+  readonly sigma: Series | undefined;
+  /** By the name of the argument. An archive may hold scalars too. */
+  readonly inputs: ReadonlyMap<string, Series>;
+}
+
+const isError = ({ name }: Series): boolean => wordsOf(name).some((word) => ERROR.test(word));
+
+/** The errors of `observed`, and not of another column: `y_err`, but not `x_err`. */
+function errorsOf(
+  observed: Series | undefined,
+  rest: readonly Series[],
+  isRival: (series: Series) => boolean,
+): Series | undefined {
+  const without = (own: readonly string[]) =>
+    rest.filter((each) => {
+      const left = wordsOf(each.name).filter((word) => !own.includes(word));
+      return each !== observed && ERROR.test(left.join(" "));
+    });
+  const bare = without([]);
+  const named = without(wordsOf(observed?.name ?? "")).filter((each) => !bare.includes(each));
+  if (named.length > 0) return only(named);
+  // Among several measured columns, a bare `error` goes with the one before it.
+  const measured = rest.filter((each) => each === observed || isRival(each));
+  const ownerOf = (error: Series) =>
+    measured.findLast((each) => rest.indexOf(each) < rest.indexOf(error));
+  return only(without(["y"]).filter((error) => measured.length < 2 || ownerOf(error) === observed));
+}
+
+/** Goes by the names alone: a table with no header has no roles. The user may have `chosen` the measurements. */
+export function rolesOf(
+  { arguments: ports, results }: Ports,
+  result: number,
+  free: readonly string[],
+  series: readonly Series[],
+  chosen?: Series,
+): Roles {
+  const [argumentOf, resultOf] = [ports, results].map(portLookup);
+  const axes = ports.filter(({ name, shape }) => shape.length > 0 && !free.includes(name));
+  const inputs = new Map<string, Series>();
+  const rest = series.filter((each) => {
+    const port = each === chosen || series.length === 1 ? undefined : argumentOf(each.name);
+    // A scalar called sigma is a width of the model's, and a column of that name is the errors.
+    const isInput = port && (each.isScalar ? port.shape.length === 0 : axes.includes(port));
+    if (isInput && !inputs.has(port.name)) inputs.set(port.name, each);
+    return !isInput;
+  });
+  const called = (pattern: RegExp) => (each: Series) => pattern.test(wordsOf(each.name).join(" "));
+  const named =
+    chosen ??
+    only(
+      rest.filter(
+        (each) =>
+          resultOf(each.name) === results[result] || called(new RegExp(`^result${result}$`))(each),
+      ),
+    ) ??
+    only(rest.filter(called(OBSERVED)));
+  let left = rest.filter((each) => each.isNumeric && !isError(each));
+  // As `y` stands for the result, `x` does for a model's one axis.
+  const [x, axis] = [left.find(called(/^x$/)), only(axes)];
+  if (x && x !== named && left.length > 1 && axis?.shape.length === 1 && !inputs.has(axis.name)) {
+    inputs.set(axis.name, x);
+    left = left.filter((each) => each !== x);
+  }
+  const observed = named ?? only(left) ?? only(series);
+  const isRival = (each: Series) => resultOf(each.name) !== undefined || called(OBSERVED)(each);
+  return { observed, sigma: errorsOf(observed, rest, isRival), inputs };
 }
 
 /** The series that the user names, by its name or its number from 1. */
-export function seriesNamed(series: readonly Series[], name: string): NamedTensor {
+export function seriesNamed(series: readonly Series[], name: string): Series {
   const at =
     nameLookup(series)(name) ??
     nameLookup(series.map((s) => ({ name: withoutUnit(s.name) })))(name);
   const found = series[at ?? Number(name) - 1];
   if (!found)
     throw new InputError(`It has no ${quoted(name)}, only ${listed(series.map((s) => s.name))}.`);
-  return { name: found.name, tensor: found.read() };
+  return found;
 }

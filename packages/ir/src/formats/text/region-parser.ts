@@ -9,6 +9,7 @@ import { printType, sameType } from "../../syntax/attribute-printer.ts";
 import { currentName, updateAttributes } from "./old-spellings.ts";
 import { type Draft, type OpReader, UNREADABLE, WRITTEN_FORM } from "../../syntax/op-syntax.ts";
 import { SyntaxFault } from "../../syntax/scanner.ts";
+import { ValueTable } from "./value-table.ts";
 
 interface ResultGroup {
   readonly name: string;
@@ -37,8 +38,7 @@ export class RegionParser extends AttributeParser implements OpReader {
   readonly diagnostics: Diagnostic[] = [];
   /** Set by a fatal fault. What was read so far is kept. */
   protected stopped = false;
-  private readonly values = new Map<string, Value>();
-  private readonly defined: string[] = [];
+  private readonly values = new ValueTable();
   private depth = 0;
   private opCount = 0;
 
@@ -70,7 +70,7 @@ export class RegionParser extends AttributeParser implements OpReader {
   region(given?: readonly Value[]): Region {
     this.checkDepth(this.depth, "Regions");
     this.expect("{");
-    const mark = this.defined.length;
+    const mark = this.values.size;
     this.depth++;
     try {
       const args = given ?? (this.at("^") ? this.blockLabel() : NONE);
@@ -83,7 +83,7 @@ export class RegionParser extends AttributeParser implements OpReader {
       return { arguments: args, ops };
     } finally {
       this.depth--;
-      for (const name of this.defined.splice(mark)) this.values.delete(name);
+      this.values.truncate(mark);
     }
   }
 
@@ -161,13 +161,11 @@ export class RegionParser extends AttributeParser implements OpReader {
 
   private define(value: Value): void {
     const name = value.name ?? "";
-    if (!this.values.has(name)) this.defined.push(name);
-    else if (value.span && this.values.get(name)?.span) {
+    if (this.values.set(name, value)?.span && value.span) {
       this.report(
         new SyntaxFault(`%${name} is already defined. Give it another name.`, value.span),
       );
     }
-    this.values.set(name, value);
   }
 
   private resultGroups(): ResultGroup[] {

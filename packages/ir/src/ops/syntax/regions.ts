@@ -1,6 +1,6 @@
 import { attr } from "../../core/attributes.ts";
 import type { Op, Region, Value } from "../../core/module.ts";
-import { tensorType } from "../../core/types.ts";
+import { tensorType, type Type } from "../../core/types.ts";
 import { printTypes, sameType } from "../../syntax/attribute-printer.ts";
 import type { Draft, OpReader, Piece } from "../../syntax/op-syntax.ts";
 import { attributes, functionType, integers, readOnly } from "./pieces.ts";
@@ -73,12 +73,24 @@ function appliedBody(p: OpReader, op: Draft, name: string, start: number): Regio
   if (op.operandTypes.length !== 2 || (input.kind !== "tensor" && input.kind !== "unranked")) {
     return p.fail("'applies' takes one tensor and its initial value.", start);
   }
-  const type = { ...tensorType(input.dtype, []), quantization: input.quantization };
+  const { dtype, quantization } = input;
+  const type: Type = quantization
+    ? { kind: "tensor", dtype, shape: [], quantization }
+    : tensorType(dtype, []);
   const [lhs, rhs, result] = [{ type }, { type }, { type }];
-  const rest = { attributes: {}, regions: [], span: { start, end: start + name.length } };
+  const span = { start, end: start + name.length };
+  const inner = (own: string, operands: Value[], results: Value[]): Op => ({
+    name: own,
+    operands,
+    results,
+    attributes: {},
+    regions: [],
+    span,
+    location: undefined,
+  });
   const ops = [
-    { ...rest, name: p.opName(name), operands: [lhs, rhs], results: [result] },
-    { ...rest, name: "stablehlo.return", operands: [result], results: [] },
+    inner(p.opName(name), [lhs, rhs], [result]),
+    inner("stablehlo.return", [result], []),
   ];
   return { arguments: [lhs, rhs], ops };
 }

@@ -164,3 +164,23 @@ test.each([
     { message: expect.stringMatching(message) },
   ]);
 });
+
+test("calls that double, each with a size of its own, are refused at the limit", () => {
+  const func = (name: string, body: string) =>
+    `func.func ${name}(%x: ${V}) -> ${V} {\n${body}\nreturn %y : ${V}\n}`;
+  const levels = Array.from({ length: 40 }, (_, i) => {
+    const call = `call @f${i}(%x) : (${V}) -> ${V}`;
+    return func(i < 39 ? `private @f${i + 1}` : "@main", `%unused = ${call}\n%y = ${call}`);
+  });
+  const leaf = func("private @f0", `%y = "lab.filter"(%x) : (${V}) -> ${V}`);
+  expect(analysed([leaf, ...levels].join("\n")).diagnostics).toMatchObject([
+    { code: "limit", message: expect.stringContaining("repeat over 1,000,000 values") },
+  ]);
+});
+
+test("%7 and %07 are two values", () => {
+  const { diagnostics, results } = analysed(`func.func @main(%7: ${V}, %07: tensor<i1>) -> ${V} {
+    return %7 : ${V}
+  }`);
+  expect([diagnostics, results[0].dtype]).toEqual([[], "f32"]);
+});

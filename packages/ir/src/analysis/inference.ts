@@ -1,5 +1,5 @@
 import { asString } from "../core/attributes.ts";
-import { type Diagnostic, DiagnosticError, error } from "../core/diagnostic.ts";
+import { type Diagnostic, DiagnosticError, error, grouped } from "../core/diagnostic.ts";
 import { BadAttribute } from "../core/fields.ts";
 import { LIMITS } from "../core/limits.ts";
 import {
@@ -33,6 +33,8 @@ const TERMINATORS = new Set<string>(opsWith("terminator"));
 const MAX_DIAGNOSTICS = 200;
 /** Functions are followed once per signature, which a hostile module could make endless. */
 const MAX_STEPS = 4 * LIMITS.ops;
+/** The shapes of those further times are kept. A function takes the memory of about ten. */
+const MAX_REPEATED = 1_000_000;
 /** Calls and regions together, so that the stack cannot overflow. */
 const MAX_DEPTH = LIMITS.callDepth + LIMITS.nesting;
 
@@ -56,6 +58,7 @@ export class Inference extends Context {
   private waiting: (() => void)[] | undefined = [];
   private opened = 0;
   private steps = 0;
+  private repeated = 0;
   private depth = 0;
 
   constructor(module: Module, followsContents: boolean) {
@@ -144,7 +147,9 @@ export class Inference extends Context {
       const { opened } = this;
       instance = this.instantiate(func, args);
       // Two calls must not share an unknown that stands for something else in each.
-      if (opened === this.opened) this.known.set(func, instances.set(key, instance));
+      if (opened === this.opened) instances.set(key, instance);
+      if (this.known.has(func)) this.repeated += 10 + instance.shapes.size;
+      this.known.set(func, instances);
       this.restore(op, operands);
     }
     this.current.callees.set(op, instance);
@@ -262,13 +267,15 @@ export class Inference extends Context {
   ): readonly Shape[] | undefined {
     const { shapes } = this.current;
     this.steps += region.ops.length;
-    if (this.steps > MAX_STEPS || this.depth >= MAX_DEPTH) {
-      const message =
-        this.depth >= MAX_DEPTH
-          ? `Calls and regions together nest more than ${MAX_DEPTH} deep here, which is the limit.`
-          : `Following each function at each of its shapes takes over ${MAX_STEPS} ops, which is the limit.`;
-      throw new DiagnosticError([error("limit", message, span)]);
-    }
+    const excess =
+      this.depth >= MAX_DEPTH
+        ? `Calls and regions together nest more than ${MAX_DEPTH} deep here, which is the limit.`
+        : this.steps > MAX_STEPS
+          ? `Following each function at each of its shapes takes over ${grouped(MAX_STEPS)} ops, which is the limit.`
+          : this.repeated > MAX_REPEATED
+            ? `Calls whose sizes differ, or depend on the data, repeat over ${grouped(MAX_REPEATED)} values, which is the limit. Put repeated steps in a loop.`
+            : undefined;
+    if (excess) throw new DiagnosticError([...this.diagnostics, error("limit", excess, span)]);
     region.arguments.forEach((value, i) => shapes.set(value, args[i]));
     const last = region.ops.at(-1);
     this.depth++;

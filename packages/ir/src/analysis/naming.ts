@@ -1,8 +1,11 @@
 import { type Diagnostic, error } from "../core/diagnostic.ts";
 import type { Span } from "../core/module.ts";
 import {
+  atomOf,
   constantTerm,
+  floordiv,
   fromTerms,
+  multiply,
   negate,
   rebuild,
   subtract,
@@ -107,14 +110,9 @@ export class Naming {
     if (shape.kind === "other") return shape;
     // Equal shapes become one object, which later passes use to evaluate each only once.
     const isPlain = shape.kind === "tensor" && !shape.quantization;
-    let result = this.shapes.get(shape);
-    if (result) return result;
     const key = isPlain ? `${shape.dtype} ${shape.contents ? "=" : ""}${shapeKey(shape)}` : shape;
-    result = this.shapes.get(key);
-    if (result) {
-      this.shapes.set(shape, result);
-      return result;
-    }
+    let result = this.shapes.get(key);
+    if (result) return result;
     if (shape.kind === "tuple")
       result = { kind: "tuple", elements: shape.elements.map((part) => this.shape(part)) };
     else {
@@ -122,7 +120,7 @@ export class Naming {
       const contents = values?.every((dim) => dim !== undefined) ? values : undefined;
       result = { ...shape, shape: shape.shape.map((dim) => this.size(dim)), contents };
     }
-    this.shapes.set(shape, result).set(key, result);
+    this.shapes.set(key, result);
     return result;
   }
 
@@ -140,10 +138,20 @@ export class Naming {
       if (!isPlain) all.push(relate(subtract(variable(name), low), ">=", causes[0]));
       if (high < Infinity) all.push(relate(subtract(high, variable(name)), ">=", causes[1]));
     }
-    for (const need of this.solver.needs) {
-      if (this.isDecided(need.difference) && !variablesOf(need.difference).has(PLATFORM))
-        all.push(this.constraint(need));
-    }
+    const needs = this.solver.needs.filter(
+      ({ difference }) => this.isDecided(difference) && !variablesOf(difference).has(PLATFORM),
+    );
+    const own = needs.map((need) => this.constraint(need));
+    // JAX asserts `mod(n, 2) == 0` a second time, as `2*floordiv(n, 2) == n`.
+    const echoes = new Set(
+      own.flatMap(({ left, relation, right }) => {
+        const atom = relation === "==" && right === 0 ? atomOf(left) : undefined;
+        if (atom?.kind !== "mod") return [];
+        const whole = multiply(atom.right, floordiv(atom.left, atom.right));
+        return relate(subtract(whole, atom.left), "==", undefined).text;
+      }),
+    );
+    all.push(...own.filter(({ text }) => !echoes.has(text)));
     return [...new Map(all.map((constraint) => [constraint.text, constraint])).values()];
   }
 

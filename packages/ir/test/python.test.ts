@@ -1,4 +1,5 @@
 import { readFileSync } from "node:fs";
+import { decodeText, readArrays } from "@refinery/tensor";
 import { expect, test } from "vitest";
 import { analyze, readText } from "../src/index.ts";
 import { listPython, writePython } from "../src/python/index.ts";
@@ -19,8 +20,9 @@ test.each([
     "lax.fori_loop(0, steps, step, (positions, velocities))",
   ],
   ["heat2d", "temperature[2:, 1:-1]", "assert h >= 3 and w >= 3"],
-  ["lorenz", "lax.scan(step, initial, rho)[1]", "initial[:, 0]"],
+  ["lorenz", "lax.scan(step, initial, rho)[1]", "initial[:, 0]", "def rate("],
   ["particle_in_cell", ".at[b].add(", "(b + 1) % g", "ion_density.mean()", "jnp.cumsum("],
+  ["tight_binding", "jnp.eye(n, k=1) + jnp.eye(n, k=-1)"],
   ["circuit_solve", "jnp.linalg.solve(", "jnp.eye(n)"],
   ["calibration_fit", "= jnp.linalg.qr(a)", "jnp.eye(4)"],
   ["kalman_track", "= jnp.linalg.cholesky(", "jnp.eye(2, 4)"],
@@ -30,6 +32,51 @@ test.each([
 ])("%s reads as its author would write it", (name, ...idioms) => {
   const source = model(name);
   for (const idiom of idioms) expect(source).toContain(idiom);
+});
+
+test.each([
+  [
+    "orbits",
+    "def pairs(",
+    "positions = positions + dt / 2.0 * velocities",
+    "positions, velocities = lax.fori_loop(",
+  ],
+  ["lorenz", "rate(start + intervals_i / 2.0 * ", "jnp.log10("],
+  ["ising", "lax.logistic(2.0 * (neighbours(spins) + field)", "assert n >= 4 and n % 2 == 0 and"],
+  ["tunnelling", "def rate(psi)", "jnp.clip(", "(n,) = psi.shape"],
+])("the gallery's %s reads like its script", (name, ...idioms) => {
+  const source = sourceOf(readFileSync(`public/gallery/${name}.mlir`, "utf8"));
+  for (const idiom of idioms) expect(source).toContain(idiom);
+});
+
+test("a function that JAX spells out is one call", () => {
+  const texts = readArrays("texts.npz", readFileSync("fixtures/derivatives/spelled-out.npz"));
+  const returned = (key: string) =>
+    /return (.*?) +#/.exec(sourceOf(decodeText(texts.get(key).data)))[1];
+  expect(
+    ["digamma/float64/[n]", "erf_inv/float32/[3]", "sqrt/complex128/[n]", "atan/complex64/[]"].map(
+      returned,
+    ),
+  ).toEqual(["lax.digamma(x)", "lax.erf_inv(x)", "jnp.sqrt(x)", "jnp.arctan(x)"]);
+});
+
+test("calls and locations that double at each level stay short, or are refused at the limit", () => {
+  const levels = Array.from({ length: 40 }, (_, i) => {
+    const call = (to: string, from: string) => `${to} = call @_f${i}x(${from}) : (${T}) -> ${T}`;
+    const text = main(`${call("%1", "%arg0")}\n${call("%0", "%1")}`);
+    const alias = `#l${i + 1} = loc(callsite(#l${i} at #l${i}))`;
+    return `${alias}\n${i < 39 ? text.replace("@main", `private @_f${i + 1}x`) : text}`;
+  });
+  const withLeaf = (op: string) =>
+    [
+      '#l0 = loc("f"("f.py":1:1))',
+      ...levels,
+      main(`%0 = stablehlo.${op} loc(#l40)`).replace("@main", "private @_f0x"),
+    ].join("\n");
+  expect(sourceOf(withLeaf(`sine %arg0 : ${T}`)).split("\n").length).toBeLessThan(400);
+  // A function that only moves data is written out at each call.
+  const fixed = withLeaf(`reshape %arg0 : (${T}) -> ${T}`).replaceAll("?", "2");
+  expect(() => sourceOf(fixed)).toThrow(/limit of 200,000 ops/);
 });
 
 test("only a model with a 64-bit type switches them on", () => {

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { compareTensors, decodeText, fromValues, readArrays } from "@refinery/tensor";
 import { expect, test } from "vitest";
-import { formulasIn, spelledOut } from "../../../ir/src/transform/derivative/spelled-out.ts";
+import { formulasIn, spelledOut } from "../../../ir/src/transform/sized/spelled-out.ts";
 import { inlineCalls } from "../../../ir/src/transform/sized/inline.ts";
 import { readSized } from "../../../ir/src/transform/sized/read.ts";
 import { analysed, derived, run } from "./support.ts";

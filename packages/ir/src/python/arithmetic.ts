@@ -178,10 +178,33 @@ function powerOf(w: Terms, a: Term, b: Term, type: ArrayType): Term | undefined 
   return w.make("power", [base], infix(base, "**", i + j), type, { amount: i + j });
 }
 
+/** The functions that JAX exports as a little arithmetic, and sums that read better as differences. */
+function shortened(w: Terms, a: Term, symbol: Infix, b: Term): Term | undefined {
+  if (!isFloat(a.dtype) || DTYPES[a.dtype].bits < 32) return undefined;
+  const is = (x: Term, value: number) =>
+    x.value === (a.dtype === "f32" ? Math.fround(value) : value);
+  if (symbol === "*" && a.kind === "jnp.log" && is(b, 0.4342944819032518))
+    return numpy(w, "jnp.log10", a.args);
+  if (symbol === "/" && a.kind === "jnp.log" && b.kind === "jnp.log" && is(b.args[0], 2))
+    return numpy(w, "jnp.log2", a.args);
+  const [first, second] = b.args;
+  if (symbol === "/" && is(a, 1) && b.kind === "+" && is(first, 1) && second.kind === "jnp.exp")
+    return second.args[0].kind === "-x"
+      ? strict(w, "lax.logistic", second.args[0].args)
+      : undefined;
+  const isScaled = (b.kind === "*" || b.kind === "/") && Number(first.value) < 0;
+  if (!isScaled || (symbol !== "+" && symbol !== "-")) return undefined;
+  const opposite = binary(w, unary(w, "-", first), b.kind as Infix, second);
+  return binary(w, a, symbol === "+" ? "-" : "+", opposite);
+}
+
 export function binary(w: Terms, left: Term, symbol: Infix, right: Term): Term {
   return elementwise(w, [left, right], ([a, b], dims) => {
     const type = { dtype: a.dtype, dims };
-    const known = folded(w, a, symbol, b) ?? (symbol === "*" ? powerOf(w, a, b, type) : undefined);
+    const known =
+      folded(w, a, symbol, b) ??
+      shortened(w, a, symbol, b) ??
+      (symbol === "*" ? powerOf(w, a, b, type) : undefined);
     if (known) return known;
     if (symbol === "/" && a.kind === "sum" && (b.size ?? b.value) !== undefined) {
       const count = pick(a.args[0].dims, a.axes!).reduce(multiply, 1);
@@ -257,10 +280,12 @@ export function band(w: Terms, kind: string, offset: Dim, type: ArrayType): Term
 /** The `k` of `arange(n)[:, None] + k`. */
 function rowOffset(x: Term): Dim | undefined {
   const { core, axes } = coreOf(x);
-  const [rows, offset] = core.kind === "+" ? [core.args[0], core.args[1].size] : [core, 0];
-  return x.dims.length === 2 && axes[0] === 0 && rows.kind === "arange" && isIndexType(x.dtype)
-    ? offset
-    : undefined;
+  const isShifted = core.kind === "+" || core.kind === "-";
+  const [rows, offset] = isShifted ? [core.args[0], core.args[1].size] : [core, 0];
+  const isRows =
+    x.dims.length === 2 && axes[0] === 0 && rows.kind === "arange" && isIndexType(x.dtype);
+  if (!isRows || offset === undefined) return undefined;
+  return core.kind === "-" ? subtract(0, offset) : offset;
 }
 
 export function compare(w: Terms, left: Term, symbol: Comparison, right: Term): Term {

@@ -35,7 +35,7 @@ function append<Key, Item>(lists: Map<Key, Item[]>, key: Key, item: Item): void 
 
 export function fold(main: Term): Folding {
   const terms = reachable(py`${main}`);
-  const [named, used] = [new Set([main]), new Set<Term>()];
+  const [named, uses] = [new Set([main]), new Map<Term, number>()];
   const [items, statements] = [new Map<Term, Term[]>(), new Map<Scope, Term[]>()];
   // Work stays in the function that did it, and is done once.
   const shared = new Set<Term>();
@@ -44,9 +44,9 @@ export function fold(main: Term): Folding {
     for (const effect of user.definition?.scope.effects ?? []) named.add(effect);
     if (user.kind === "item") append(items, user.args[0], user);
     for (const term of termsIn(user.code)) {
-      if (used.has(term) || term.scope !== scope || (user.isCheap && shared.has(user)))
+      if (uses.has(term) || term.scope !== scope || (user.isCheap && shared.has(user)))
         shared.add(term);
-      used.add(term);
+      uses.set(term, (uses.get(term) ?? 0) + 1);
     }
   }
   for (const [whole, own] of items) {
@@ -56,6 +56,12 @@ export function fold(main: Term): Folding {
 
   const widths = new Map<Term, number>();
   const widthOf = (term: Term) => (named.has(term) ? (term.hint?.length ?? 2) : widths.get(term)!);
+  /** `dt / 2.0` and `x[0]` say more than a name would. */
+  const isTrifle = ({ kind, args, dims }: Term) =>
+    dims.length === 0 &&
+    (kind === "slice" ||
+      ((kind === "*" || kind === "/") && args.some((arg) => arg.kind === "literal"))) &&
+    args.every((arg) => arg.kind === "literal" || named.has(arg));
   const busy = new Set<Scope>();
   const name = (term: Term) => {
     named.add(term);
@@ -81,11 +87,16 @@ export function fold(main: Term): Folding {
     }
     widths.set(term, definition ? width + 12 : width);
     const needsName = definition
-      ? busy.has(definition.scope) ||
+      ? definition.isOwn ||
+        busy.has(definition.scope) ||
         definition.parameters.some((group) => group.length !== 1) ||
         width > WIDEST * 0.6
       : kind === "parameter" || (hint !== undefined && identifier(hint) !== undefined);
-    if (named.has(term) || (!isCheap && (needsName || shared.has(term)))) name(term);
+    if (
+      named.has(term) ||
+      (!isCheap && (needsName || (shared.has(term) && !(isTrifle(term) && uses.get(term)! <= 2))))
+    )
+      name(term);
   }
   for (const term of terms) {
     const isUnpacked = term.kind === "item" && items.has(term.args[0]);

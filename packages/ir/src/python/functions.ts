@@ -1,4 +1,4 @@
-import { calleeOf, type Location, type Op, type Region, walk } from "../core/module.ts";
+import { calleeOf, walk } from "../core/module.ts";
 import type { SizedOp, SizedRegion } from "../core/sized.ts";
 import type { SizedFunc, SizedModule } from "../transform/sized/form.ts";
 import { inlineCalls } from "../transform/sized/inline.ts";
@@ -15,8 +15,9 @@ const RANDOM =
 const TINY = 3;
 const SHORT = 80;
 
-/** Without the number that tells its copies apart. */
-export const stemOf = (name: string): string => name.replace(/([_.]\d+)+$/, "");
+/** Without the number that tells its copies apart, or the dialect of the op that it stands for. */
+export const stemOf = (name: string): string =>
+  name.replace(/([_.]\d+)+$/, "").replace(/^enzymexla[._]\w+?[._](?=\w)/, "");
 
 export const isLibraryFunction = (name: string): boolean => RANDOM.test(stemOf(name));
 
@@ -39,8 +40,13 @@ function withCallSites(
   return { ...region, ops };
 }
 
-/** The bodies of the entry and of the functions that stay, with the others written out in them. */
-export function bodiesToWrite(sized: SizedModule, limit: number): (name: string) => SizedRegion {
+interface Bodies {
+  /** Of the entry or a function that stays, with the others written out in it. */
+  readonly written: (name: string) => SizedRegion;
+  readonly isCalledOnce: (name: string) => boolean;
+}
+
+export function bodiesToWrite(sized: SizedModule, limit: number): Bodies {
   const byName = new Map(sized.functions.map((func) => [func.name, func]));
   const [calls, sizes] = [new Map<string, number>(), new Map<string, number>()];
   for (const { body } of sized.functions)
@@ -74,27 +80,9 @@ export function bodiesToWrite(sized: SizedModule, limit: number): (name: string)
     (calls.get(name) ?? 0) > 1 && !/_call|^dynamic_/.test(name) && isInlined(byName.get(name)!);
   const marked = (func: SizedFunc) => ({ ...func, body: withCallSites(func.body, isMarked) });
   const inlined = sized.functions.slice(1).filter(isInlined).map(marked);
-  return (name) =>
-    inlineCalls({ ...sized, functions: [marked(byName.get(name)!), ...inlined] }, limit);
-}
-
-/** The Python functions that were running when an op was traced, outermost first. */
-function framesOf(location: Location | undefined): string[] {
-  if (location?.kind === "callsite")
-    return [...framesOf(location.caller), ...framesOf(location.callee)];
-  if (location?.kind !== "name") return [];
-  return location.child?.kind === "file" ? [location.name] : framesOf(location.child);
-}
-
-/** What the author called the function that became a region of this op, if the locations say. */
-export function authorsName(op: Op, region: Region): string | undefined {
-  const outside = new Set(framesOf(op.location));
-  for (const { location } of region.ops.toReversed()) {
-    const own = framesOf(location)
-      .find((name) => !outside.has(name))
-      ?.split(".")
-      .at(-1);
-    if (own !== undefined) return /^\w+$/.test(own) ? own : undefined;
-  }
-  return undefined;
+  return {
+    written: (name) =>
+      inlineCalls({ ...sized, functions: [marked(byName.get(name)!), ...inlined] }, limit, true),
+    isCalledOnce: (name) => calls.get(name) === 1,
+  };
 }

@@ -15,12 +15,15 @@ export const HELPERS = {
         result, x = jnp.where((y >> bit) & 1, result * x, result), x * x
     return result`,
 
-  failed_check: `def failed_check(*types):
+  failed_check: `def failed_check(reached, *types):
     """Stands where the model called back into its author's Python, as a check does to raise."""
-    def stop():
-        raise RuntimeError("The model reached a check or callback of its author's.")
+    def stop(reached):
+        if reached:
+            raise RuntimeError("The model reached a check or callback of its author's.")
+        return [np.zeros(*each) for each in types]
 
-    return jax.pure_callback(stop, [jax.ShapeDtypeStruct(*each) for each in types])`,
+    results = [jax.ShapeDtypeStruct(*each) for each in types]
+    return jax.pure_callback(stop, results, reached, vmap_method="sequential")`,
 
   selected: `def selected(x, prefers, window, strides, padding, shape):
     """For each window, the flat index of the element that it selects, or x.size for none."""

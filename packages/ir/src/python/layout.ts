@@ -5,6 +5,7 @@ import { fold, type Folding, inlineCode } from "./folding.ts";
 import type { Line, Listing, Mention } from "./listing.ts";
 import { identifier, Names } from "./names.ts";
 import { dimCodes } from "./numbers.ts";
+import { Rebinding } from "./rebinding.ts";
 import { hintOf, reachable, type Term, type Terms } from "./term.ts";
 
 /** The large constants of `model.py` are in `model.constants.npz`. */
@@ -176,12 +177,16 @@ class Layout {
     });
   }
 
-  private assign(term: Term): void {
+  private assign(term: Term, bind: (target: Term) => void): void {
     if (term.definition) return this.define(term);
-    if (term.length === undefined) return this.statement(py`${term} = ${term.code}`, [term]);
+    if (term.length === undefined) {
+      bind(term);
+      return this.statement(py`${term} = ${term.code}`, [term]);
+    }
     if (!this.folding.items.has(term)) return this.statement(term.code, [term]);
     const leaves: Term[] = [];
     const targets = this.targets(term, leaves);
+    leaves.forEach(bind);
     const pattern = targets.length > MOST_BARE || targets.length === 1 ? tuple(targets) : targets;
     this.statement(py`${pattern} = ${term.code}`, [...leaves, term]);
   }
@@ -231,7 +236,18 @@ class Layout {
         );
     });
     for (const code of prologue) this.statement(code);
-    for (const inner of this.folding.statements.get(scope) ?? []) this.assign(inner);
+    const statements = this.folding.statements.get(scope) ?? [];
+    const codes = [...statements.map(({ code }) => code), py`${results}`];
+    const rebinding = new Rebinding(scope, codes, this.folding.named);
+    for (const own of parameters.flat())
+      if (this.names.has(own)) rebinding.bind(own, this.nameOf(own));
+    statements.forEach((inner, at) =>
+      this.assign(inner, (target) => {
+        const inherited = rebinding.inherited(target, at);
+        if (inherited) this.names.set(target, inherited);
+        rebinding.bind(target, this.nameOf(target));
+      }),
+    );
 
     const returned = termsIn(py`${results}`);
     const isPlain = returned.every((own) => this.folding.named.has(own)) && !name;
@@ -244,7 +260,7 @@ class Layout {
 }
 
 function header(terms: readonly Term[], body: readonly Line[], hasArrays: boolean): string[] {
-  const uses = (prefix: string) => body.some(({ text }) => text.includes(prefix));
+  const uses = (pattern: RegExp) => body.some(({ text }) => pattern.test(text));
   // A counter is as wide as JAX's own integers, so it needs no switch.
   const isWide = terms.some(
     ({ dtype, isWeak, rowOf }) =>
@@ -252,11 +268,11 @@ function header(terms: readonly Term[], body: readonly Line[], hasArrays: boolea
   );
   return [
     ...(hasArrays ? ["from pathlib import Path", ""] : []),
-    ...(isWide || uses(" jax.") ? ["import jax"] : []),
-    ...(uses("jax.extend.") ? ["import jax.extend.random"] : []),
+    ...(isWide || uses(/\bjax\./) ? ["import jax"] : []),
+    ...(uses(/\bjax\.extend\./) ? ["import jax.extend.random"] : []),
     "import jax.numpy as jnp",
-    ...(hasArrays || uses(" np.") ? ["import numpy as np"] : []),
-    ...(uses("lax.") ? ["from jax import lax"] : []),
+    ...(hasArrays || uses(/\bnp\./) ? ["import numpy as np"] : []),
+    ...(uses(/\blax\./) ? ["from jax import lax"] : []),
     ...(isWide || hasArrays ? [""] : []),
     ...(isWide ? ['jax.config.update("jax_enable_x64", True)'] : []),
     ...(hasArrays

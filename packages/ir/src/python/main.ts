@@ -6,7 +6,7 @@ import { call, type Code, infix, type Piece, py } from "./code.ts";
 import { identifier } from "./names.ts";
 import { dimCode, dimCodes, dimTuple, dtypeCode, strong } from "./numbers.ts";
 import { arrayType } from "./site.ts";
-import type { Term, Terms } from "./term.ts";
+import { codeKey, type Term, type Terms } from "./term.ts";
 import type { Translator } from "./translate.ts";
 
 /** Callers may pass lists, NumPy arrays or Python numbers, each of which has its own arithmetic. */
@@ -26,7 +26,6 @@ function sizeLines(w: Terms, sized: SizedModule, args: readonly Term[]): Code[] 
   const { readings } = locateDimensions(shapes, sized.dimensions);
   const lines: Code[] = [];
   const isUnpacked = (i: number) =>
-    args[i].dims.length > 1 &&
     args[i].dims.every((dim, axis) =>
       readings.some(
         ({ name, source }) =>
@@ -43,7 +42,8 @@ function sizeLines(w: Terms, sized: SizedModule, args: readonly Term[]): Code[] 
     const arg = args[argument];
     if (settled.has(arg)) continue;
     if (kind === "axis" && isUnpacked(argument)) {
-      lines.push(py`${dimCodes(w, arg.dims)} = ${arg}.shape`);
+      const names = arg.dims.length === 1 ? dimTuple(w, arg.dims) : dimCodes(w, arg.dims);
+      lines.push(py`${names} = ${arg}.shape`);
       settled.add(arg);
       continue;
     }
@@ -68,7 +68,9 @@ function sizeLines(w: Terms, sized: SizedModule, args: readonly Term[]): Code[] 
   ];
   if (checks.length === 0) return lines;
   const all = checks.reduce((first, next) => py`${first} and ${next}`);
-  return [...lines, checks.length > 3 ? py`assert (${all})` : py`assert ${all}`];
+  // Only in parentheses can the line break.
+  const isLong = codeKey(all, ({ hint = "" }) => hint).length > 90;
+  return [...lines, isLong ? py`assert (${all})` : py`assert ${all}`];
 }
 
 /** The name of a result, without the `result['…']` that JAX puts around it. */
@@ -101,7 +103,12 @@ export function defineMain(
   );
   const prologue = [
     ...casts(arrays.filter(({ isLoopLimit }) => !isLoopLimit)),
-    ...(concrete.length > 0 ? [py`with jax.ensure_compile_time_eval():`, ...concrete] : []),
+    ...(concrete.length > 0
+      ? [
+          py`with jax.ensure_compile_time_eval():  # grad needs a fixed number of steps`,
+          ...concrete,
+        ]
+      : []),
     ...checks,
   ];
   const parameters = args.map((arg) => [arg]);

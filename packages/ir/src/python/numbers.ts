@@ -58,7 +58,9 @@ function realCode(value: number, dtype: DType): Code {
   if (value < 0 || Object.is(value, -0)) return prefix("-", realCode(-value, dtype));
   if (value === 2 * Math.PI) return infix(2, "*", "jnp.pi");
   const isSingle = DTYPES[dtype].storage === Float32Array;
-  const digits = formatElement(fromValues(isSingle ? "f32" : "f64", [], [value]), 0);
+  const plain = formatElement(fromValues(isSingle ? "f32" : "f64", [], [value]), 0);
+  // As Python does, so that nobody has to count zeros.
+  const digits = value > 0 && value < 1e-4 ? Number(plain).toExponential() : plain;
   return py`${NAMED.get(value) ?? (/[.e]/.test(digits) ? digits : `${digits}.0`)}`;
 }
 

@@ -1,7 +1,7 @@
 import type { SizedOp, SizedRegion, SizedValue } from "../core/sized.ts";
 import type { Dim } from "../dims/dim.ts";
 import type { RuleTable } from "../ops/rules.ts";
-
+import type { Code } from "./code.ts";
 import { typed } from "./numbers.ts";
 import type { ArrayType, Term, Terms } from "./term.ts";
 
@@ -20,8 +20,8 @@ export interface Site {
   readonly run: (region: SizedRegion, args: readonly Term[]) => Term[];
   /** The term that a value had when its op was last run. */
   readonly termOf: (value: SizedValue) => Term;
-  /** The definition of one of the module's functions. */
-  readonly callee: (name: string) => Term;
+  /** A call of one of the module's functions. */
+  readonly called: (name: string, operands: readonly Term[]) => Code;
 }
 
 export type Made = Term | readonly Term[];

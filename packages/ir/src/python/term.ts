@@ -40,6 +40,8 @@ export interface Facts {
   readonly amount?: Dim;
   /** Of a scan's counter: the parameter that holds this step's row of an array. */
   readonly rowOf?: (array: Term) => Term | undefined;
+  /** Of a parameter: a loop carries it from step to step. */
+  readonly isState?: boolean;
   /** Of a tuple. */
   readonly length?: number | undefined;
   readonly definition?: Definition;
@@ -80,6 +82,8 @@ export interface Definition {
   readonly parameters: readonly (readonly Term[])[];
   readonly prologue?: readonly Code[];
   readonly results: readonly Piece[];
+  /** One of the author's, which is never written as a lambda. */
+  readonly isOwn?: boolean;
   /** A library's function, which a reader may skip. */
   readonly isFolded?: boolean;
   /** Called at several shapes, so its lines have none. */
@@ -92,6 +96,8 @@ export class Scope {
   readonly known = new Map<string, Term>();
   /** Written even if nothing uses them. */
   readonly effects: Term[] = [];
+  /** Of a branch: whether it is the one that is taken. */
+  isTaken: (() => Term) | undefined;
 
   constructor(parent?: Scope) {
     this.parent = parent;

@@ -2,20 +2,26 @@ import { fail, grouped } from "../core/diagnostic.ts";
 import { yielded } from "../core/module.ts";
 import type { SizedOp, SizedRegion, SizedValue } from "../core/sized.ts";
 import { keyOf } from "../dims/arithmetic.ts";
+import { axes, pick } from "../ops/definition.ts";
 import { ruleFor } from "../ops/rules.ts";
 import { hasEffects } from "../queries/effects.ts";
 import type { SizedModule } from "../transform/sized/form.ts";
-
+import { type SpelledOut, spelledOut } from "../transform/sized/spelled-out.ts";
+import { call, type Code, py } from "./code.ts";
+import { Definitions } from "./definitions.ts";
 import { bodiesToWrite, CALL_SITE, isLibraryFunction, stemOf } from "./functions.ts";
-import { refuse, strong, Unspellable } from "./numbers.ts";
+import { bare, refuse, strong, Unspellable } from "./numbers.ts";
 import { refusedTerm } from "./refusal.ts";
+import { type Call, isWorthCalling, type Repeat, repeatsIn } from "./repeats.ts";
+import { wholeFunction } from "./rules/elementwise.ts";
 import { RULES } from "./rules/index.ts";
 import { arrayType, closureOf, type Made, type Site } from "./site.ts";
-import { codeKey, OPAQUE, reachable, Scope, type Term, type Terms } from "./term.ts";
+import { OPAQUE, reachable, Scope, type Term, type Terms, typeOf } from "./term.ts";
 import { zerosLike } from "./views.ts";
 
 /** Counted with the functions that are written out at each call. */
 export const MOST_OPS = 200_000;
+const FEW_ARGUMENTS = 4;
 
 /** The name of a value, unless a printer made it up. */
 function givenName({ name, location }: SizedValue): string | undefined {
@@ -28,68 +34,148 @@ function givenName({ name, location }: SizedValue): string | undefined {
 /** Turns regions into terms, by the rule of each op. */
 export class Translator {
   private readonly w: Terms;
-  private readonly terms = new Map<SizedValue, Term>();
-  private readonly functions = new Map<string, Term>();
-  private readonly bySpelling = new Map<string, { term: Term; shapes: string }>();
+  private terms = new Map<SizedValue, Term>();
+  private readonly wholes = new Map<SizedValue, { name: SpelledOut; of: SizedValue }>();
+  private readonly calls = new Map<SizedOp, Call>();
+  /** Each repeat's definitions, by what they read from outside. */
+  private readonly repeats = new Map<Repeat, Map<string, Term | undefined>>();
+  private readonly functions = new Map<string, { term: Term; passed: readonly number[] }>();
+  private readonly isCalledOnce: (name: string) => boolean;
+  private readonly definitions: Definitions;
   private work = 0;
   readonly bodyOf: (name: string) => SizedRegion;
 
   constructor(w: Terms, sized: SizedModule) {
     this.w = w;
-    this.bodyOf = bodiesToWrite(sized, MOST_OPS);
+    this.definitions = new Definitions(w);
+    const { written, isCalledOnce } = bodiesToWrite(sized, MOST_OPS);
+    this.isCalledOnce = isCalledOnce;
+    this.bodyOf = (name) => {
+      const body = written(name);
+      for (const [value, whole] of spelledOut(body, true)) this.wholes.set(value, whole);
+      for (const [op, own] of repeatsIn(body)) this.calls.set(op, own);
+      return body;
+    };
   }
 
   readonly termOf = (value: SizedValue): Term => this.terms.get(value)!;
 
   readonly run = (region: SizedRegion, args: readonly Term[]): Term[] => {
     region.arguments.forEach((value, i) => this.terms.set(value, args[i]));
-    for (const op of region.ops.slice(0, -1)) this.translate(op);
+    for (const op of region.ops.slice(0, -1)) {
+      const own = this.calls.get(op);
+      if (!own) this.translate(op);
+      else if (op === own.ops.at(-1)) this.callRepeat(own);
+    }
     return yielded(region).map(this.termOf);
   };
 
-  /** Functions that differ only in their shapes are written once. */
-  readonly callee = (name: string): Term => {
+  readonly called = (name: string, operands: readonly Term[]): Code => {
     const { w } = this;
-    const known = this.functions.get(name);
-    if (known) return known;
-    const [body, scope] = [this.bodyOf(name), new Scope(w.file)];
-    const args = w.within(scope, () =>
-      body.arguments.map((value) =>
-        Object.assign(w.parameter(arrayType(value), givenName(value)), { source: value }),
+    // JAX turns what a function closes over into arguments, and numbers read better in their place.
+    const isFixed = operands.map(
+      (term) =>
+        operands.length > FEW_ARGUMENTS && this.isCalledOnce(name) && bare(term).kind === "literal",
+    );
+    const key = [name, ...operands.map(({ id }, i) => (isFixed[i] ? id : ""))].join();
+    if (!this.functions.has(key)) {
+      const [body, scope] = [this.bodyOf(name), new Scope(w.file)];
+      const { args, results } = w.within(scope, () => {
+        const own = body.arguments.map((value, i) =>
+          isFixed[i]
+            ? operands[i]
+            : Object.assign(w.parameter(arrayType(value), givenName(value)), {
+                source: value,
+                successorOf: operands[i],
+              }),
+        );
+        return { args: own, results: this.run(body, own).map((term) => strong(w, term)) };
+      });
+      const used = new Set(
+        reachable(py`${[results, scope.effects]}`, (term) => term.scope.depth >= scope.depth),
+      );
+      const passed = axes(args.length).filter((i) => !isFixed[i] && used.has(args[i]));
+      const parameters = pick(args, passed).map((arg) => [arg]);
+      const isFolded = isLibraryFunction(name);
+      this.functions.set(key, {
+        passed,
+        term: this.definitions.of(stemOf(name), { scope, parameters, results, isFolded }),
+      });
+    }
+    const { term, passed } = this.functions.get(key)!;
+    return call(term, pick(operands, passed));
+  };
+
+  private callRepeat(own: Call): void {
+    const { w } = this;
+    const { repeat, ops } = own;
+    const given = own.inputs.map(this.termOf);
+    // Idioms need to see numbers and sizes, so those are written into the function.
+    const isPassed = given.map(
+      (term, i) => repeat.varies[i] && !(term.isCheap && term.dims.length === 0),
+    );
+    const key = given
+      .map(({ id, below }, i) => (isPassed[i] ? `<${keyOf(below ?? -1)}` : id))
+      .join();
+    const known = this.repeats.get(repeat) ?? new Map<string, Term | undefined>();
+    this.repeats.set(repeat, known);
+    const outputs = pick(
+      ops.flatMap((op) => op.results),
+      repeat.outputs,
+    );
+    if (!known.has(key)) known.set(key, this.defineRepeat(own, given, isPassed, outputs));
+    const callee = known.get(key);
+    if (!callee) return ops.forEach((op) => this.translate(op));
+    const args = given.filter((_, i) => isPassed[i]).map((term) => strong(w, term));
+    const made = w.results(call(callee, args), outputs.map(arrayType));
+    outputs.forEach((value, i) => {
+      this.terms.set(value, made[i]);
+      made[i].source ??= value;
+    });
+    const whole = made.length === 1 ? made[0] : made[0].args[0];
+    for (const op of ops.toReversed()) whole.origins.push({ op, operands: given });
+  }
+
+  private defineRepeat(
+    own: Call,
+    given: readonly Term[],
+    isPassed: readonly boolean[],
+    outputs: readonly SizedValue[],
+  ): Term | undefined {
+    const { w, terms: outer } = this;
+    // It stands in the outermost function that has all that it reads.
+    const scope = new Scope(
+      given.reduce(
+        (deepest, term, i) =>
+          !isPassed[i] && term.scope.depth > deepest.depth ? term.scope : deepest,
+        w.file,
       ),
     );
-    const results = w.within(scope, () => this.run(body, args).map((term) => strong(w, term)));
-    const definition = {
-      scope,
-      parameters: args.map((arg) => [arg]),
-      results,
-      isFolded: isLibraryFunction(name),
-    };
-    const draft = w.define("", definition);
-    const isInner = (term: Term) =>
-      !term.definition || (term.scope !== w.file && term.scope !== w.main);
-    const inner = [...args, ...reachable(draft.code, isInner)];
-    const places = new Map(
-      inner.map((term, i) => [
-        term,
-        term.scope === w.main || term.stored || !isInner(term) ? `#${term.id}` : i,
-      ]),
+    const { parameters, results } = w.within(scope, () => {
+      const inputs = given.map((term, i) =>
+        isPassed[i]
+          ? Object.assign(w.parameter(typeOf(term), undefined, { below: term.below }), {
+              source: own.inputs[i],
+              successorOf: term,
+            })
+          : term,
+      );
+      this.terms = new Map(own.inputs.map((value, i) => [value, inputs[i]]));
+      for (const op of [...own.constants, ...own.ops]) this.translate(op);
+      return {
+        parameters: inputs.filter((_, i) => isPassed[i]).map((term) => [term]),
+        results: outputs.map((value) => strong(w, this.termOf(value))),
+      };
+    });
+    this.terms = outer;
+    const isInner = (term: Term) => term.scope.depth >= scope.depth;
+    const written = reachable(py`${results}`, isInner).filter(
+      (term) => isInner(term) && !term.isCheap && term.kind !== "parameter",
     );
-    const spell = (term: Term) =>
-      `${places.get(term)} ${term.dtype} ${term.definition?.parameters.map((group) => group.map((own) => places.get(own)).join(" ")).join()} ${isInner(term) ? codeKey(term.code, (own) => places.get(own)!) : ""}`;
-    const spelling = [stemOf(name), ...[...inner, draft].map(spell)].join("\n");
-    const shapes = args.map(({ dims }) => dims.map(keyOf)).join(";");
-    // One that needs a dimension stands inside `main`, which knows it.
-    const home = inner.some((term) => term.scope === w.main) ? w.main : w.file;
-    const twin = this.bySpelling.get(spelling) ?? {
-      term: w.within(home, () => w.define(stemOf(name), definition)),
-      shapes,
-    };
-    if (twin.shapes !== shapes) twin.term.definition!.isGeneric = true;
-    this.bySpelling.set(spelling, twin);
-    this.functions.set(name, twin.term);
-    return twin.term;
-  };
+    return isWorthCalling(written.length, parameters.length, results.length)
+      ? this.definitions.of(own.repeat.name, { scope, parameters, results })
+      : undefined;
+  }
 
   private translate(op: SizedOp): void {
     if (++this.work > MOST_OPS)
@@ -98,7 +184,7 @@ export class Translator {
         `The model passes the limit of ${grouped(MOST_OPS)} ops for Python. Put repeated steps in a loop.`,
         op.span,
       );
-    const { w, run, termOf, callee } = this;
+    const { w, run, termOf, called } = this;
     const given = op.operands.map(termOf);
     if (op.name === CALL_SITE) return this.record(op, given, []);
     const types = op.results.map(arrayType);
@@ -112,7 +198,7 @@ export class Translator {
       type: types[0],
       run,
       termOf,
-      callee,
+      called,
     });
     try {
       made = [this.spell(site(given.map((term) => strong(w, term))))].flat();
@@ -138,6 +224,9 @@ export class Translator {
 
   private spell(site: Site): Made {
     const { w, op, types } = site;
+    const whole = this.wholes.get(op.results[0]);
+    const argument = whole && this.terms.get(whole.of);
+    if (argument) return wholeFunction(w, whole.name, strong(w, argument));
     const rule = ruleFor<Site, Made>(RULES, op) ?? { refused: "has no counterpart in JAX" };
     if (typeof rule !== "function") return refuse(rule.refused);
     const isEmpty =

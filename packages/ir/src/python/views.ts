@@ -2,7 +2,7 @@ import { sameDims } from "../core/sized.ts";
 import { add, multiply, product, same, subtract } from "../dims/arithmetic.ts";
 import type { Dim } from "../dims/dim.ts";
 import { axes as upTo, pick } from "../ops/definition.ts";
-import { call, type Code, type Piece, py } from "./code.ts";
+import { BINDS, call, type Code, infix, type Piece, py } from "./code.ts";
 import {
   bare,
   dimCode,
@@ -112,6 +112,14 @@ export function transpose(w: Terms, x: Term, permutation: readonly number[]): Te
       dims,
       x.axes!.map((axis) => permutation.indexOf(axis)),
     );
+  if (x.kind === "@" && rank === 2 && x.code.binds === BINDS.product) {
+    const [a, b] = x.args;
+    // `(w @ x.T).T`, as a mapped product is exported, is `x @ w.T`.
+    if (a.dims.length === 2 && b.dims.length === 2 && b.kind === "transpose") {
+      const pair = [b, a].map((own) => transpose(w, own, permutation));
+      return w.make("@", pair, infix(pair[0], "@", pair[1]), { dtype: x.dtype, dims });
+    }
+  }
   const code = isIdentity(permutation.toReversed())
     ? py`${x}.T`
     : isIdentity(permutation.slice(0, rank - 2))

@@ -8,12 +8,12 @@ import { applyWithin } from "../../dims/ranges.ts";
 import { axes, pick } from "../../ops/definition.ts";
 import { attributesOf, literalOf } from "../../ops/registry.ts";
 import { type CountedLoop, countedLoop } from "../../queries/counted-loop.ts";
-import { binary, compare, convert, numpy } from "../arithmetic.ts";
+import { binary, compare, convert, numpy, unary } from "../arithmetic.ts";
 import { call, type Code, keyword, packed, py } from "../code.ts";
-import { authorsName } from "../functions.ts";
+import { authorsName } from "../frames.ts";
 import { bare, dimCode, literal, sizeTerm, strong, typed } from "../numbers.ts";
 import { select } from "../select.ts";
-import { arrayType, closureOf, type Rules, type Site } from "../site.ts";
+import { arrayType, type Rules, type Site } from "../site.ts";
 import { type ArrayType, OPAQUE, reachable, type Term, type Terms, typeOf } from "../term.ts";
 import { arange, reverse, sliceAt, transpose } from "../views.ts";
 import { permutationOf } from "./routines.ts";
@@ -52,7 +52,10 @@ function replaced(
 /** A loop's parameters and results are called after what it starts from. */
 function carriedFrom(w: Terms, inits: readonly Term[], values: readonly SizedValue[]): Term[] {
   return inits.map((init, i) =>
-    Object.assign(w.parameter(init), { source: values[i], successorOf: init }),
+    Object.assign(w.parameter(init, undefined, { isState: true }), {
+      source: values[i],
+      successorOf: init,
+    }),
   );
 }
 
@@ -255,14 +258,28 @@ function openLoop(site: Site, { counter, limit }: CountedLoop<SizedValue>): Term
 }
 
 function branches(site: Site, hints: readonly string[]): Term[] {
-  return site.op.regions.map((region, i) =>
-    closureOf(site, region, authorsName(site.op, region) ?? hints[i] ?? "branch"),
+  const { w, op, x, run } = site;
+  const last = op.regions.length - 1;
+  const index = (i: number) => literal(w, x.dtype, i);
+  const isTaken = (i: number): Term => {
+    if (x.dtype === "i1") return i === 0 ? x : unary(w, "~", x);
+    const [flag] = x.args;
+    if (last === 1 && x.kind === "convert" && flag.dtype === "i1")
+      return i ? flag : unary(w, "~", flag);
+    if (i < last) return compare(w, x, "==", index(i));
+    return binary(w, compare(w, x, "<", index(0)), "|", compare(w, x, ">=", index(last)));
+  };
+  return op.regions.map((region, i) =>
+    w.closure(authorsName(op, region) ?? hints[i] ?? "branch", () => {
+      w.scope.isTaken = () => isTaken(i);
+      return { parameters: [], results: run(region, []).map((term) => typed(w, term)) };
+    }),
   );
 }
 
 export const CONTROL = {
-  "func.call": ({ w, operands, types, callee }, attributes) =>
-    w.results(call(callee(attributes.callee), operands), types),
+  "func.call": ({ w, operands, types, called }, { callee }) =>
+    w.results(called(callee, operands), types),
 
   "stablehlo.while"(site) {
     const { w, op, termOf } = site;

@@ -1,5 +1,6 @@
 import { DTYPES, isComplex, isFloat, isInteger } from "@refinery/tensor";
 import { each } from "../../ops/rules.ts";
+import type { SpelledOut } from "../../transform/sized/spelled-out.ts";
 import {
   binary,
   compare,
@@ -13,12 +14,11 @@ import {
   unary,
 } from "../arithmetic.ts";
 import { call, type Infix, py } from "../code.ts";
-import { complexExponential, logGamma } from "../expansions.ts";
 import { helper } from "../helpers.ts";
 import { bare, dtypeCode, refuse } from "../numbers.ts";
 import { select, sign } from "../select.ts";
 import type { Rules, Site } from "../site.ts";
-import type { Term } from "../term.ts";
+import type { Term, Terms } from "../term.ts";
 import { uniformValue } from "../views.ts";
 
 const NUMPY = {
@@ -94,8 +94,21 @@ const extreme =
   (name: string, identity: number) =>
   ({ w, operands }: Site): Term => {
     const idle = operands.findIndex((x) => uniformValue(x) === identity);
-    return idle < 0 ? numpy(w, name, operands) : operands[1 - idle];
+    if (idle >= 0) return operands[1 - idle];
+    return elementwise(w, operands, ([high, raised]) =>
+      name === "jnp.minimum" && raised.kind === "jnp.maximum" && raised.args[0].dims.length === 0
+        ? numpy(w, "jnp.clip", [raised.args[1], raised.args[0], high])
+        : numpy(w, name, [high, raised]),
+    );
   };
+
+/** A function that the module spells out in many ops. */
+export function wholeFunction(w: Terms, name: SpelledOut, x: Term): Term {
+  if (name === "square") return binary(w, x, "*", x);
+  const names: Readonly<Record<string, string | undefined>> = NUMPY;
+  const own = names[`stablehlo.${name}`] ?? names[`chlo.${name}`];
+  return own ? numpy(w, own, [x]) : strict(w, `lax.${name}`, [x]);
+}
 
 export const ELEMENTWISE = {
   ...each(
@@ -141,8 +154,6 @@ export const ELEMENTWISE = {
       const [z] = re.args;
       const isConjugate = re.kind === "real" && im === unary(w, "-", part(w, z, "imag"));
       if (isConjugate) return w.make("conj", [z], call("jnp.conj", z), z);
-      const whole = complexExponential(w, re, im);
-      if (whole) return whole;
       return Object.is(im.value, 0)
         ? convert(w, re, dtype)
         : strict(w, "lax.complex", [re, im], dtype);
@@ -166,8 +177,7 @@ export const ELEMENTWISE = {
     const [a, b] = operands.map((x) => (isTotal ? totalOrder(w, x) : bare(x)));
     return compare(w, a, COMPARISONS[direction], b);
   },
-  "stablehlo.select": ({ w, operands }) =>
-    elementwise(w, [select(w, operands)], ([core]) => logGamma(w, core)),
+  "stablehlo.select": ({ w, operands }) => select(w, operands),
   "stablehlo.clamp": ({ w, operands: [low, x, high] }) =>
     isComplex(x.dtype)
       ? numpy(w, "jnp.minimum", [numpy(w, "jnp.maximum", [x, low]), high])

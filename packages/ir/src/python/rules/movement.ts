@@ -28,8 +28,9 @@ import {
   transpose,
 } from "../views.ts";
 
-/** A constant with more elements goes to the file of arrays. */
+/** A constant with more elements, or more characters, goes to the file of arrays. */
 const MOST_WRITTEN = 16;
+const LONGEST_WRITTEN = 200;
 
 /** An array of scalars, in row-major order. */
 function arrayOf(w: Terms, items: readonly Term[], shape: readonly number[]): Term {
@@ -118,10 +119,14 @@ export const MOVEMENT = {
     const count = value.splat ? 1 : elementCount(tensor.shape);
     const diagonal = count > 1 ? asBand(w, tensor) : undefined;
     if (diagonal) return diagonal;
-    if (count > MOST_WRITTEN) return stored(w, tensor, value.resource ?? "table");
-    const items = Array.from({ length: count }, (_, i) =>
+    const items = Array.from({ length: Math.min(count, MOST_WRITTEN) }, (_, i) =>
       literal(w, dtype, ...tensor.data.slice(i * lanes, (i + 1) * lanes)),
     );
+    if (
+      count > MOST_WRITTEN ||
+      items.flatMap(({ code }) => code.parts as string[]).join("").length > LONGEST_WRITTEN
+    )
+      return stored(w, tensor, value.resource ?? "table");
     return count === 1 ? broadcast(w, items[0], dims, []) : arrayOf(w, items, tensor.shape);
   },
   "refinery.sizes": ({ w, type: { dtype, dims } }, { value }) =>

@@ -19,7 +19,7 @@ import { helper } from "../helpers.ts";
 import { dimCode, dimTuple, dtypeCode, literal, refuse } from "../numbers.ts";
 import { refusedTerm } from "../refusal.ts";
 import type { Rules, Site } from "../site.ts";
-import type { ArrayType, Term, Terms } from "../term.ts";
+import type { ArrayType, Scope, Term, Terms } from "../term.ts";
 import { reshape, zerosLike } from "../views.ts";
 
 type ByRole = Partial<Record<Role, Term>>;
@@ -231,7 +231,11 @@ export const LIBRARY = {
     // A library's run-time check is a callback in a branch that a good run never takes.
     if (isCallback(op) && !hasEffects(op) && w.scope !== w.main) {
       const given = types.map(({ dtype, dims }) => tuple([dimTuple(w, dims), dtypeCode(dtype)]));
-      return w.unpack("", [], call(helper(w, "failed_check"), given), types);
+      // Under `vmap` JAX runs every branch, so the check must be told whether its own was taken.
+      let isReached = literal(w, "i1", 1);
+      for (let scope: Scope | undefined = w.scope; scope; scope = scope.parent)
+        if (scope.isTaken) isReached = binary(w, scope.isTaken(), "&", isReached);
+      return w.unpack("", [], call(helper(w, "failed_check"), isReached, given), types);
     }
     const library = readLibraryCall(op) ?? refuse("is not a routine that JAX has");
     const rule = ROUTINES[library.target.routine];

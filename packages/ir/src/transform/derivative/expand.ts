@@ -1,4 +1,5 @@
-import type { SizedBuilder } from "../../build/builder.ts";
+import { isComplex } from "@refinery/tensor";
+import type { MathOp, SizedBuilder } from "../../build/builder.ts";
 import { adjoint } from "../../build/linalg.ts";
 import { yielded } from "../../core/module.ts";
 import { captures } from "../../core/regions.ts";
@@ -10,13 +11,13 @@ import { omit, pick } from "../../ops/definition.ts";
 import { attributesOf, hasTrait } from "../../ops/registry.ts";
 import { cumulativeAxis, slides } from "../../ops/windows.ts";
 import { Copier } from "./copier.ts";
+import { spelledOut } from "../sized/spelled-out.ts";
 import { takeAlong, unscatter } from "./rules/indexing.ts";
 import { reflected } from "./rules/orthogonal.ts";
 import { byRole } from "./rules/routines.ts";
 import { columnsOf, identity } from "./rules/solves.ts";
 import { dilated } from "./rules/windows.ts";
 import { fresh, isLoop, Q_OF, refuse, type V } from "./site.ts";
-import { spelledOut } from "./spelled-out.ts";
 import { combination } from "./transpose.ts";
 
 // Writes the active ops that have no rule of their own in terms of those that have.
@@ -196,9 +197,10 @@ class Expander extends Copier {
     if (!old.results.some((result) => this.active.has(result))) return super.op(b, old);
     if (isLoop(old)) return this.loop(b, old);
     const whole = this.wholes.get(old.results[0]);
-    if (whole) {
-      const x = this.use(whole.of);
-      this.bind(old.results, [whole.name === "square" ? b.times(x, x) : b.math(whole.name, x)]);
+    // The other real functions are right as they are spelled, and their rules need slower ops.
+    if (whole && (isComplex(whole.of.type.dtype) || whole.name === "bessel_i1e")) {
+      const [x, name] = [this.use(whole.of), whole.name as MathOp | "square"];
+      this.bind(old.results, [name === "square" ? b.times(x, x) : b.math(name, x)]);
       return;
     }
     super.op(b, old);

@@ -93,7 +93,7 @@ const offline: UserConfig = {
     format: "iife",
     // The 4 MB of HDF5 would be in every page.
     rolldownOptions: {
-      external: new RegExp(`${external.source}|hdf5/read`),
+      external: new RegExp(`${external.source}|hdf5-spawn`),
       output: { codeSplitting: false },
     },
   },

@@ -10,6 +10,7 @@ await build({
     refinery: "packages/cli/src/main.ts",
     host: "packages/cli/src/host/main.ts",
     library: "packages/cli/src/library/index.ts",
+    "hdf5-thread": "packages/cli/src/hdf5-thread.ts",
     "wasm-helper": "packages/cli/src/wasm-helper.ts",
   },
   outdir: "dist/cli",

@@ -14,7 +14,7 @@ function compile(entry: string, globals: string[]) {
     bundle: true,
     write: false,
     format: "cjs",
-    external: ["onnxruntime-web", "*?url", "*/hdf5/read.ts"],
+    external: ["onnxruntime-web", "*?url"],
     loader: { ".css": "empty" },
     define: { "import.meta.env.BASE_URL": '"./"', "import.meta.url": '"http://localhost/"' },
   });

@@ -1,4 +1,5 @@
 import { existsSync } from "node:fs";
+import { Worker } from "node:worker_threads";
 import {
   type Analysis,
   analyze,
@@ -13,9 +14,10 @@ import {
 import { listed, Plan } from "@refinery/runner";
 import {
   InputError,
-  loadReaders,
+  loadHdf5,
   readArrays,
   type ReadArraysOptions,
+  type SpawnHdf5,
   type Tensor,
 } from "@refinery/tensor";
 import { type Document, readBundle } from "@refinery/workspace";
@@ -38,6 +40,12 @@ export function insist(source: Source, diagnostics: readonly Diagnostic[]): void
   if (errorsOf(diagnostics).length > 0) throw new Reported();
 }
 
+// A thread cannot start with some of its parent's flags, such as --input-type.
+export const spawnHdf5: SpawnHdf5 = async (onMessage, onError) =>
+  new Worker(new URL("hdf5-thread.js", import.meta.url), { execArgv: [] })
+    .on("message", onMessage)
+    .on("error", onError);
+
 /** Reads each `FILE`, `NAME=FILE` or `NAME=FILE:KEY`. */
 export async function readArrayFiles(
   specs: readonly string[],
@@ -49,7 +57,7 @@ export async function readArrayFiles(
     const [, key, rest = spec] = split(spec, /^([^=]+)=(.+)$/s) ?? [];
     const [, path = rest, chosen] = (key && split(rest, /^(..+):([^:/\\]+)$/s)) || [];
     const { name, bytes } = await readInput(path);
-    await loadReaders([{ bytes }]);
+    await loadHdf5([{ bytes }], spawnHdf5);
     const arrays = [...readArrays(name, bytes, options)];
     const wanted = arrays.filter(([own]) => chosen === undefined || own === chosen);
     if (key !== undefined && wanted.length !== 1) {
@@ -86,7 +94,7 @@ export async function openModel(
   options: ModelOptions,
 ): Promise<Model & Pick<Opened, "document">> {
   const files = await readInputs(path);
-  await loadReaders(files);
+  await loadHdf5(files, spawnHdf5);
   const document = readBundle(files);
   let model = document ? bundledModel(path, document) : readModel(files);
   if (options.weights && errorsOf(model.diagnostics).length === 0) {

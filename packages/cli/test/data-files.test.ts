@@ -45,6 +45,14 @@ test("a variable that is wanted says why it cannot be read, or that it has gaps"
   );
 });
 
+test("measurements come from an HDF5 file too", () => {
+  const args = ["--free", "x", "--observed", "fixtures/arrays/climate.nc:lat", "--sigma", "1"];
+  writeFileSync(at("x.json"), "[0, 0]");
+  const model = identity({ x: "2xf64" });
+  const { stdout } = refinery(["fit", model, "--inputs", at("x.json"), ...args, "--json"]);
+  expect(JSON.parse(stdout).parameters[0].value).toEqual([10, 20].map((x) => expect.closeTo(x, 9)));
+});
+
 test("a bundle holds the weights of a text once, and gives them back as .npz", () => {
   const count = 2 ** 20;
   let state = 1;

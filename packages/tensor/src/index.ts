@@ -8,8 +8,9 @@ export { columnOf, isTable, type Table, wholeTable, withoutUnit, writeCsv } from
 export { parseTensor } from "./files/json.ts";
 export { ARRAY_LIMITS } from "./files/limits.ts";
 export { inNumpyType, isNpy, readNpy, writeNpy, writeNpz } from "./files/npy.ts";
+export { loadHdf5, type SpawnHdf5 } from "./files/hdf5/load.ts";
 export { isHdf5, isVariable } from "./files/hdf5/variable.ts";
-export { loadReaders, readArrays, type ReadArraysOptions } from "./files/read.ts";
+export { readArrays, type ReadArraysOptions } from "./files/read.ts";
 export { isSafetensors } from "./files/safetensors.ts";
 export { decodeText, isText } from "./files/text.ts";
 export { isZip, unzip } from "./files/zip.ts";

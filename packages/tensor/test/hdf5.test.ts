@@ -1,12 +1,27 @@
 import { readFileSync } from "node:fs";
-import { loadReaders, readArrays, toValues } from "@refinery/tensor";
-import { beforeAll, expect, test } from "vitest";
+import { fileURLToPath } from "node:url";
+import { Worker } from "node:worker_threads";
+import { loadHdf5, readArrays, toValues } from "@refinery/tensor";
+import { buildSync } from "esbuild";
+import { expect, test } from "vitest";
+
+const [{ text: THREAD }] = buildSync({
+  entryPoints: [fileURLToPath(new URL("../../cli/src/hdf5-thread.ts", import.meta.url))],
+  bundle: true,
+  write: false,
+  platform: "node",
+  logLevel: "error",
+}).outputFiles;
+
+const spawn = async (onMessage, onError) =>
+  new Worker(THREAD, { eval: true }).on("message", onMessage).on("error", onError);
 
 const bytesOf = (name) =>
   new Uint8Array(readFileSync(new URL(`../../../fixtures/arrays/${name}`, import.meta.url)));
 
 /** Each variable as `type[shape] values`, or as why it cannot be read. */
-function contents(name, bytes = bytesOf(name)) {
+async function contents(name, bytes = bytesOf(name), start = spawn) {
+  await loadHdf5([{ bytes }], start);
   return Object.fromEntries(
     [...readArrays(name, bytes, { byColumn: true })].map(([key, t]) => [
       key,
@@ -18,10 +33,8 @@ function contents(name, bytes = bytesOf(name)) {
 const MATRIX = "f64[2,3] 0 1 2 3 4 5";
 const saying = (words) => expect.stringContaining(words);
 
-beforeAll(() => loadReaders([{ bytes: bytesOf("plain.h5") }]));
-
-test("h5py's arrays are read as they are, and each other dataset says why it is not", () => {
-  expect(contents("plain.h5")).toEqual({
+test("h5py's arrays are read as they are, and each other dataset says why it is not", async () => {
+  expect(await contents("plain.h5")).toEqual({
     x: MATRIX,
     alias: MATRIX,
     "params.dt": "f64[] 0.25",
@@ -41,8 +54,8 @@ test("h5py's arrays are read as they are, and each other dataset says why it is 
   });
 });
 
-test("MATLAB's arrays have the shapes that MATLAB shows", () => {
-  expect(contents("matlab.mat")).toEqual({
+test("MATLAB's arrays have the shapes that MATLAB shows", async () => {
+  expect(await contents("matlab.mat")).toEqual({
     x: MATRIX,
     cube: "f64[2,3,2] 0 1 2 3 4 5 6 7 8 9 10 11",
     dt: "f64[1,1] 0.25",
@@ -57,8 +70,8 @@ test("MATLAB's arrays have the shapes that MATLAB shows", () => {
   });
 });
 
-test("Julia's arrays have the shapes that Julia shows", () => {
-  expect(contents("julia.jld2")).toEqual({
+test("Julia's arrays have the shapes that Julia shows", async () => {
+  expect(await contents("julia.jld2")).toEqual({
     x: MATRIX,
     dt: "f64[] 0.25",
     z: "complex<f64>[1] 1 2",
@@ -66,8 +79,8 @@ test("Julia's arrays have the shapes that Julia shows", () => {
   });
 });
 
-test("NetCDF's values are unpacked, and its missing ones are NaN", () => {
-  expect(contents("climate.nc")).toEqual({
+test("NetCDF's values are unpacked, and its missing ones are NaN", async () => {
+  expect(await contents("climate.nc")).toEqual({
     lat: "f64[2] 10 20",
     x: "f64[2,3] 100 100.5 101 101.5 102 NaN",
     single: `f32[2] ${Math.fround(0.1)} ${Math.fround(0.3)}`,
@@ -78,30 +91,48 @@ test("NetCDF's values are unpacked, and its missing ones are NaN", () => {
   });
 });
 
-test("a small file that claims gigabytes is refused", () => {
-  expect(() => contents("bomb.h5")).toThrow(/limit of 2 GiB/);
+test("an array of many chunks is read in slabs, each to its place", async () => {
+  const values = Array(30_000).fill(0).fill(-1, -3);
+  for (let i = 0; i < 9; i++) values[3 * 4095 + i] = i;
+  expect(await contents("chunks.h5")).toEqual({
+    steps: `i16[10000,3] ${values.join(" ")}`,
+    crumbs: saying("larger chunks"),
+  });
 });
 
-test("a heap whose free space ends early is refused, where HDF5 would never return", () => {
+test("a small file that claims gigabytes is refused", async () => {
+  await expect(contents("bomb.h5")).rejects.toThrow(/limit of 2 GiB/);
+});
+
+test("a file on which HDF5 never returns is refused, and its thread is stopped", async () => {
+  // The free space of its heap ends early.
   const bytes = bytesOf("plain.h5");
   const view = new DataView(bytes.buffer);
   let at = Buffer.from(bytes).indexOf("GCOL") + 16;
   while (view.getUint16(at, true) > 0) at += 16 + 8 * Math.ceil(view.getUint32(at + 8, true) / 8);
   view.setUint32(at + 8, 64, true);
-  expect(() => contents("heap.h5", bytes)).toThrow(/damaged/);
+  let exit: Promise<number>;
+  const impatient = async (onMessage, onError) => {
+    const thread = await spawn((said) => onMessage(said.seconds ? { seconds: 0 } : said), onError);
+    exit = new Promise((resolve) => thread.on("exit", resolve));
+    return thread;
+  };
+  await expect(contents("heap.h5", bytes, impatient)).rejects.toThrow(/after 1 s.*damaged/);
+  expect(await exit).toBe(1);
 });
 
-test("a damaged file is refused or read, and never spoils the next", () => {
-  const whole = bytesOf("plain.h5");
-  expect(() => contents("cut.h5", whole.slice(0, 1500))).toThrow(/^cut.h5: .*cut short/);
-  for (let at = 9; at < whole.length; at += 211) {
-    try {
-      contents("bent.h5", whole.with(at, whole[at] ^ 0x55));
-    } catch (fault) {
-      expect(fault.message).toMatch(/^bent.h5: /);
-    }
-  }
-  expect(contents("plain.h5").x).toBe(MATRIX);
+test("a damaged file is refused, and does not spoil the next", async () => {
+  const cut = bytesOf("plain.h5").slice(0, 1500);
+  await expect(contents("cut.h5", cut)).rejects.toThrow(/^cut.h5: .*cut short/);
+  // After this one, the library that read it can open no other file.
+  const bent = bytesOf("climate.nc").with(4106, 255);
+  await expect(contents("bent.nc", bent)).rejects.toThrow(/^bent.nc: .*damaged/);
+  expect((await contents("plain.h5")).x).toBe(MATRIX);
+});
+
+test("a reader that cannot be fetched is not blamed on the file", async () => {
+  const offline = () => Promise.reject(new TypeError());
+  await expect(contents("plain.h5", undefined, offline)).rejects.toThrow("could not be loaded");
 });
 
 test.each([
@@ -111,6 +142,6 @@ test.each([
   expect(() => readArrays("old", new TextEncoder().encode(`${start}\0\0`))).toThrow(way);
 });
 
-test("bfloat16 is not taken for f16", () => {
-  expect(() => contents("bfloat16.h5")).toThrow("Save bfloat16 as f32");
+test("bfloat16 is not taken for f16", async () => {
+  await expect(contents("bfloat16.h5")).rejects.toThrow("Save bfloat16 as f32");
 });

@@ -16,9 +16,10 @@ import {
   isNpy,
   isSafetensors,
   isZip,
-  loadReaders,
+  loadHdf5,
   quoted,
   readArrays,
+  type SpawnHdf5,
   type Tensor,
 } from "@refinery/tensor";
 import { readBundle } from "@refinery/workspace";
@@ -61,6 +62,9 @@ async function load(file: File | InputFile): Promise<InputFile> {
   return { name, bytes: new Uint8Array(buffer) };
 }
 
+const spawnHdf5: SpawnHdf5 = async (...listeners) =>
+  (await import("./hdf5-spawn.ts")).spawn(...listeners);
+
 function opened(model: Model, original?: InputFile): Opened {
   const { name, text, resources, hints, arrays, diagnostics, module } = model;
   // The others are found again whenever the text is read, and listed with their places.
@@ -94,7 +98,7 @@ export async function readFiles(
   const document = readBundle(files);
   if (document)
     return { document, source: document.source, original: undefined, arrays: new Map(), notes: [] };
-  await loadReaders(files);
+  await loadHdf5(files, spawnHdf5);
   const model = readModel(files);
   refuseForeign(model, `${model.name}: `);
   // A zip would hold heavy weights once more.
@@ -133,7 +137,7 @@ export async function readArrayFiles(
 ): Promise<Map<string, Tensor>> {
   const arrays = new Map<string, Tensor>();
   const loaded = await Promise.all(files.map(load));
-  await loadReaders(loaded);
+  await loadHdf5(loaded, spawnHdf5);
   for (const { name, bytes } of loaded) {
     for (const [key, tensor] of readArrays(name, bytes, { byColumn })) {
       if (arrays.has(key)) throw new InputError(`Two of the files hold ${quoted(key)}. Load one.`);

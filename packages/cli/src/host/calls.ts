@@ -1,6 +1,6 @@
 import { readModel } from "@refinery/ir";
 import { compareRun, expectedResults } from "@refinery/runner";
-import type { Tensor } from "@refinery/tensor";
+import { loadHdf5, type Tensor } from "@refinery/tensor";
 import {
   type Document,
   readBundle,
@@ -23,7 +23,7 @@ import {
   sharing,
   tensorOf,
 } from "../library/run.ts";
-import { bundledModel, type Opened } from "../open.ts";
+import { bundledModel, type Opened, spawnHdf5 } from "../open.ts";
 import { requested } from "../settle.ts";
 import { amend, bundled, bytesOf, page } from "./views.ts";
 
@@ -88,9 +88,10 @@ export const CALLS = {
   /** An empty round trip. */
   ping: () => null,
 
-  read({ into, files, entry }: { into: number; files: [string, Tensor][]; entry?: string }) {
+  async read({ into, files, entry }: { into: number; files: [string, Tensor][]; entry?: string }) {
     const given = files.map(([name, { data }]) => ({ name, bytes: data as Uint8Array }));
     const [{ name }] = given;
+    await loadHdf5(given, spawnHdf5);
     try {
       const document = readBundle(given);
       return keep(

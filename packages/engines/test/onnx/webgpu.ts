@@ -18,7 +18,6 @@ export async function openCases(page: Page) {
     format: "esm",
     splitting: true,
     outdir: "page",
-    external: ["h5wasm"],
     write: false,
   });
   await page.route("**/*", (route) => {

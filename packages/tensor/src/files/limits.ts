@@ -5,6 +5,9 @@ export const ARRAY_LIMITS = {
   unpackedBytes: 2 ** 31,
   /** One array of an HDF5 file, which passes through WebAssembly's memory. */
   datasetBytes: 2 ** 30,
+  /** HDF5 stores an array in chunks. These count those of a file, and those that one row crosses. */
+  chunks: 2 ** 24,
+  rowChunks: 2 ** 17,
   archiveEntries: 65_535,
   textBytes: 2 ** 28,
   rank: 64,

@@ -1,7 +1,8 @@
 import { InputError, quoted, within } from "../errors.ts";
 import type { Tensor } from "../tensor.ts";
 import { readCsv, wholeTable } from "./csv.ts";
-import { isHdf5, type Variable } from "./hdf5/variable.ts";
+import { loadedVariables } from "./hdf5/load.ts";
+import { isHdf5 } from "./hdf5/variable.ts";
 import { readJson } from "./json.ts";
 import { ARRAY_LIMITS } from "./limits.ts";
 import { isNpy, readNpy } from "./npy.ts";
@@ -47,23 +48,8 @@ function readNpz(bytes: Uint8Array): Map<string, Tensor> {
   return arrays;
 }
 
-let readHdf5: ((bytes: Uint8Array) => Map<string, Variable>) | undefined;
-
-/** Fetches what reading these files takes. Await it before `readArrays`. */
-export async function loadReaders(files: readonly { readonly bytes: Uint8Array }[]): Promise<void> {
-  if (readHdf5 || !files.some(({ bytes }) => isHdf5(bytes))) return;
-  const { startReader } = await import("./hdf5/read.ts").catch(() => {
-    throw new InputError(
-      `The reader of HDF5 files could not be fetched, and an offline page has none. Try again online. Or: ${USE_NPZ}`,
-    );
-  });
-  readHdf5 = await startReader();
-}
-
 function readVariables(bytes: Uint8Array, { byColumn }: ReadArraysOptions): Map<string, Tensor> {
-  if (!readHdf5)
-    throw new InputError("it is an HDF5 file. Give it by itself, outside any archive.");
-  const variables = [...readHdf5(bytes)];
+  const variables = [...loadedVariables(bytes)];
   const readable = variables.filter(([, { variable }]) => !variable.fault);
   if (readable.length > 0) return new Map(byColumn ? variables : readable);
   const [key, first] = variables.at(0) ?? [];

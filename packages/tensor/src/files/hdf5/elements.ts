@@ -3,7 +3,7 @@ import { type Dataset, type Metadata, Module as hdf5 } from "h5wasm";
 import { fromBytes } from "../../bytes.ts";
 import type { DType } from "../../dtype.ts";
 import { InputError } from "../../errors.ts";
-import type { Tensor } from "../../tensor.ts";
+import { elementCount, type Tensor } from "../../tensor.ts";
 import { ARRAY_LIMITS, checkShape } from "../limits.ts";
 
 /** HDF5's classes of types. */
@@ -70,6 +70,16 @@ export function hasOddShortFloats(bytes: Uint8Array): boolean {
 
 export const isShortFloat = ({ metadata }: Dataset) => elementType(metadata) === "f16";
 
+/** Along each axis. */
+function chunkCounts({ shape, chunks }: Metadata): number[] {
+  return (shape ?? []).map((size, axis) => (chunks ? Math.ceil(size / chunks[axis]) : 1));
+}
+
+export const chunkCount = ({ metadata }: Dataset) => elementCount(chunkCounts(metadata));
+
+/** HDF5 takes 4 kB for each chunk of a read, and NetCDF makes a chunk of each time step. */
+const CHUNKS_AT_ONCE = 4096;
+
 /** What reading it would allocate. Throws for one that cannot be read. */
 export function checkedBytes({ metadata }: Dataset): number {
   elementType(metadata);
@@ -78,11 +88,24 @@ export function checkedBytes({ metadata }: Dataset): number {
   if (metadata.virtual_sources) refuse("is a view of other datasets", "Save a copy of its values.");
   const bytes = checkShape(metadata.shape).reduce((all, size) => all * size, metadata.size);
   if (bytes > ARRAY_LIMITS.datasetBytes) refuse("is over the limit of 1 GiB", "Save it as .npy.");
+  if (elementCount(chunkCounts(metadata).slice(1)) > ARRAY_LIMITS.rowChunks)
+    refuse(`has over ${ARRAY_LIMITS.rowChunks} chunks in a row`, "Save it in larger chunks.");
   return bytes;
 }
 
 /** Deflate, shuffle, Fletcher-32, szip, n-bit and scale-offset. Others are plug-ins. */
 const LAST_FILTER = 6;
+
+function readSlabs({ metadata, file_id: file, path }: Dataset, height: number, to: number): void {
+  const [rows, ...rest] = metadata.shape ?? [];
+  const step = height * Math.ceil(CHUNKS_AT_ONCE / elementCount(chunkCounts(metadata).slice(1)));
+  for (let row = 0; row < rows; row += step) {
+    const count = [Math.min(step, rows - row), ...rest].map(BigInt);
+    const [offset, strides] = [count.map(() => 0n).with(0, BigInt(row)), count.map(() => 1n)];
+    const at = to + row * elementCount(rest) * metadata.size;
+    hdf5.get_dataset_data(file, path, count, offset, strides, BigInt(at));
+  }
+}
 
 /** In row-major order. h5wasm's own `value` would make an object of each complex number. */
 export function readElements(dataset: Dataset): Tensor {
@@ -100,7 +123,8 @@ export function readElements(dataset: Dataset): Tensor {
   try {
     // HDF5 leaves the place of elements that were never written as it finds it.
     hdf5.HEAPU8.fill(0, start, start + length);
-    hdf5.get_dataset_data(file, path, null, null, null, BigInt(start));
+    if (!metadata.chunks) hdf5.get_dataset_data(file, path, null, null, null, BigInt(start));
+    else if (length > 0) readSlabs(dataset, metadata.chunks[0], start);
     return fromBytes(
       elementType(metadata),
       metadata.shape ?? [],

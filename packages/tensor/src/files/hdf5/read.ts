@@ -1,17 +1,18 @@
-// This folder's 4 MB of HDF5 are loaded only for a file that needs them: see `loadReaders`.
+// This folder's 4 MB of HDF5 run only in the thread that `loadHdf5` starts.
 import { Dataset, Datatype, File, Group, Module as hdf5, ready } from "h5wasm";
 import { InputError, quoted } from "../../errors.ts";
 import { zeros } from "../../tensor.ts";
 import { ARRAY_LIMITS } from "../limits.ts";
 import { type Convention, JULIA, MATLAB, NETCDF, PLAIN } from "./conventions.ts";
-import { checkedBytes, hasOddShortFloats, isShortFloat, refuse } from "./elements.ts";
-import { hasBrokenHeap } from "./heaps.ts";
-import type { Variable } from "./variable.ts";
+import { checkedBytes, chunkCount, hasOddShortFloats, isShortFloat, refuse } from "./elements.ts";
+import type { Hdf5Message } from "./load.ts";
+import { DAMAGED, type Variable } from "./variable.ts";
 
 /** In the library's own file system, which is in memory and holds nothing else. */
 const PATH = "/given.h5";
-const DAMAGED =
-  "it is an HDF5 file that is damaged, cut short or still being written. Save it again.";
+
+/** The time that a sound file may take, even on a slow or busy machine. */
+const SECONDS = { start: 10, object: 0.005, chunk: 5e-5, byte: 1e-7 };
 
 function conventionOf(bytes: Uint8Array, file: File, paths: readonly string[]): Convention {
   const start = String.fromCharCode(...bytes.subarray(0, 32));
@@ -27,13 +28,19 @@ function conventionOf(bytes: Uint8Array, file: File, paths: readonly string[]): 
   return ["/", ...paths].some(isMarked) ? NETCDF : PLAIN;
 }
 
-function readVariables(bytes: Uint8Array, file: File): Map<string, Variable> {
+/** Of an HDF5, JLD2, NetCDF-4 or MATLAB 7.3 file. A group's are named `group.name`. */
+function readVariables(
+  bytes: Uint8Array,
+  file: File,
+  allow: (seconds: number) => void,
+): Map<string, Variable> {
   const all = file.paths();
   if (all.length > ARRAY_LIMITS.archiveEntries) {
     throw new InputError(
       `it has over ${ARRAY_LIMITS.archiveEntries} objects, which is the limit. Save the arrays alone.`,
     );
   }
+  allow(SECONDS.object * all.length);
   const convention = conventionOf(bytes, file, all);
   const variables = new Map<string, Variable>();
   const add = (path: string, variable: Variable | undefined): void => {
@@ -55,7 +62,7 @@ function readVariables(bytes: Uint8Array, file: File): Map<string, Variable> {
   };
 
   const datasets = new Map<string, Dataset>();
-  let total = 0;
+  let [total, chunks] = [0, 0];
   let isOdd: boolean | undefined;
   // A group comes just before its members.
   let refused = "/";
@@ -69,6 +76,7 @@ function readVariables(bytes: Uint8Array, file: File): Map<string, Variable> {
       if (isShortFloat(found) && (isOdd ??= hasOddShortFloats(bytes)))
         refuse("holds 16-bit floats, in a file where some are not f16", "Save bfloat16 as f32.");
       total += checkedBytes(found);
+      chunks += chunkCount(found);
       datasets.set(path, found);
     });
     if (!isReadable) refused = `${path}/`;
@@ -78,6 +86,12 @@ function readVariables(bytes: Uint8Array, file: File): Map<string, Variable> {
       "its arrays are over the limit of 2 GiB in all. Save those that you need to a file of their own.",
     );
   }
+  if (chunks > ARRAY_LIMITS.chunks) {
+    throw new InputError(
+      `its arrays are in over ${ARRAY_LIMITS.chunks} chunks, which is the limit. Save them in larger chunks.`,
+    );
+  }
+  allow(SECONDS.byte * total + SECONDS.chunk * chunks);
   for (const [path, dataset] of datasets) {
     let variable: Variable | undefined;
     if (attempt(path, () => (variable = convention.read(dataset)))) add(path, variable);
@@ -85,28 +99,24 @@ function readVariables(bytes: Uint8Array, file: File): Map<string, Variable> {
   return variables;
 }
 
-/** The variables of an HDF5, JLD2, NetCDF-4 or MATLAB 7.3 file. A group's are named `group.name`. */
-function readHdf5(bytes: Uint8Array): Map<string, Variable> {
-  if (hasBrokenHeap(bytes)) throw new InputError(DAMAGED);
-  let file: File | undefined;
+/** Reads one file. Nothing is closed afterwards, since the thread ends. */
+export async function serveHdf5(
+  bytes: Uint8Array,
+  post: (message: Hdf5Message, transfer: ArrayBuffer[]) => void,
+): Promise<void> {
+  // It would otherwise print its faults, and go on with what it had not read.
+  (await ready).activate_throwing_error_handler();
+  const allow = (seconds: number) => post({ seconds }, []);
+  allow(SECONDS.start + SECONDS.byte * bytes.length);
   try {
     const stream = hdf5.FS.open(PATH, "w");
     // The last argument lends the bytes, which spares a copy.
     hdf5.FS.write(stream, bytes, 0, bytes.length, 0, true);
     hdf5.FS.close(stream);
-    file = new File(PATH, "r");
-    return readVariables(bytes, file);
+    const variables = readVariables(bytes, new File(PATH, "r"), allow);
+    const buffers = [...variables.values()].map(({ data }) => data.buffer as ArrayBuffer);
+    post({ variables }, [...new Set(buffers)]);
   } catch (fault) {
-    if (fault instanceof InputError) throw fault;
-    throw new InputError(DAMAGED);
-  } finally {
-    file?.close();
-    hdf5.FS.unlink(PATH);
+    post({ fault: fault instanceof InputError ? fault.message : DAMAGED }, []);
   }
-}
-
-export async function startReader(): Promise<typeof readHdf5> {
-  // It would otherwise print its faults, and go on with what it had not read.
-  (await ready).activate_throwing_error_handler();
-  return readHdf5;
 }

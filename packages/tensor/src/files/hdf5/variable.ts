@@ -12,6 +12,9 @@ export interface Variable extends Tensor {
   };
 }
 
+export const DAMAGED =
+  "it is an HDF5 file that is damaged, cut short or still being written. Save it again.";
+
 export function isVariable(tensor: Tensor): tensor is Variable {
   return "variable" in tensor;
 }

@@ -31,7 +31,7 @@ export function addCommands(program: Command): void {
 
   withInputs(withModel(command("refine", "write a static module that plain XLA compiles")))
     .addOption(platform("rewrite linear algebra for this platform"))
-    .addOption(outputOption("the .mlir file to write"))
+    .addOption(outputOption("the .mlir file to write, or a .refinery bundle"))
     .action(async (file, options) =>
       (await import("./commands/refine.ts")).refineFile(file, options),
     );
@@ -50,7 +50,7 @@ export function addCommands(program: Command): void {
     .action(async (files, options) => (await import("./commands/check.ts")).check(files, options));
 
   withModel(command("convert", "write a model in another format, keeping its placeholders"))
-    .addOption(outputOption("the .mlir, .onnx or .py file to write"))
+    .addOption(outputOption("the .mlir, .onnx or .py file to write, or a .npz of the weights"))
     .action(async (file, options) =>
       (await import("./commands/convert.ts")).convert(file, options),
     );

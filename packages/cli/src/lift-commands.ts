@@ -48,7 +48,7 @@ export function addLiftCommands(program: Command): void {
       )
       .addOption(seedOption())
       .option("--entry <function>", "the function to use, if not @main")
-      .option("--weights <file>", "arrays for elided constants (repeatable)", collect),
+      .option("--weights <file>", "arrays for the model's constants (repeatable)", collect),
   ).action(async (files, options) =>
     (await import("./commands/lift.ts")).liftFiles(files, options),
   );

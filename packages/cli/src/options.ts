@@ -79,7 +79,7 @@ export function withModel(command: Command): Command {
       "StableHLO text or bytecode, a jax.export file, a zip or a folder; - reads standard input",
     )
     .option("--entry <function>", "the function to use, if not @main")
-    .option("--weights <file>", "arrays for elided constants (repeatable)", collect)
+    .option("--weights <file>", "arrays for the model's constants (repeatable)", collect)
     .option("--rename <old=new>", "rename a dimension (repeatable)", assignments("d0=n", String));
 }
 

@@ -69,11 +69,11 @@ export function atSharedStep({ document }: Opened, plan: Plan): ReturnType<typeo
 }
 
 /** For a command that writes a module at one size, where a default would pass unseen. */
-export function withEverySize(plan: Plan): Plan {
+export function withEverySize(plan: Plan, way = "Use --dim, or --inputs with the arrays."): Plan {
   const { sizes, knownSizes } = plan;
   const unset = Object.keys(sizes).filter((name) => !Object.hasOwn(knownSizes, name));
   if (unset.length === 0) return plan;
-  const message = `No size is given for ${unset.join(", ")}. Use --dim, or --inputs with the arrays.`;
+  const message = `No size is given for ${unset.join(", ")}. ${way}`;
   const fix = { label: "Set the sizes", dimensions: sizes };
   throw new DiagnosticError([{ ...error("missing-size", message), fix }]);
 }

@@ -63,6 +63,7 @@ test("calls at different sizes may overlap", async () => {
 
 test("a fault has its place", async () => {
   expect(() => read(SUM.replace("%y :", "%z :"), { name: "sum" })).toThrow(/^sum:2:26: .*%z/);
+  expect(() => refine(open("heat2d"), { h: 9 })).toThrow("for w. Give each in sizes.");
   expect(() => refine(open("heat2d"), { h: 9, w: 2 })).toThrow("w = 2, but the model needs w >= 3");
   const fault = await lift([{ model: open("gas_moments", "static/7.mlir"), sizes: { n: 7 } }], {
     extrapolate: true,

@@ -63,7 +63,7 @@ export function infer(model: Model, sizes: Sizes = {}): Signature {
 export function refine(model: Model, sizes: Sizes, options: RefineOptions = {}): string {
   const opened = contentsOf(model);
   return guarded(opened.model, () => {
-    const plan = withEverySize(requested(opened, { sizes }).plan);
+    const plan = withEverySize(requested(opened, { sizes }).plan, "Give each in sizes.");
     plan.check();
     const { platform } = options;
     return ir.moduleText(ir.refine(plan.analysis, plan.sizes, { platform }).module);

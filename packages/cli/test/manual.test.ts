@@ -6,7 +6,7 @@ import { addCommands } from "../src/commands.ts";
 const program = new Command();
 addCommands(program);
 
-const manual = readdirSync("docs", { recursive: true })
+const manual = readdirSync("docs", { recursive: true, encoding: "utf8" })
   .filter((name) => name.endsWith(".md"))
   .map((name) => `docs/${name}`);
 

@@ -5,7 +5,7 @@ import { IntegerFitter } from "../src/transform/lift/fit-integer.ts";
 import { RealFitter } from "../src/transform/lift/fit-real.ts";
 import { evaluateFormula } from "../src/transform/lift/formula.ts";
 import { fitTable } from "../src/transform/lift/tables.ts";
-import { variable } from "../src/dims/arithmetic.ts";
+import { add, floordiv, variable } from "../src/dims/arithmetic.ts";
 
 const { floor, ceil, min, max, log, log2, sqrt, cos, exp, PI } = Math;
 const SPREAD = [34, 47, 80, 261, 1000];
@@ -81,6 +81,24 @@ test.each([[SPREAD], [[9, 11, 13]], [[8, 13, 64, 255]], [[10, 101]]])(
   },
 );
 
+test.each([
+  (n) => ceil((2 * floor(n / 2)) / 3),
+  (n) => floor((2 * floor(n / 2)) / 3) + 1,
+  (n) => floor((2 * (floor(n / 2) + 1)) / 3),
+  (n) => floor(n / 3),
+])("beside a real FFT, the cut-off %s is not taken for one that is like it", (truth) => {
+  const at = (sizes) => {
+    const fitter = fitterAt(sizes);
+    fitter.learn(add(floordiv(variable("n"), 2), 1));
+    return judged(fitter, truth);
+  };
+  // None of the first sizes is 1 more than a multiple of 6. The second have every remainder.
+  const [some, all] = [at([32, 45, 64, 101, 256, 1024]), at([32, 45, 49, 64, 96, 101, 1024])];
+  expect([some.wrong, all.wrong]).toEqual([[], []]);
+  expect(some.served.length).toBeGreaterThan(400);
+  expect(all.served.length).toBe(993);
+});
+
 test("a stepwise formula is not confirmed by two distinct values", () => {
   const basis = (truth) => spread.fit(SPREAD.map(truth)).basis;
   expect([basis((n) => min(n, 40)), basis((n) => min(n, 64))]).toEqual(["fitted", "confirmed"]);
@@ -111,7 +129,15 @@ test.each([
     expect(evaluateFormula(formula, { n }) / truth(n)).toBeCloseTo(1, 12);
 });
 
+const frequency = (n, i) => (i < n / 2 ? i : i - n);
+const wave = (n, i) => (2 * PI * frequency(n, i)) / 22;
+
 test.each([
+  (n, i) => wave(n, i) ** 2 - wave(n, i) ** 4,
+  (n, i) => 0.3 - (1 - wave(n, i) ** 2) ** 2,
+  (n, i) => (frequency(n, i) / n) ** 3,
+  (n, i) => (i === 0 ? 0 : -1 / wave(n, i) ** 2),
+  (n, i) => (i / n) ** 8,
   (n, i) => (i < n / 2 ? i : i - n) / n,
   (n, i) => -((2 * PI * (i < n / 2 ? i : i - n)) ** 2),
   (n, i) => 0.42 - 0.5 * cos((2 * PI * i) / (n - 1)) + 0.08 * cos((4 * PI * i) / (n - 1)),
@@ -130,4 +156,40 @@ test.each([
   for (const n of [35, 128])
     for (const i of [0, 1, 17, 18, n >> 1, n - 1])
       expect(evaluateFormula(formula, { n }, [i])).toBeCloseTo(truth(n, i), 8);
+});
+
+const square = (n, i, j) => wave(n, i) ** 2 + wave(n, j) ** 2;
+const gridFit = (truth) => {
+  const sizes = [16, 21, 32, 45, 50, 61];
+  const fitter = fitterAt(sizes);
+  const numbers = new RealFitter(fitter);
+  return fitTable(
+    sizes.map((n) => ({ shape: [n, n], at: (flat) => truth(n, floor(flat / n), flat % n) })),
+    { dtype: "f64", shape: [variable("n"), variable("n")] },
+    fitter.coverage.samples,
+    (values, tolerance) => numbers.fit(values, tolerance),
+  );
+};
+
+test.each([
+  square,
+  (n, i) => wave(n, i),
+  (n, i, j) => wave(n, i) * wave(n, j),
+  (n, i, j) => (i + j === 0 ? 1 : square(n, i, j)),
+  (n, i, j) => (i + j === 0 ? 0 : 1 / square(n, i, j)),
+  (n, i, j) => sqrt(square(n, i, j)),
+  (n, i, j) => square(n, i, j) ** 2,
+  (n, i, j) => exp(-((i / n - 0.5) ** 2 + (j / n - 0.25) ** 2)),
+  (n, i, j) => Number(max(Math.abs(frequency(n, i)), Math.abs(frequency(n, j))) < n / 3),
+])("the grid %s is found", (truth) => {
+  const { formula } = gridFit(truth);
+  for (const n of [35, 48])
+    for (let flat = 0; flat < n * n; flat += 5) {
+      const at = [floor(flat / n), flat % n];
+      expect(evaluateFormula(formula, { n }, at)).toBeCloseTo(truth(n, ...at), 8);
+    }
+});
+
+test("a grid that is a sum but for one element is refused", () => {
+  expect(gridFit((n, i, j) => (i === 7 && j === 9 ? 0 : square(n, i, j)))).toBeUndefined();
 });

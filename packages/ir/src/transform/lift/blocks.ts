@@ -172,6 +172,29 @@ export function divisions(coverage: Coverage, name: string): Block[] {
   ];
 }
 
+/**
+ * Fractions of a real FFT's highest frequency, `n // 2`, or of its count of frequencies. The 2/3 rule
+ * taken so differs from `n/3` at only one size in six.
+ */
+export function ofHalves(name: string): Block[] {
+  const ratios = [3, 4, 5].flatMap((q) =>
+    range(q).flatMap((p) => (p > 0 && gcd(p, q) === 1 ? [[p, q]] : [])),
+  );
+  return ratios.flatMap(([p, q]) =>
+    [0, 1].flatMap((more) =>
+      [0, q - 1].map((up): Block => {
+        const half = add(floordiv(variable(name), 2), more);
+        const common = gcd(p, 2);
+        return {
+          ...plain(floordiv(add(multiply(p, half), up), q), 4.2 + more / 2 + (up > 0 ? 0.4 : 0), 1),
+          family: `${name} ${p / common}/${(2 * q) / common}`,
+          divisor: 1,
+        };
+      }),
+    ),
+  );
+}
+
 /** A rising function of `size` as a sum of steps, which the size algebra and upstream can fold. */
 export function staircase(
   size: Dim,

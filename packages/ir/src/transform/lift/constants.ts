@@ -119,9 +119,11 @@ export class Constants {
           tables,
           role: role + (lanes === 2 ? [".real", ".imag"][lane] : ""),
           what: (lanes === 2 ? `the ${["real", "imaginary"][lane]} part of ` : "") + what + use,
-          values: from
-            .map((tensor) => (at === undefined ? preview(tensor) : formatElement(tensor, at)))
-            .join(", "),
+          // Tables often begin alike at every size.
+          values: (at === undefined
+            ? [...new Set(from.map(preview))]
+            : from.map((tensor) => formatElement(tensor, at))
+          ).join(", "),
           tolerance: toleranceOf(dtype),
         };
       });
@@ -234,7 +236,7 @@ export class Constants {
 
   private table(part: Part, fit: Fit<Formula> | undefined, dims: readonly Dim[]): Formula {
     if (part.tables.length === 1) return this.ask(part, fit?.formula, 0, false);
-    const message = `This table of shape [${dims.map(formatDim).join(", ")}] is ${part.values}, which follows no simple formula of its position and the sizes. Compute it inside the model, or pass it as an argument.`;
+    const message = `This table of shape [${dims.map(formatDim).join(", ")}] is ${part.values}, which follows no simple formula of its position and the sizes. Compute it inside the model, with jax.numpy in place of NumPy for example, or pass it as an argument.`;
     return this.record(part, fit ?? fail("lift-formula", message, part.op.span));
   }
 }

@@ -1,5 +1,6 @@
 import {
   add,
+  floordiv,
   ge,
   max,
   min,
@@ -13,7 +14,15 @@ import type { Dim } from "../../dims/dim.ts";
 import { evaluate, holds } from "../../dims/evaluate.ts";
 import { formatDim } from "../../dims/spelling.ts";
 import type { Requirement } from "../sized/form.ts";
-import { type Block, divisions, monomials, plain, shiftedProducts, staircases } from "./blocks.ts";
+import {
+  type Block,
+  divisions,
+  monomials,
+  ofHalves,
+  plain,
+  shiftedProducts,
+  staircases,
+} from "./blocks.ts";
 import { agreement, type Coverage, outside } from "./coverage.ts";
 import { solveLinear } from "./linear.ts";
 import type { Fit } from "./report.ts";
@@ -246,7 +255,11 @@ export class IntegerFitter {
       );
     });
     const all = [...this.polynomials, ...this.stepwise];
-    const whole = [...smooth, ...this.solve(this.stepwise, values, rows)];
+    const halves = this.coverage.names
+      .filter((name) => this.known.has(this.valuesOf(add(floordiv(variable(name), 2), 1)).join()))
+      .flatMap(ofHalves)
+      .flatMap((block) => [[block], [block, ONE]]);
+    const whole = [...smooth, ...this.solve([...this.stepwise, ...halves], values, rows)];
     const least = whole.reduce((cheapest, { cost }) => Math.min(cheapest, cost), Infinity);
     return [
       ...whole,

@@ -94,7 +94,9 @@ export class RealFitter {
   }
 
   private search(values: readonly number[], tolerance: number): Fit<Formula> | undefined {
-    if (values.every((value) => isClose(value, values[0], tolerance)))
+    if (
+      values.every((value) => Object.is(value, values[0]) || isClose(value, values[0], tolerance))
+    )
       return { formula: values[0], basis: "proved" };
     const counted = this.counted(values, 0, (count) => count);
     if (counted?.basis === "confirmed" || tolerance === 0) return counted;

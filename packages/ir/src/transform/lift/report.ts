@@ -1,6 +1,7 @@
 import type { Span } from "../../core/module.ts";
 import type { Basis, Edit } from "../edit.ts";
 import type { Requirement } from "../sized/form.ts";
+import type { Formula } from "./formula.ts";
 
 export type { Basis, Edit };
 
@@ -37,3 +38,16 @@ export interface Question {
 
 /** The answer that leaves a number as it is. */
 export const KEEP = "keep";
+
+/** One fit made of several, if all were found. */
+export function combine(
+  parts: readonly (Fit<Formula> | undefined)[],
+  build: (formulas: Formula[]) => Formula,
+): Fit<Formula> | undefined {
+  if (!parts.every((part) => part !== undefined)) return undefined;
+  return {
+    formula: build(parts.map((part) => part.formula)),
+    basis: weakest(["confirmed", ...parts.map((part) => part.basis)]),
+    needs: parts.flatMap((part) => part.needs ?? []),
+  };
+}

@@ -1,5 +1,4 @@
 import { contiguous, elementCount, type Tensor, unravel } from "@refinery/tensor";
-import { add } from "../../dims/arithmetic.ts";
 import type { Dim, Sizes } from "../../dims/dim.ts";
 import { isClose, slackOf, tidy, toleranceOf } from "./fit-real.ts";
 import {
@@ -12,8 +11,8 @@ import {
   size,
   unary,
 } from "./formula.ts";
-import { solveLinear } from "./linear.ts";
-import { type Fit, weakest } from "./report.ts";
+import { combine, type Fit } from "./report.ts";
+import { alternating, parabola, powers, straight, type Vectors, waves } from "./vectors.ts";
 
 // Constants that grow with the size: ranges, grids, weights, windows, masks and banded matrices.
 
@@ -27,7 +26,6 @@ export interface Table {
 }
 
 const MAX_RUNS = 7;
-const MAX_HALF_WAVES = 32;
 /** A shorter list follows some pattern too easily. */
 const MIN_LENGTH = 5;
 
@@ -58,18 +56,6 @@ export function tableHolds(
     }
     return true;
   });
-}
-
-function combine(
-  parts: readonly (Fit<Formula> | undefined)[],
-  build: (formulas: Formula[]) => Formula,
-): Fit<Formula> | undefined {
-  if (!parts.every((part) => part !== undefined)) return undefined;
-  return {
-    formula: build(parts.map((part) => part.formula)),
-    basis: weakest(["confirmed", ...parts.map((part) => part.basis)]),
-    needs: parts.flatMap((part) => part.needs ?? []),
-  };
 }
 
 /** `arange` and `linspace`, along any axes. */
@@ -170,133 +156,6 @@ function banded(
   });
 }
 
-/** Tables with one long axis, as the patterns below see them. */
-interface Vectors {
-  readonly lists: readonly (readonly number[])[];
-  readonly position: Formula;
-  readonly length: Dim;
-  /** Explains a number that was worked out from each list, and so has fewer right digits. */
-  readonly fit: (of: (list: readonly number[], k: number) => number) => Fit<Formula> | undefined;
-  readonly whole: (values: readonly number[]) => Fit<Formula> | undefined;
-  readonly slack: number;
-}
-
-const line = (position: Formula, slope: Formula, first: Formula) =>
-  binary("add", binary("multiply", slope, position), first);
-
-/** One straight piece or two, as the frequencies of an FFT are. */
-function straight({ lists, position, fit, whole, slack }: Vectors): Fit<Formula> | undefined {
-  const breaks = lists.map((list) => {
-    const [step, scale] = [
-      list[1] - list[0],
-      list.reduce((most, x) => Math.max(most, Math.abs(x)), 0),
-    ];
-    const at = list.findIndex(
-      (value, i) => i > 1 && !isClose(value - list[i - 1], step, slack, scale),
-    );
-    return at < 0 ? list.length : at;
-  });
-  const piece = (from: (k: number) => number, to: (k: number) => number) => {
-    const slope = (list: readonly number[], k: number) =>
-      (list[to(k) - 1] - list[from(k)]) / (to(k) - 1 - from(k));
-    const first = fit((list, k) =>
-      tidyZero(list[from(k)] - from(k) * slope(list, k), list[from(k)], slack),
-    );
-    return combine([fit(slope), first], ([a, b]) => line(position, a, b));
-  };
-  const head = piece(
-    () => 0,
-    (k) => breaks[k],
-  );
-  if (!head || breaks.every((at, k) => at === lists[k].length)) return head;
-  const tail = piece(
-    (k) => breaks[k],
-    (k) => lists[k].length,
-  );
-  return combine([tail && whole(breaks), head, tail], ([at, a, b]) => ifBelow(position, at, a, b));
-}
-
-const tidyZero = (value: number, beside: number, slack: number) =>
-  isClose(value, 0, slack, Math.abs(beside)) ? 0 : value;
-
-function parabola({ position, fit, slack }: Vectors): Fit<Formula> | undefined {
-  const coefficient = (degree: number) => (list: readonly number[]) => {
-    const last = list.length - 1;
-    const at = [0, last >> 1, last];
-    const columns = [0, 1, 2].map((power) => at.map((i) => (i / last) ** power));
-    const x = solveLinear(
-      columns,
-      at.map((i) => list[i]),
-    ) ?? [NaN];
-    return tidyZero(x[degree], Math.max(...x.map(Math.abs)), slack) / last ** degree;
-  };
-  return combine(
-    [2, 1, 0].map((degree) => fit(coefficient(degree))),
-    ([a, b, c]) => line(position, line(position, a, b), c),
-  );
-}
-
-/** Values that alternate between the two ends, as signs and Simpson's weights do. */
-function alternating({ position, length, fit }: Vectors): Fit<Formula> | undefined {
-  const parts = [0, 1, 2, -1].map((i) => fit((list) => list.at(i) ?? NaN));
-  const between = (odd: Formula, even: Formula) =>
-    ifBelow(binary("remainder", position, 2), 1, even, odd);
-  if (JSON.stringify(parts[0]) === JSON.stringify(parts[2]))
-    return combine(parts.slice(1, 3), ([odd, even]) => between(odd, even));
-  return combine(parts, ([first, odd, even, last]) =>
-    ifBelow(position, 1, first, ifBelow(position, size(add(length, -1)), between(odd, even), last)),
-  );
-}
-
-/** A few half waves over a grid, with their first overtone: windows, Chebyshev nodes and modes. */
-function* waves({ lists, position, length, slack }: Vectors): Generator<Fit<Formula>> {
-  const list = lists.reduce((a, b) => (b.length > a.length ? b : a));
-  if (list.length < 8) return;
-  const rows = Array.from({ length: 24 }, (_, k) => Math.floor(((k * 0.618) % 1) * list.length));
-  const values = rows.map((i) => list[i]);
-  const scale = Math.max(...values.map(Math.abs));
-  for (let halves = 1; halves <= MAX_HALF_WAVES; halves++) {
-    for (const [offset, more] of [
-      [0, -1],
-      [0, 0],
-      [0.5, 0],
-      [1, 1],
-    ]) {
-      const angle = (times: number) =>
-        binary(
-          "divide",
-          binary("multiply", times * halves * Math.PI, binary("add", position, offset)),
-          size(add(length, more)),
-        );
-      const terms = [
-        1,
-        unary("cosine", angle(1)),
-        unary("sine", angle(1)),
-        unary("cosine", angle(2)),
-      ];
-      const columns = [() => 1, Math.cos, Math.sin, (x: number) => Math.cos(2 * x)].map((wave) =>
-        rows.map((i) => wave((halves * Math.PI * (i + offset)) / (list.length + more))),
-      );
-      const x = solveLinear(columns, values)?.map((c) =>
-        tidy(tidyZero(c, scale, 16 * slack), 16 * slack),
-      );
-      const gives = (value: number, k: number) =>
-        isClose(
-          columns.reduce((total, column, i) => total + (x?.[i] ?? NaN) * column[k], 0),
-          value,
-          64 * slack,
-          scale,
-        );
-      if (!x || !values.every(gives)) continue;
-      const formula = terms.reduce<Formula>(
-        (total, term, i) => binary("add", total, binary("multiply", x[i], term)),
-        0,
-      );
-      yield { formula, basis: "confirmed" };
-    }
-  }
-}
-
 /** Functions that may stand around a table's formula, each after its inverse. */
 const OUTER: readonly [undo: (x: number) => number, wrap: (inner: Formula) => Formula][] = [
   [(x) => x, (inner) => inner],
@@ -307,53 +166,149 @@ const OUTER: readonly [undo: (x: number) => number, wrap: (inner: Formula) => Fo
   [Math.log, (inner) => unary("exponential", inner)],
 ];
 
-function* patterns(
+type Form = { readonly dtype: Tensor["dtype"]; readonly shape: readonly Dim[] };
+
+/** What the patterns of one table share. */
+interface Search extends Form {
+  readonly samples: readonly Sizes[];
+  readonly scalar: ScalarFit;
+  /** Those that are not 1. */
+  readonly axes: readonly number[];
+}
+
+function vectorsOf(tables: readonly Table[], search: Search): Vectors | undefined {
+  const { dtype, shape, scalar } = search;
+  const [axis] = search.axes;
+  const slack = slackOf(toleranceOf(dtype));
+  const lists = tables.map((table) =>
+    Array.from({ length: table.shape[axis] }, (_, i) => table.at(i)),
+  );
+  if (!lists.every((list) => list.every(Number.isFinite))) return undefined;
+  return {
+    lists,
+    position: index(axis),
+    length: shape[axis],
+    fit: (of) => {
+      const values = lists.map(of);
+      const fit = values.every(Number.isFinite) ? scalar(values, slack / 4) : undefined;
+      return typeof fit?.formula === "number"
+        ? { ...fit, formula: tidy(fit.formula, slack / 4) }
+        : fit;
+    },
+    whole: (values) => scalar(values, 0),
+    slack,
+  };
+}
+
+/** The sum or the product of a vector along each axis, as `kx^2 + ky^2` and a mask of both are. */
+function separable(
   tables: readonly Table[],
-  shape: readonly Dim[],
-  scalar: ScalarFit,
-  tolerance: number,
+  op: "add" | "multiply",
+  { dtype, shape, samples, scalar, axes }: Search,
+): Fit<Formula> | undefined {
+  const tolerance = toleranceOf(dtype);
+  // The vectors cross at the first element, or beside it if a factor is 0 there.
+  const cross = op === "multiply" && tables[0].at(0) === 0 ? 1 : 0;
+  const element = ({ shape: sizes, at }: Table, place: (axis: number) => number) =>
+    at(sizes.reduce((flat, length, axis) => flat * length + (length > 1 ? place(axis) : 0), 0));
+  const along = (table: Table, axis: number, i: number) =>
+    element(table, (each) => (each === axis ? i : cross));
+  const shared = tables.map((table) => element(table, () => cross));
+  const holdsAt = (i: number) =>
+    tables.every((table, k) => {
+      const parts = axes.map((axis) => along(table, axis, i));
+      const whole = parts.reduce((a, b) =>
+        op === "add" ? a + b - shared[k] : (a * b) / shared[k],
+      );
+      const scale = Math.max(...[whole, ...parts].map(Math.abs));
+      return isClose(
+        whole,
+        element(table, () => i),
+        slackOf(tolerance),
+        scale,
+      );
+    });
+  if (!shared.every(Number.isFinite) || ![1, 2, MIN_LENGTH - 1].every(holdsAt)) return undefined;
+  const vectors = axes.map((axis) => {
+    const only = <Size>(sizes: readonly Size[]) => sizes.map((each, i) => (i === axis ? each : 1));
+    const lines = tables.map((table) => ({
+      shape: only(table.shape),
+      at: (i: number) => along(table, axis, i),
+    }));
+    return fitTable(lines, { dtype, shape: only(shape) }, samples, scalar);
+  });
+  return combine([scalar(shared, tolerance), ...vectors], ([common, first, ...others]) =>
+    others.reduce((whole, next) => {
+      // A vector that is the same all along adds nothing.
+      if (next === common || whole === common) return next === common ? whole : next;
+      return binary(op === "add" ? "subtract" : "divide", binary(op, whole, next), common);
+    }, first),
+  );
+}
+
+/** `isBare` says that no function stands around the tables. */
+function* inners(
+  tables: readonly Table[],
+  search: Search,
+  isBare: boolean,
 ): Generator<Fit<Formula> | undefined> {
+  const isFloat = toleranceOf(search.dtype) > 0;
+  if (search.axes.length > 1) {
+    yield separable(tables, "add", search);
+    if (isBare) yield separable(tables, "multiply", search);
+    return;
+  }
+  const vectors = vectorsOf(tables, search);
+  if (!vectors) return;
+  yield straight(vectors);
+  yield parabola(vectors);
+  if (isBare) yield alternating(vectors);
+  if (isBare && isFloat) yield* waves(vectors);
+}
+
+function* patterns(tables: readonly Table[], search: Search): Generator<Fit<Formula> | undefined> {
+  const { dtype, shape, scalar, axes } = search;
+  const tolerance = toleranceOf(dtype);
   yield affine(tables, scalar, tolerance);
   yield rolled(tables, shape, scalar);
   yield banded(tables, scalar, tolerance);
-  const [axis, ...others] = shape.flatMap((dim, i) => (dim === 1 ? [] : [i]));
-  if (others.length > 0 || tables.some((table) => !(table.shape[axis] >= MIN_LENGTH))) return;
-  const slack = slackOf(tolerance);
-  for (const [undo, wrap] of tolerance > 0 ? OUTER : OUTER.slice(0, 1)) {
-    const lists = tables.map(({ shape: sizes, at }) =>
-      Array.from({ length: sizes[axis] }, (_, i) => undo(at(i))),
-    );
-    if (!lists.every((list) => list.every(Number.isFinite))) continue;
-    const vectors: Vectors = {
-      lists,
-      position: index(axis),
-      length: shape[axis],
-      fit: (of) => {
-        const values = lists.map(of);
-        const fit = values.every(Number.isFinite) ? scalar(values, slack / 4) : undefined;
-        return typeof fit?.formula === "number"
-          ? { ...fit, formula: tidy(fit.formula, slack / 4) }
-          : fit;
-      },
-      whole: (values) => scalar(values, 0),
-      slack,
-    };
-    for (const pattern of [straight, parabola])
-      yield combine([pattern(vectors)], ([inner]) => wrap(inner));
-    if (undo !== OUTER[0][0]) continue;
-    yield alternating(vectors);
-    if (tolerance > 0) yield* waves(vectors);
+  const isLong = tables.every((table) => axes.every((axis) => table.shape[axis] >= MIN_LENGTH));
+  if (axes.length === 0 || !isLong) return;
+  const outers = tolerance > 0 ? OUTER : OUTER.slice(0, 1);
+  const through = (change: (value: number, flat: number) => number) =>
+    tables.map((table) => ({ ...table, at: (flat: number) => change(table.at(flat), flat) }));
+  for (const [i, [undo, wrap]] of outers.entries())
+    for (const inner of inners(through(undo), search, i === 0))
+      yield combine([inner], ([formula]) => wrap(formula));
+  if (tolerance === 0) return;
+
+  function* spectra(undone: readonly Table[]): Generator<Fit<Formula> | undefined> {
+    if (axes.length > 1) return yield separable(undone, "add", search);
+    const vectors = vectorsOf(undone, search);
+    if (vectors) yield* powers(vectors);
   }
+  if (axes.length === 1)
+    for (const [undo, wrap] of outers)
+      for (const inner of spectra(through(undo))) yield combine([inner], ([x]) => wrap(x));
+  // A program that divides by a wave number puts something else in the place of 0.
+  const first = scalar(
+    tables.map(({ at }) => at(0)),
+    tolerance,
+  );
+  const distance = axes.map(index).reduce((a, b) => binary("add", a, b));
+  for (const [undo, wrap] of outers)
+    for (const inner of spectra(through((value, flat) => (flat === 0 ? 0 : undo(value)))))
+      yield combine([first, inner], ([own, x]) => ifBelow(distance, 1, own, wrap(x)));
 }
 
 export function fitTable(
   tables: readonly Table[],
-  { dtype, shape }: { readonly dtype: Tensor["dtype"]; readonly shape: readonly Dim[] },
+  { dtype, shape }: Form,
   samples: readonly Sizes[],
   scalar: ScalarFit,
 ): Fit<Formula> | undefined {
-  const tolerance = toleranceOf(dtype);
-  for (const found of patterns(tables, shape, scalar, tolerance))
-    if (found && tableHolds(found.formula, tables, samples, tolerance)) return found;
+  const axes = shape.flatMap((dim, i) => (dim === 1 ? [] : [i]));
+  for (const found of patterns(tables, { dtype, shape, samples, scalar, axes }))
+    if (found && tableHolds(found.formula, tables, samples, toleranceOf(dtype))) return found;
   return undefined;
 }

@@ -13,6 +13,7 @@ import {
   tensorOf,
 } from "../core/sized.ts";
 import type { Type } from "../core/types.ts";
+import { keyOf } from "../dims/arithmetic.ts";
 import type { Dim } from "../dims/dim.ts";
 import type { DotNumbers } from "../ops/contraction.ts";
 import { omit } from "../ops/definition.ts";
@@ -54,9 +55,13 @@ const isValue = (operand: Operand): operand is Value => typeof operand === "obje
 export class Builder<V extends Value = Value> {
   readonly ops: OpOf<V>[] = [];
   origin: Origin;
+  private readonly onOp: ((op: Op) => void) | undefined;
+  private splats: Map<string, V> | undefined;
 
-  constructor(origin: Origin = {}) {
+  /** `onOp` sees every op, those of nested regions too. */
+  constructor(origin: Origin = {}, onOp?: (op: Op) => void) {
     this.origin = origin;
+    this.onOp = onOp;
   }
 
   /** Adds an op whose results the caller has made, as when it copies one. Nothing is checked. */
@@ -69,6 +74,7 @@ export class Builder<V extends Value = Value> {
   ): readonly V[] {
     const { span, location } = this.origin;
     const op: Op = { name, operands, results, attributes, regions, span, location };
+    this.onOp?.(op);
     this.ops.push(op as OpOf<V>);
     return results as readonly V[];
   }
@@ -129,7 +135,7 @@ export class Builder<V extends Value = Value> {
     body: (b: Builder<V>) => readonly Value[],
     terminator = "stablehlo.return",
   ): RegionOf<V> {
-    const inner = new Builder<V>(this.origin);
+    const inner = new Builder<V>(this.origin, this.onOp);
     inner.push(terminator, body(inner), []);
     return { arguments: args, ops: inner.ops } as RegionOf<V>;
   }
@@ -143,7 +149,13 @@ export class Builder<V extends Value = Value> {
   }
 
   splat(dtype: DType, dims: readonly Dim[], number: number | bigint): V {
-    if (!isFixed(dims)) return this.broadcast(this.scalar(dtype, number), dims);
+    if (!isFixed(dims)) {
+      // Derivatives ask for the same zeros again and again.
+      const key = `${dtype} ${Object.is(number, -0) ? "-0" : number} ${dims.map(keyOf).join()}`;
+      const splat = this.splats?.get(key) ?? this.broadcast(this.scalar(dtype, number), dims);
+      (this.splats ??= new Map()).set(key, splat);
+      return splat;
+    }
     const parts = DTYPES[dtype].lanes === 2 ? [number, 0] : [number];
     return this.constant(attr.splat(fromValues(dtype, [], parts), dims));
   }

@@ -1,7 +1,7 @@
 import { InputError, isComplex, isFloat } from "@refinery/tensor";
 import type { Analysis, Port } from "../../analysis/analysis.ts";
 import { Builder, type SizedBuilder } from "../../build/builder.ts";
-import { fail } from "../../core/diagnostic.ts";
+import { fail, grouped } from "../../core/diagnostic.ts";
 import { type Module, yielded } from "../../core/module.ts";
 import type { SizedRegion } from "../../core/sized.ts";
 import { pick } from "../../ops/definition.ts";
@@ -19,6 +19,8 @@ import { fresh, orZero, type V } from "./site.ts";
 
 /** With its functions written out. */
 export const MAX_OPS = 200_000;
+/** Going back copies a body again for each loop around it. This many ops take about 1.5 GB. */
+const MAX_MADE = 500_000;
 
 export interface DerivativeOptions {
   /**
@@ -113,7 +115,15 @@ export function differentiate(analysis: Analysis, options: DerivativeOptions): D
   const { mode } = options;
   const { kept, measured, ports } = derivativePorts(analysis, options);
   const sized = readSized(analysis);
-  const top: SizedBuilder = new Builder(sized.functions[0]);
+  let made = 0;
+  const top: SizedBuilder = new Builder(sized.functions[0], ({ span }) => {
+    if (++made > MAX_MADE)
+      fail(
+        "too-large",
+        `The derivative passes the limit of ${grouped(MAX_MADE)} ops. Put repeated steps in a loop, nest fewer loops, or use forward mode, which is smaller.`,
+        span,
+      );
+  });
   // A platform index comes first, and is no port.
   const moving = ({ arguments: args }: SizedRegion) =>
     options.wrt.map((i) => args[i + args.length - analysis.arguments.length]);
@@ -121,6 +131,7 @@ export function differentiate(analysis: Analysis, options: DerivativeOptions): D
     activeValues(region, moving(region), pick(yielded(region), measured));
   const inlined = inlineCalls(sized, MAX_OPS);
   const model = expanded(top, inlined, activeIn(inlined));
+  made = 0;
   const [args, wrt, outputs] = [model.arguments, moving(model), yielded(model)];
   const seeds = (mode === "grad" ? [] : mode === "jvp" ? wrt : pick(outputs, measured)).map(fresh);
   const active = activeIn(model);

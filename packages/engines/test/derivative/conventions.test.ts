@@ -174,6 +174,36 @@ test("the QR of a tall matrix has a derivative in memory that grows with its hei
   expect(peakBytes).toBeLessThan(100 * 5000 * 8);
 });
 
+test.each(["circuit_solve", "circuit_solve_cuda"])(
+  "%s has a gradient that multiplies no two matrices",
+  (name) => {
+    const vjp = derived(readFileSync(`fixtures/models/${name}/model.mlir`, "utf8"), "vjp", [0, 1]);
+    const cubic = /(dot_general|triangular_solve).*\(tensor<\?x\?xf64>, tensor<\?x\?xf64>\)/;
+    expect(vjp).toMatch(/triangular_solve/);
+    expect(vjp).not.toMatch(cubic);
+  },
+);
+
+test("loops nested so deep that their reverse would fill memory are refused", () => {
+  const nest = (depth, x) =>
+    depth === 0
+      ? Array.from(
+          { length: 3000 },
+          (_, i) => `%${i < 2999 ? i : "y0"} = stablehlo.negate ${i ? `%${i - 1}` : x} : ${T}`,
+        ).join("\n")
+      : `%y${depth} = stablehlo.while(%x${depth} = ${x}) : ${T} cond {
+          stablehlo.return %go : tensor<i1>
+        } do {
+          ${nest(depth - 1, `%x${depth}`)}
+          stablehlo.return %y${depth - 1} : ${T}
+        }`;
+  const text = `func.func @main(%x: ${T}, %go: tensor<i1>) -> ${T} {
+    ${nest(100, "%x")}
+    return %y100 : ${T}
+  }`;
+  expect(() => derived(text, "vjp", [0])).toThrow(/limit of 500,000 ops/);
+});
+
 test("the author's own derivative keeps the author's stop_gradient", async () => {
   const open = (name) =>
     readModel([{ name, bytes: new Uint8Array(readFileSync(`fixtures/${name}`)) }]);

@@ -2,7 +2,7 @@ import { isInteger } from "@refinery/tensor";
 import { yielded } from "../../core/module.ts";
 import { usedBy } from "../../core/regions.ts";
 import type { SizedOp, SizedRegion } from "../../core/sized.ts";
-import { isBranch, isInexact, isLoop, Q_OF, type V } from "./site.ts";
+import { isBranch, isInexact, isLoop, STAND_INS, type V } from "./site.ts";
 
 /** Their results are constant between jumps. */
 const STEPS = /^stablehlo\.(?:ceil|floor|round_nearest_afz|round_nearest_even)$/;
@@ -36,7 +36,8 @@ function eachLink({ ops }: SizedRegion, link: (from: V, to: V) => void): void {
         eachLink(region, link);
       }
     } else if (name === "stablehlo.sort") pairs(operands, results);
-    else if (name === Q_OF) link(operands[0], results[0]);
+    else if (STAND_INS.has(name))
+      for (const from of operands.slice(1, 1 + STAND_INS.get(name)!)) link(from, results[0]);
     else {
       for (const from of usedBy(op))
         for (const to of results) if (carries(op, from, to)) link(from, to);

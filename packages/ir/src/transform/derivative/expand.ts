@@ -11,6 +11,7 @@ import { omit, pick } from "../../ops/definition.ts";
 import { attributesOf, hasTrait } from "../../ops/registry.ts";
 import { cumulativeAxis, slides } from "../../ops/windows.ts";
 import { Copier } from "./copier.ts";
+import { LuSolves } from "./lu-solves.ts";
 import { spelledOut } from "../sized/spelled-out.ts";
 import { takeAlong, unscatter } from "./rules/indexing.ts";
 import { reflected } from "./rules/orthogonal.ts";
@@ -185,6 +186,7 @@ class Expander extends Copier {
   private readonly active: ReadonlySet<V>;
   /** The QR factorisations so far, by their tau. */
   private readonly factored = new Map<V, SizedOp>();
+  private readonly solves = new LuSolves();
   private readonly wholes: ReturnType<typeof spelledOut>;
 
   constructor(region: SizedRegion, active: ReadonlySet<V>) {
@@ -194,7 +196,7 @@ class Expander extends Copier {
   }
 
   override op(b: B, old: SizedOp): void {
-    if (!old.results.some((result) => this.active.has(result))) return super.op(b, old);
+    if (!old.results.some((result) => this.active.has(result))) return void this.copy(b, old);
     if (isLoop(old)) return this.loop(b, old);
     const whole = this.wholes.get(old.results[0]);
     // The other real functions are right as they are spelled, and their rules need slower ops.
@@ -203,12 +205,18 @@ class Expander extends Copier {
       this.bind(old.results, [name === "square" ? b.times(x, x) : b.math(name, x)]);
       return;
     }
-    super.op(b, old);
-    const op = b.ops[b.ops.length - 1];
+    const op = this.copy(b, old);
     const isActive = old.operands.map((operand) => this.active.has(operand));
     const captured = captures(old).some((value) => this.active.has(value));
-    const results = this.expansion(b, op, isActive, captured);
+    const results = this.solves.whole(b, op) ?? this.expansion(b, op, isActive, captured);
     if (results) this.bind(old.results, results);
+  }
+
+  private copy(b: B, old: SizedOp): SizedOp {
+    super.op(b, old);
+    const op = b.ops[b.ops.length - 1];
+    this.solves.note(op);
+    return op;
   }
 
   private expansion(
@@ -263,7 +271,7 @@ class Expander extends Copier {
     if (!source || a !== out?.a || !same(columnsOf(a), columnsOf(tau)))
       return [reflected(b, a, tau, identity(b, a), false), ...op.results.slice(1)];
     // Q is smooth even where its reflectors jump, as they do for a matrix that is triangular already.
-    const operands = [source.operands[0], a, tau, op.results[0], ...(out.jpvt ? [out.jpvt] : [])];
+    const operands = [op.results[0], source.operands[0], a, tau, ...(out.jpvt ? [out.jpvt] : [])];
     return [...b.push(Q_OF, operands, [fresh(a)]), ...op.results.slice(1)];
   }
 

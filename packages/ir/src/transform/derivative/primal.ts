@@ -2,7 +2,7 @@ import type { SizedBuilder } from "../../build/builder.ts";
 import type { SizedOp } from "../../core/sized.ts";
 import { hasEffects } from "../../queries/effects.ts";
 import { Copier } from "./copier.ts";
-import { Q_OF, refuse, type V } from "./site.ts";
+import { refuse, STAND_INS, type V } from "./site.ts";
 
 /** What both modes share: a copy of the model, and which of its values have derivatives. */
 export class Primal extends Copier {
@@ -20,7 +20,7 @@ export class Primal extends Copier {
   isActive = (value: V): boolean => this.active.has(value);
 
   override op(b: SizedBuilder, op: SizedOp): void {
-    if (op.name === Q_OF) return void this.bind(op.results, [this.use(op.operands[3])]);
+    if (STAND_INS.has(op.name)) return void this.bind(op.results, [this.use(op.operands[0])]);
     if (this.isReplaying && op.name === "stablehlo.rng")
       refuse(
         op,

@@ -23,8 +23,16 @@ export interface Site {
 /** A tangent for each result; one alone is the first's. */
 export type Tangents = Maybe | readonly Maybe[];
 
-/** An op that lasts only while we work: Q of a QR, with the matrix, reflectors, tau and Q as operands. */
+/** Q of a QR. Its operands are Q, the matrix, the reflectors, tau and any pivots. */
 export const Q_OF = "refinery.q_of";
+/** X of P A X = B. Its operands are X, A, B, the packed factors and the order of the rows. */
+export const SOLVED = "refinery.solved";
+
+/** Ops that last only while we work. Each gives its first operand, which so many of the next move. */
+export const STAND_INS: ReadonlyMap<string, number> = new Map([
+  [Q_OF, 1],
+  [SOLVED, 2],
+]);
 
 export const isInexact = ({ type: { dtype } }: V): boolean => isFloat(dtype) || isComplex(dtype);
 

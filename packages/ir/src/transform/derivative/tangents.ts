@@ -5,8 +5,8 @@ import { each, type RuleTable, ruleFor } from "../../ops/rules.ts";
 import { ELEMENTWISE } from "./rules/elementwise.ts";
 import { scatteredExtreme } from "./rules/indexing.ts";
 import { customCallTangents, tangentOfQ } from "./rules/routines.ts";
-import { choleskyTangent, solveTangent } from "./rules/solves.ts";
-import { type Maybe, Q_OF, refuse, type Site, type Tangents } from "./site.ts";
+import { choleskyTangent, solvedTangent, solveTangent } from "./rules/solves.ts";
+import { type Maybe, Q_OF, refuse, type Site, SOLVED, type Tangents } from "./site.ts";
 import { combination, isLinearIn, pushLinear } from "./transpose.ts";
 
 // Forward rules, one for each op. Reverse mode transposes what they make.
@@ -82,6 +82,11 @@ const RULES: RuleTable<Site, Tangents, Dim> = {
   ),
 };
 
+const STAND_IN_RULES = new Map([
+  [Q_OF, tangentOfQ],
+  [SOLVED, solvedTangent],
+]);
+
 /** The places that hold something. */
 export const placesOf = (items: readonly unknown[]): number[] =>
   items.flatMap((item, i) => (item ? [i] : []));
@@ -92,7 +97,7 @@ export function tangentsOf(site: Site): readonly Maybe[] {
   const given = placesOf(t);
   if (op.name !== "stablehlo.custom_call" && given.length > 0 && isLinearIn(op, given))
     return [pushLinear(b, op, t)];
-  const rule = (op.name === Q_OF ? tangentOfQ : undefined) ??
+  const rule = STAND_IN_RULES.get(op.name) ??
     ruleFor(RULES, op) ?? { refused: "is not an op that Refinery knows" };
   return typeof rule === "function" ? [rule(site)].flat() : refuse(op, rule.refused);
 }

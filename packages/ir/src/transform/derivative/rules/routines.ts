@@ -49,8 +49,8 @@ function qr(call: Call): ByRole<V> {
 export function tangentOfQ(site: Site): V {
   const {
     b,
-    x: [a, packed, tau, , jpvt],
-    t: [da],
+    x: [, a, packed, tau, jpvt],
+    t: [, da],
   } = site;
   return qrTangents(b, pivoted(site, a, jpvt), packed, tau, pivoted(site, da!, jpvt)).dq;
 }

@@ -13,7 +13,7 @@ import { axesOf } from "../../../core/sized.ts";
 import type { RoutineOptions } from "../../../library/routines.ts";
 import { min, same, subtract } from "../../../dims/arithmetic.ts";
 import type { Dim } from "../../../dims/dim.ts";
-import { type Maybe, total, type V } from "../site.ts";
+import { type Maybe, type Site, total, type V } from "../site.ts";
 import { takeAlong } from "./indexing.ts";
 
 // Triangular factors and solves. Matrices are the last two axes.
@@ -122,18 +122,30 @@ export function luTangent(b: B, lu: V, da: V): V {
   return b.plus(resized(b, dl, m, n), resized(b, du, m, n));
 }
 
-export function permutedRows(b: B, x: V, pivotsFromZero: V): V {
-  const order = pivotsToPermutation(b, pivotsFromZero, rowsOf(x));
+function rowsInOrder(b: B, x: V, order: V): V {
   return takeAlong(b, x, spread(b, order, x.dims, "column"), x.dims.length - 2);
+}
+
+export function permutedRows(b: B, x: V, pivotsFromZero: V): V {
+  return rowsInOrder(b, x, pivotsToPermutation(b, pivotsFromZero, rowsOf(x)));
+}
+
+/** U⁻¹ L⁻¹ B. */
+function solvedByFactors(b: B, lu: V, rhs: V): V {
+  const forward = triangularSolve(b, lu, rhs, { unitDiagonal: true });
+  return triangularSolve(b, lu, forward, { lower: false });
 }
 
 /** A⁻¹ B. */
 export function solved(b: B, a: V, rhs: V): V {
   const { a: lu, pivots } = routine(b, "lu", [a]);
-  const forward = triangularSolve(b, lu!, permutedRows(b, rhs, b.minus(pivots!, 1)), {
-    unitDiagonal: true,
-  });
-  return triangularSolve(b, lu!, forward, { lower: false });
+  return solvedByFactors(b, lu!, permutedRows(b, rhs, b.minus(pivots!, 1)));
+}
+
+/** P A X = B gives L U dX = dB - P dA X. */
+export function solvedTangent({ b, x: [x, , , lu, order], t: [, da, db] }: Site): V {
+  const moved = da && b.math("negate", rowsInOrder(b, matmul(b, da, x), order));
+  return solvedByFactors(b, lu, total(b, db, moved)!);
 }
 
 /** Each element takes the place of the next along the axis, or of the one before. */

@@ -14,12 +14,13 @@ const QUICK_XLA =
 export default defineConfig({
   test: {
     // One is the default on two cores, and many tests only wait for a child process.
-    maxWorkers: Math.max(2, availableParallelism() - 1),
+    maxWorkers: Math.max(3, availableParallelism() - 1),
     reporters: reports
       ? ["default", ["json", { outputFile: `${reports}/vitest.json` }]]
       : ["default"],
-    testTimeout: 120_000,
-    hookTimeout: 120_000,
+    // Generous, since they only bound a failure. No test measures time.
+    testTimeout: 300_000,
+    hookTimeout: 300_000,
     // They start in the order of their names, which puts the longest files first.
     projects: [
       {

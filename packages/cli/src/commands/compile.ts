@@ -1,4 +1,4 @@
-import { type InputFile, sizeLimits } from "@refinery/ir";
+import { type InputFile, sizeLimits, throwOnErrors } from "@refinery/ir";
 import type { Plan } from "@refinery/runner";
 import type { BridgeExecutable, IreePlatform, RuntimeName } from "@refinery/runtime-bridge/client";
 import { localBridge } from "@refinery/runtime-bridge/server";
@@ -60,9 +60,11 @@ async function compileHere({ model }: Opened, plan: Plan, options: Options): Pro
   const engine = await openNativeEngine(options.engine, options, plan);
   try {
     report(model, sizeLimits(plan.analysis, plan.sizes, engine));
-    const program = await plan.compile(engine);
-    report(model, program.notes);
-    const executable = program.executable as BridgeExecutable;
+    // Not `plan.compile`: it leaves a model's own checks to the runner, which the file goes without.
+    const { module, notes } = plan.refined(engine.platform, false);
+    throwOnErrors(engine.unsupported(module));
+    const executable = await engine.compile(module);
+    report(model, [...notes, ...executable.notes]);
     if (options.output !== "-") {
       const devices = executable.devices.map(({ id }) => id).join(", ");
       print(`Compiled for ${devices} in ${Math.round(executable.compileMs)} ms`);

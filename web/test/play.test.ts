@@ -1,5 +1,5 @@
 import { readFileSync, writeFileSync } from "node:fs";
-import { toValues } from "@refinery/tensor";
+import { fromValues, readArrays, toValues } from "@refinery/tensor";
 import { newDocument, readFragment } from "@refinery/workspace";
 import { afterAll, beforeEach, expect, test } from "vitest";
 import * as library from "../../packages/cli/src/library/index.ts";
@@ -10,7 +10,7 @@ import { slidersOf } from "../src/notes/sliders.ts";
 import { textSource } from "../src/store/document.ts";
 import { Browser } from "./browser.ts";
 import { formula, spring, value } from "./models.ts";
-import { downloaded, newUser, until } from "./user.ts";
+import { downloaded, newUser, until, using } from "./user.ts";
 
 const at = scratch();
 const browser = new Browser();
@@ -141,6 +141,9 @@ test("the debugger examines the step on screen, and First NaN goes back to the o
   expect(debug.useDebug.getState().halt).toBeUndefined();
   const { hunt } = await user.debugging(() => debug.findNaN(false));
   expect(hunt).toMatchObject({ course: { step: 4 }, culprit: { name: "%root", at: [1] } });
+  const saved = await downloaded(() => user.steps.downloadInputs(hunt.course));
+  expect(saved.name).toBe("model.step4.inputs.npz");
+  expect(toValues(readArrays(saved.name, saved.bytes).get("h"))[1]).toBeCloseTo(-0.1796, 4);
   const before = await user.debugging(() => debug.step({ toStep: hunt.culprit.step }, hunt));
   expect(before.halt).toMatchObject({
     step: 4,
@@ -205,4 +208,44 @@ test("a presentation has no slider for a size that an array fixes", async () => 
   expect(names()).toEqual(["d0", "k", "t"]);
   await user.set("v", "[1, 2]");
   expect(names()).toEqual(["k", "t"]);
+});
+
+test("a reload offers the way back to the step, and asks first where there is none", async () => {
+  const tab = newUser(browser);
+  tab.resume.startNoting();
+  const leaves = () => tab.window.dispatchEvent(new Event("beforeunload", { cancelable: true }));
+  const array = (...values) => ({
+    kind: "array",
+    name: "x",
+    tensor: fromValues("f64", [2], values),
+  });
+  const document = newDocument(textSource("reloaded.mlir", spring()));
+  await tab.do(() =>
+    tab.store.openDocument({ ...document, inputs: { ...inputs, x: array(3, 5) } }),
+  );
+  await tab.play(3);
+  await tab.set("k", 2);
+  await tab.play(2);
+  await tab.idle();
+  expect(leaves()).toBe(true);
+
+  const next = using(browser.newTab(new Map(tab.window.session)));
+  await next.do(next.autosave.reopenLast);
+  next.resume.offerStep();
+  const [{ message, actions }] = next.state().notices;
+  expect(message).toContain("step 6");
+  await next.do(actions[0].run);
+  for (const each of [tab, next]) await each.play(1);
+  expect([next.run().output.step, next.shown("x")]).toEqual([7, tab.shown("x")]);
+  await next.set("k", 3);
+  await next.idle();
+  next.resume.offerStep();
+  expect(next.state().notices).toEqual([]);
+
+  // The way passes through an array that the document no longer has.
+  await tab.do(() => tab.store.edit(() => ({ feedback: [{ result: "result.v", argument: "v" }] })));
+  await tab.play(1);
+  await tab.do(() => tab.store.setInput("x", array(1, 1)));
+  await tab.idle();
+  expect([tab.run().output.step, leaves()]).toEqual([8, false]);
 });

@@ -1,11 +1,12 @@
 import { servedFile, startBridge } from "../engine/bridge.ts";
 import { EXAMPLES } from "../gallery/examples.ts";
 import { openExample } from "../gallery/open.ts";
-import { openFiles } from "../open/open.ts";
+import { claimExports, openFiles } from "../open/open.ts";
 import { run, startRunning, stop } from "../run/control.ts";
 import { useRun } from "../run/state.ts";
 import { reopenLast, startSaving } from "../share/autosave.ts";
 import { loadSharing } from "../share/buttons.tsx";
+import { offerStep, startNoting } from "../share/resume.ts";
 import { attempt, notify, report, useStore } from "../store/store.ts";
 import { analyst } from "../worker/client.ts";
 import { startDeriving } from "../worker/derive.ts";
@@ -50,6 +51,8 @@ export function start(): void {
   rememberEngine();
   startBridge();
   startSaving();
+  startNoting();
+  claimExports(async (...args) => (await import("../lift/exports.ts")).takeExports(...args));
   takeUndoKeys();
   addEventListener("hashchange", () => attempt(openAddress()));
   addEventListener("keydown", onKeyDown, { capture: true });
@@ -57,7 +60,7 @@ export function start(): void {
     const { title } = state.document;
     if (title !== before.document.title) document.title = `${title} · Refinery`;
   });
-  attempt(openFirstDocument());
+  attempt(openFirstDocument().then(offerStep));
   const unsubscribe = useStore.subscribe(({ sizing }) => {
     if (!sizing) return;
     unsubscribe();

@@ -1,4 +1,6 @@
 import { Fragment, type ReactNode, useState } from "react";
+import { downloadInputs } from "../run/download.ts";
+import { attempt } from "../store/store.ts";
 import { formatCount } from "../ui/format.ts";
 import { LineLink } from "../ui/LineLink.tsx";
 import type { Culprit, Hunt } from "./hunts.ts";
@@ -63,7 +65,14 @@ function Report({ hunt: { culprit, masked, course } }: { hunt: Hunt }): ReactNod
   return (
     <dl className="form debug-report" aria-label="What was found">
       {course && <dt>Step</dt>}
-      {course && <dd>{formatCount(course.step)} of play mode</dd>}
+      {course && (
+        <dd>
+          {formatCount(course.step)} of play mode.{" "}
+          <button className="link" onClick={() => attempt(downloadInputs(course))}>
+            Download its inputs
+          </button>
+        </dd>
+      )}
       {culprit ? (
         <Found culprit={culprit} />
       ) : (

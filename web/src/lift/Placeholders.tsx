@@ -6,8 +6,9 @@ import { IconButton } from "../ui/Button.tsx";
 import { chooseFiles } from "../ui/choose.ts";
 import { Field, NumberField } from "../ui/Field.tsx";
 import { Name } from "../ui/Name.tsx";
+import { addExports } from "./exports.ts";
 import { Offer } from "./Offer.tsx";
-import { addExports, changePlaceholder, removeExport, toggleAxis, useLift } from "./state.ts";
+import { changePlaceholder, removeExport, toggleAxis, useLift } from "./state.ts";
 
 function Axes({
   port: { name, dtype, shape },
@@ -65,9 +66,14 @@ export function Placeholders({ ports }: { ports: readonly Port[] }): ReactNode {
     sizes,
     others: others.map(({ source }) => source),
     answers: { ...Object.fromEntries(clicked), ...answers },
-
     extrapolate,
   };
+  const adding = (
+    <p className="row">
+      <button onClick={() => chooseFiles(addExports)}>Add exports at other sizes…</button>
+      <span className="muted">Odd and even, up to the largest that anyone will need.</span>
+    </p>
+  );
   return (
     <>
       <p>Click the axis that should become a placeholder. Refinery follows it through the model.</p>
@@ -76,7 +82,9 @@ export function Placeholders({ ports }: { ports: readonly Port[] }): ReactNode {
           (port, i) => port.shape.length > 0 && <Axes key={port.name} port={port} argument={i} />,
         )}
       </ul>
-      {placeholders.length > 0 && (
+      {placeholders.length === 0 ? (
+        adding
+      ) : (
         <>
           <table className="lift-sizes">
             <thead>
@@ -126,10 +134,7 @@ export function Placeholders({ ports }: { ports: readonly Port[] }): ReactNode {
               ))}
             </tbody>
           </table>
-          <p className="row">
-            <button onClick={() => chooseFiles(addExports)}>Add exports at other sizes…</button>
-            <span className="muted">Odd and even, up to the largest that anyone will need.</span>
-          </p>
+          {adding}
           <p>
             <label className="row">
               <input

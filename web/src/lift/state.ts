@@ -14,7 +14,7 @@ export interface Placeholder {
   readonly sizes: Readonly<Record<number, number>>;
 }
 
-interface OtherExport {
+export interface OtherExport {
   readonly source: Source;
   readonly shapes: readonly (readonly unknown[])[];
 }
@@ -37,6 +37,8 @@ interface LiftState {
   };
 }
 
+export const NAMES = ["n", "m", "k", "p", "q", "r", "s"];
+
 const BLANK = {
   placeholders: [],
   others: [],
@@ -48,18 +50,25 @@ const BLANK = {
 
 export const useLift = create<LiftState>(() => ({ mode: "placeholder", ...BLANK }));
 
-// Answers go by line, so they do not outlive an edit.
-useStore.subscribe((state, before) => {
-  if (state.opened !== before.opened) useLift.setState(BLANK);
-  else if (state.document.source !== before.document.source) useLift.setState({ answers: {} });
+/** By the model's opening, so that undoing a lift leads back to its exports. */
+const setAside = new WeakMap<object, { lift: LiftState; source: Source }>();
+
+useStore.subscribe(({ opening, document }, before) => {
+  let { source } = before.document;
+  if (opening !== before.opening) {
+    setAside.set(before.opening, { lift: useLift.getState(), source });
+    const known = setAside.get(opening);
+    useLift.setState(known?.lift ?? BLANK);
+    source = known?.source ?? document.source;
+  }
+  // Answers go by line, so they do not outlive an edit.
+  if (document.source !== source) useLift.setState({ answers: {} });
 });
 
 export function toggleAxis(argument: number, axis: number): void {
   useLift.setState(({ placeholders }) => {
     const rest = placeholders.filter((other) => other.argument !== argument || other.axis !== axis);
-    const name = ["n", "m", "k", "p", "q", "r", "s"].find((free) =>
-      rest.every((other) => other.name !== free),
-    );
+    const name = NAMES.find((free) => rest.every((other) => other.name !== free));
     const isNew = rest.length === placeholders.length && name !== undefined;
     return {
       placeholders: isNew ? [...rest, { name, argument, axis, sizes: {} }] : rest,
@@ -80,16 +89,6 @@ export function changePlaceholder(index: number, change: Partial<Placeholder>): 
     placeholders: placeholders.with(index, { ...placeholders[index], ...change }),
     answers: {},
   }));
-}
-
-export async function addExports(files: File[]): Promise<void> {
-  for (const file of files) {
-    const opened = await working(`Reading ${file.name}`, analyst.call("open", "readFiles", [file]));
-    if (!opened) throw new Error(`${file.name} holds arrays. Choose an export of the same model.`);
-    const { source } = opened;
-    const shapes = await analyst.call("lift", "shapesOf", source);
-    useLift.setState(({ others }) => ({ others: [...others, { source, shapes }], answers: {} }));
-  }
 }
 
 export function removeExport(index: number): void {

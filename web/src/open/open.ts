@@ -29,7 +29,7 @@ function enterModel(document: Document, { notes, arrays }: Opened): void {
 }
 
 /** Another version of the open model keeps its notes and choices. Either way, the user may differ. */
-function show(opened: Opened, overwrites = false): void {
+export function show(opened: Opened, overwrites = false): void {
   if (opened.document) return openDocument(opened.document);
   flushEdits();
   const { source, original, name, kinship } = opened;
@@ -58,13 +58,33 @@ function show(opened: Opened, overwrites = false): void {
   });
 }
 
+/** Says whether it took the files, as exports of one model at several sizes. */
+type ExportTaker = (
+  files: readonly (File | InputFile)[],
+  isLatest: () => boolean,
+) => Promise<boolean>;
+
+let takeExports: ExportTaker | undefined;
+
+export function claimExports(take: ExportTaker): void {
+  takeExports = take;
+}
+
 /** Opens a model with any arrays that came along, or gives arrays alone to the open model. */
 export async function openFiles(files: readonly (File | InputFile)[]): Promise<void> {
   if (files.length === 0) return;
   const isLatest = beginOpening();
   flushEdits();
-  const reading = analyst.call("open", "readFiles", files);
-  const opened = await working(`Opening ${files[0].name}`, reading);
+  const isLifting = useStore.getState().sourceTab === "lift";
+  if (isLifting && (await takeExports?.(files, isLatest))) return;
+  let opened;
+  try {
+    opened = await working(`Opening ${files[0].name}`, analyst.call("open", "readFiles", files));
+  } catch (error) {
+    // Several modules do not open as one model.
+    if (files.length > 1 && !isLifting && (await takeExports?.(files, isLatest))) return;
+    throw error;
+  }
   if (!opened) await loadData(files);
   else if (isLatest()) show(opened);
 }

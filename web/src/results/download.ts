@@ -1,23 +1,13 @@
 import { writeNpz } from "@refinery/tensor";
 import { paused } from "../run/control.ts";
-import { jobAt, playedOnScreen } from "../run/on-screen.ts";
+import { downloadInputs, downloadStep } from "../run/download.ts";
+import { playedOnScreen } from "../run/on-screen.ts";
 import { isWhole, refusalOf, useRun } from "../run/state.ts";
 import { flushEdits } from "../store/drafts.ts";
-import { useStore, working } from "../store/store.ts";
-import { download, stem } from "../ui/download.ts";
-import { analyst } from "../worker/client.ts";
 
 /** Keyed as `refinery run` reads and writes them. Both are those of the step on screen. */
 export async function downloadResults(which: "inputs" | "results"): Promise<void> {
-  const save = (step: number, bytes: Uint8Array) => {
-    const name = stem(useStore.getState().document.source.name);
-    download(`${name}${step > 1 ? `.step${step}` : ""}.${which}.npz`, bytes);
-  };
-  if (which === "inputs") {
-    const played = await playedOnScreen();
-    const making = analyst.callOn(jobAt(played), "share", "inputsFile");
-    return save(played?.step ?? 1, await working("Making inputs", making));
-  }
+  if (which === "inputs") return downloadInputs(await playedOnScreen());
   flushEdits();
   await paused();
   const { output } = useRun.getState();
@@ -26,5 +16,6 @@ export async function downloadResults(which: "inputs" | "results"): Promise<void
   if (!isWhole(output)) {
     throw new Error("Play was stopped before every result was read. Press Run first.");
   }
-  save(output.step, writeNpz([...output.results.values()].map((each, i) => [`result${i}`, each])));
+  const arrays = writeNpz([...output.results.values()].map((each, i) => [`result${i}`, each]));
+  downloadStep(which, output.step, arrays);
 }

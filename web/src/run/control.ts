@@ -1,5 +1,6 @@
 // Carries out machine.ts. The runner has one activity at a time, and only `send` changes it.
 import type { Progress } from "@refinery/engines";
+import type { Course } from "@refinery/workspace";
 import { flushEdits } from "../store/drafts.ts";
 import { isBridge } from "../store/engines.ts";
 import { sameData } from "../store/history.ts";
@@ -157,6 +158,14 @@ export async function occupy<Value>(
       send({ type: stale && failure.length === 0 && followsByItself() ? "run" : "stop" });
     }
   }
+}
+
+/** Puts the course's step on screen. Its last inputs must be the document's. */
+export function replayTo(course: Course): Promise<void> {
+  return occupy("Replaying", async ({ job, call, signal }) => {
+    const output = { ...(await call("run", "replay", course)), job, course };
+    if (!signal.aborted) useRun.setState({ output, stale: isStale(output), failure: [] });
+  });
 }
 
 export function setLive(live: boolean): void {

@@ -56,6 +56,12 @@ function isExample({ opening, document, saved }: Slot): boolean {
 
 const isUnsaved = (slot: Slot): boolean => slot.stored !== slot.document && !isExample(slot);
 
+/** Names the document in view across a reload. Undefined while it is unsaved. */
+export function savedVersion(): string | undefined {
+  const slot = current();
+  return isUnsaved(slot) ? undefined : (slot.saved?.entry.revision ?? slot.opening.example);
+}
+
 /** A reload must come back to the model in view, and not to the link that it once came from. */
 function announce(): void {
   const slot = current();

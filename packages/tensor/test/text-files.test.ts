@@ -35,8 +35,53 @@ test.each(
   expect(T.toValues(only(text))).toEqual([1.5, -2, 3000.25, 4]);
 });
 
+test.each(
+  Object.entries({
+    Markdown: "| t | y |\n|:--|--:|\n| 1.5 | -2 |\n| 3 | 4 |\n",
+    "drawn lines": "t    y\n---- ----\n1.5  -2\n3    4\n=========\n",
+    "MATLAB's comments": "% made by hand, 2024\n% t y\n1.5 -2\n% half\n3 4\n",
+    "a remark after a row": "t,y\n1.5,-2 # first\n3,4\n",
+    "a row put aside": "# t y\n# 0.5 7\n1.5 -2\n3 4\n",
+    "a header parted otherwise": "# t, y\n1.5 -2\n3 4\n",
+    "numpy.savetxt's commas": "# t y\n1.5,-2\n3,4\n",
+    "units after spaces": "t (s) y [V]\n1.5 -2\n3 4\n",
+    "a row of units": "t,y\ns,1/cm\n1.5,-2\n3,4\n",
+    "dashes for units": "t,y\n-,-\n1.5,-2\n3,4\n",
+    "Origin's three rows": "t\ty\nms\tV\n\tsample A\n1.5\t-2\n3\t4\n",
+    "R's write.table": '"t" "y"\n"1" 1.5 -2\n"2" 3 4\n',
+    "a printed DataFrame": "     t  y\n0  1.5 -2\n1  3.0  4\n",
+    "spaces and decimal commas": "t y\n1,5 -2,0\n3,0 4,0\n",
+    "a date for a title": "01.02.2024\nt;y\n1,5;-2\n3;4\n",
+    sections: "[Header]\nname=abc\n[Data]\nt,y\n1.5,-2\n3,4\n",
+    "spaces before quotes": '"t", "y"\n"1.5", "-2"\n"3", "4"\n',
+    "a PDF's characters": "t y\n\u200b1.5 \u20132\n3 4\n",
+  }),
+)("a table with %s keeps its names and its rows", (_, text) => {
+  const table = only(text);
+  expect([table.columns.map(T.withoutUnit), table.shape]).toEqual([
+    ["t", "y"],
+    [2, 2],
+  ]);
+  expect(T.toValues(table)).toEqual([1.5, -2, 3, 4]);
+});
+
+test.each([
+  "t,y,note\n1.5,2,a;b\n3,4,c;d\n",
+  "t,y,note\n1.5,2\n3,4,bad\n",
+  "t y note\n1.5 2 a,b\n3 4 c,d\n",
+])("a column of notes leaves the others alone (%#)", (text) => {
+  const table = T.readArrays("a", new TextEncoder().encode(text), { byColumn: true }).get("a");
+  expect(T.toValues(T.columnOf(table, 1))).toEqual([2, 4]);
+});
+
+test.each(["<1,<1", "?,?", "NA,", "1.5o,", "1.5;2", "(5),(6)", "5 kg,6 kg", "1.5"])(
+  "a first row of %s is reported, and never taken for a title",
+  (row) => expect(() => read(`t,y\n${row}\n3,4\n5,6\n7,8\n`)).toThrow(/: line 2\b/),
+);
+
 test("a header names the columns, and one column is a vector", () => {
   expect(only("Title\nx,y\n(m),(s)\n1,2\n")).toMatchObject({ columns: ["x", "y"] });
+  expect(only("Masses\nm\n1\n")).toMatchObject({ columns: ["m"] });
   expect(only("# x y\n1 2\n")).toMatchObject({ columns: ["x", "y"] });
   expect(only("mass\n1\n2\n3\n")).toMatchObject({ shape: [3], columns: ["mass"] });
 });
@@ -85,6 +130,12 @@ test.each([
   ["x;y\n1,5;2.5\n", /"2.5" does not use ","/],
   ["mass\n1,5\n2,25\n", /line 2 has two values under one name/],
   ['1,"2\n3,4\n', /line 1 has a stray or unclosed quotation mark/],
+  ["mass (kg)\n1,5\n2,25\n", /line 2 has two values under one name/],
+  ["t,y\n1,5,2,0\n3,5,4,0\n", /line 2 has 4 values under 2 names/],
+  ["t;n\n1;987\n2;1.234\n", /line 3: "1.234" may have a decimal point or a thousands separator/],
+  ["t,a,y\n1.5,3\n2,4\n", /line 2 has 2 cells/],
+  ["t,y\n1,2\n3\0,4\n", /line 3 has a NUL character/],
+  ["5 kg\n3\n", /line 1, column 1/],
   ["mass\nabout 1.5\n2\n", /line 2, column 1/],
   ["mass\n１．５\n2\n", /line 2, column 1/],
   ['mass\n""\n2\n', /line 2, column 1: the cell is empty/],

@@ -65,6 +65,9 @@ function read(stem: string, bytes: Uint8Array, options: ReadArraysOptions): Map<
   const foreign = FOREIGN.find(([magic]) => start.startsWith(magic));
   if (foreign) throw new InputError(foreign[1]);
   if (!isText(bytes)) {
+    const [head] = decodeText(bytes.subarray(0, 4096)).split("\0", 1);
+    if (/^[\P{Cc}\t\r]+\n[\P{Cc}\s]*$/u.test(head))
+      throw new InputError(`line ${head.split("\n").length} has a NUL character. Remove it.`);
     throw new InputError(
       "it is not .npy, .npz, safetensors, HDF5, or JSON, CSV or TSV text in UTF-8.",
     );
@@ -76,7 +79,8 @@ function read(stem: string, bytes: Uint8Array, options: ReadArraysOptions): Map<
   }
   // A Markdown fence comes along when a table is copied from a chat or a notebook.
   const text = decodeText(bytes).replace(/^```\w*$/gm, "");
-  if (/^\s*[[{]/.test(text)) return readJson(stem, text);
+  // An instrument's table may start with `[Header]`.
+  if (/^\s*(\{|\[(?!\p{L})|\[(nan|inf|true|false|null))/iu.test(text)) return readJson(stem, text);
   const table = readCsv(text);
   return new Map([[stem, options.byColumn ? table : wholeTable(table)]]);
 }

@@ -24,7 +24,7 @@ function real(text: string): number {
 
 /** A number as Python, Julia, Fortran or a spreadsheet prints it, with a decimal point. */
 export function parseScalar(cell: string): Scalar | undefined {
-  const text = cell.trim().replaceAll("\u2212", "-");
+  const text = cell.trim().replace(/[\u2212\u2013]/g, "-");
   if (REAL.test(text)) {
     const value = real(text);
     return Math.abs(value) >= 2 ** 53 && /^[+-]?\d{1,20}$/.test(text) ? BigInt(text) : value;

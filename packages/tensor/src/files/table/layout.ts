@@ -1,0 +1,193 @@
+// Which rows of a table are data, and which names its columns.
+import { InputError, quoted } from "../../errors.ts";
+import { looksNumeric } from "./numbers.ts";
+import { COMMENT, type Row } from "./rows.ts";
+import { isUnit, withoutUnit } from "./units.ts";
+
+const isComment = ({ cells }: Row): boolean => COMMENT.test(cells[0]);
+/** A drawn line, as under the header of a Markdown table. */
+const isRule = ({ text }: Row): boolean =>
+  /^[-=_+|:\s]*$/.test(text) && /-[-:]|:-|==|__/.test(text);
+const isDash = (cell: string): boolean => /^[[(]?[-–—][\])]?$/.test(cell);
+
+const MISTYPED =
+  /^([<>≤≥~≈$€£(+\u2212\u2013-]*\.?\p{Nd}\S*|#?n\/?a|null|none|missing|[-–—?*]+|#.*[!?])$/iu;
+/** Below a header, `about 1.5` is data too. */
+const WORDY_NUMBER = /^\d+\s|\s\d+$|\d[.,]\d/;
+const DATE = /^\d+([-/.])\d+\1\d+/;
+
+function isMistyped(cell: string): boolean {
+  const [value, unit] = cell.split(" ", 2);
+  return MISTYPED.test(value) && (!unit || isUnit(unit));
+}
+
+/** Whether each column of numbers has a unit or none. `numeric` says which those are. */
+function isUnits(cells: readonly string[], numeric: readonly boolean[]): boolean {
+  const units = cells.filter((cell, column) => numeric[column] && cell !== "");
+  // A label beside a dash is a row with a missing value.
+  if (units.every(isDash)) return units.length > 1 && cells.every((cell) => !cell || isDash(cell));
+  return units.every((cell) => isDash(cell) || isUnit(cell));
+}
+
+/**
+ * Where the numbers start, below any title and header. A row with a typo or a gap is still data,
+ * so that it is reported and not skipped.
+ */
+function firstDataRow(rows: readonly Row[], numeric: readonly boolean[]): number {
+  const width = numeric.length;
+  const isLikeData = (cells: readonly string[]) =>
+    cells.length > numeric.lastIndexOf(true) &&
+    numeric.every((is, column) => !is || looksNumeric(cells[column]));
+  let [first, hasHeader] = [-1, false];
+  for (const [i, row] of rows.entries()) {
+    if (isComment(row) || isRule(row) || (hasHeader && isUnits(row.cells, numeric))) continue;
+    const { cells } = row;
+    const filled = cells.filter((cell) => cell !== "");
+    const count = filled.filter(looksNumeric).length;
+    // A year or a date may be the title.
+    const isTitle =
+      i === 0 && cells.length === 1 && width > 1 && !rows[1]?.cells.some(looksNumeric);
+    if (isTitle) continue;
+    if (count === filled.length || (count > 0 && isLikeData(cells))) return first < 0 ? i : first;
+    const mistyped = (cell: string) => isMistyped(cell) || (i > 0 && WORDY_NUMBER.test(cell));
+    if (cells.length < width) {
+      // Titles are short too, but seldom start as numbers do.
+      const [start] = filled;
+      const isData = hasHeader
+        ? count > 0 || isMistyped(start)
+        : !DATE.test(start) && !/\p{L}{2}/u.test(row.text) && /\d/.test(row.text[0]);
+      if (isData && first < 0) first = i;
+    } else if (count === 0 && !filled.every(mistyped)) [first, hasHeader] = [-1, true];
+    else if (first < 0) first = i;
+  }
+  return first;
+}
+
+/** A header that is typed by hand may be parted in another way than the numbers are. */
+const NAME_BREAKS = [/\s*[,;]\s*/, /\s*\t\s*/, /\s{2,}/, /\s+(?![\s([])/];
+
+/** The row as `width` names, if it can be read so. */
+function namesIn(row: Row, width: number, delimiter: string): string[] | undefined {
+  const isLoose = (isComment(row) || /\s/.test(delimiter)) && row.text.length <= 2 ** 12;
+  const bare = (text: string) => text.trim().replace(COMMENT, "").trim();
+  const { cells } = row;
+  const own = bare(cells[0]) === "" && cells[0] ? cells.slice(1) : cells.with(0, bare(cells[0]));
+  const line = bare(row.text).replace(/^(columns?|fields):\s*/i, "");
+  const readings = [
+    ...(delimiter === " " && /[,;]/.test(line) ? [line.split(NAME_BREAKS[0])] : []),
+    own,
+    // `#` may name the column of row numbers.
+    ...(delimiter === " " ? [] : [cells]),
+    ...(isLoose ? NAME_BREAKS.map((mark) => line.split(mark)) : []),
+  ];
+  const names = readings.find(({ length }) => length === width);
+  // A comment with numbers in it is a row that was put aside.
+  return isRule({ ...row, text: line }) || names?.some(looksNumeric) ? undefined : names;
+}
+
+/** R and pandas print no name above the rows' labels. The one quotes them, and the other aligns. */
+function isAboveLabels(head: Row, [row]: readonly Row[]): boolean {
+  if (head.cells.length !== row.cells.length - 1) return false;
+  if (head.text[0] === '"') return /^"\d+"[^"]+$/.test(row.text);
+  return head.text[0] === " " && head.text.length === row.text.length && row.text.startsWith("0 ");
+}
+
+function headerOf(
+  above: readonly Row[],
+  rows: readonly Row[],
+  numeric: readonly boolean[],
+  delimiter: string,
+): string[] {
+  const last = above.at(-1);
+  if (last && isAboveLabels(last, rows)) return ["", ...last.cells];
+  const width = rows[0].cells.length;
+  const fitting = above.flatMap((row) => {
+    const names = namesIn(row, width, delimiter);
+    return names ? [{ names, row }] : [];
+  });
+  // Units stand right below the names. Below a title, a lone `m` or `T` is a name itself.
+  const units = fitting.findLastIndex(({ names, row }, i) => {
+    const over = fitting[i - 1]?.row;
+    const isBelow = over?.line === row.line - 1 && isComment(over) === isComment(row);
+    const isAlike = isBelow && (delimiter === " " || over.written === row.written);
+    return isAlike && names.join().length > 1 && isUnits(names, numeric);
+  });
+  const named = units < 0 ? fitting : fitting.slice(0, units);
+  const isBracketed = (names: string[]) => names.every((name) => /^([[(].*)?$/.test(name));
+  return (named.findLast(({ names }) => !isBracketed(names)) ?? named.at(-1))?.names ?? [];
+}
+
+/**
+ * Whether the first row is the `0,1,2` that pandas writes for columns with no names. It writes a
+ * float as `3.0`, so the way the numbers below are written often tells.
+ */
+function isNumberedHeader([{ line, cells }, ...below]: readonly Row[]): boolean {
+  const names = cells[0] === "" ? cells.slice(1) : cells;
+  if (below.length === 0 || names.some((name, i) => name !== String(i))) return false;
+  const has = (pattern: RegExp, column: number) =>
+    below.some((row) => pattern.test(row.cells[column] ?? ""));
+  if (cells[0] === "") return has(/./, 0);
+  if (cells.some((_, i) => has(/^-?\d+$/, i) && has(/^-?\d+[.,]\d+$/, i))) return false;
+  if (cells.every((_, i) => has(/^-?\d+[.,]0$/, i))) return true;
+  throw new InputError(
+    `line ${line} may be data, or the column numbers that pandas writes as a header. If it is data, write its first cell as 0.0. If not, remove it, or save with header=False.`,
+  );
+}
+
+/** Between commas, `1,5` is two cells, and the header is then too short. */
+function refuseSplitNumbers(names: readonly string[], rows: readonly Row[]): void {
+  const [{ line, cells }] = rows;
+  const isShort = names.length < cells.length && cells.length <= 2 * names.length;
+  if (!isShort || names.some((name) => /\s|^\d/.test(withoutUnit(name)))) return;
+  if (!rows.every((row) => row.cells.every((cell) => /^-?\d+$/.test(cell)))) return;
+  throw new InputError(
+    names.length === 1
+      ? `line ${line} has two values under one name. If ${quoted(cells.join())} is one number, save it with a decimal point.`
+      : `line ${line} has ${cells.length} values under ${names.length} names. If they have decimal commas, save them with decimal points.`,
+  );
+}
+
+/** Gives rows the empty cells that they wrote, and those of last columns that hold only notes. */
+function fill(rows: readonly Row[], named: number): void {
+  const end = (test: (cell: string) => boolean) =>
+    rows.reduce((most, { cells }) => Math.max(most, cells.findLastIndex(test) + 1), 0);
+  const needed = end(Boolean) === named ? end(looksNumeric) : named;
+  for (const { cells, written } of rows) {
+    const length = written >= needed && cells.length >= needed ? named : Math.min(named, written);
+    while (cells.length < length) cells.push("");
+  }
+}
+
+/** The rows of data, each with as many cells as the first, and the names above them. */
+export function layoutOf(
+  all: readonly Row[],
+  delimiter: string,
+): { header: readonly string[]; rows: readonly Row[] } {
+  const last = all.findLast((row) => !isComment(row) && row.cells.some(looksNumeric));
+  const numeric = last?.cells.map(looksNumeric) ?? [];
+  const first = last ? firstDataRow(all, numeric) : -1;
+  if (first < 0) throw new InputError("it holds no numbers. Give a table with a row per line.");
+  const above = all.slice(0, first).filter((row) => !isRule(row));
+  // In the place of a row of data, dashes are missing values.
+  const isDrawn = (row: Row) => row.cells.length < numeric.length && isRule(row);
+  const rows = all.slice(first).filter((row) => !isComment(row) && !isDrawn(row));
+  const plain = above.filter((row) => !isComment(row));
+  const names =
+    (plain.findLast((row) => !isUnits(row.cells, numeric)) ?? plain.at(-1))?.cells ?? [];
+  fill(rows, names.length);
+  const width = rows[0].cells.length;
+  const header = headerOf(above, rows, numeric, delimiter);
+  const isUnnamed = header.length === 0;
+  if (isUnnamed && (delimiter === "," || (delimiter === " " && names.length === 1)))
+    refuseSplitNumbers(names, rows);
+  // Between spaces, more words than numbers are a title.
+  const expected = isUnnamed && delimiter !== " " ? Math.max(names.length, width) : width;
+  const odd = rows.find(({ cells }) => cells.length !== expected);
+  if (odd) {
+    throw new InputError(
+      `line ${odd.line} has ${odd.cells.length} cells, where the lines above have ${expected}. Write nan for a missing value, and remove notes and totals.`,
+    );
+  }
+  if (!isUnnamed || !isNumberedHeader(rows)) return { header, rows };
+  return { header: rows[0].cells, rows: rows.slice(1) };
+}

@@ -37,7 +37,7 @@ test.each([
 test.each([
   [
     "orbits",
-    "def pairs(",
+    "def pairs(positions)",
     "positions = positions + dt / 2.0 * velocities",
     "positions, velocities = lax.fori_loop(",
   ],

@@ -7,6 +7,13 @@ import { hintOf, type Scope, type Term } from "./term.ts";
 
 const UPDATES = new Set(["+", "-", "set", "add"]);
 
+/** What a term adds to or sets a part of, back to the first that `isKnown`. It must be of that type. */
+export function updatedBy(term: Term, isKnown: (base: Term) => boolean): Term | undefined {
+  let base = term;
+  while (UPDATES.has(base.kind) && !isKnown(base)) [base] = base.args;
+  return base.dtype === term.dtype && sameDims(base.dims, term.dims) ? base : undefined;
+}
+
 /** The names of one Python function. */
 export class Rebinding {
   private readonly named: ReadonlySet<Term>;
@@ -59,9 +66,7 @@ export class Rebinding {
 
   /** The state that a term adds to, or sets a part of. */
   private updated(term: Term): Term | undefined {
-    let base = term;
-    while (UPDATES.has(base.kind) && (base === term || !this.named.has(base))) [base] = base.args;
-    const isAlike = base.dtype === term.dtype && sameDims(base.dims, term.dims);
-    return isAlike && this.states.has(base) ? base : undefined;
+    const base = updatedBy(term, (own) => own !== term && this.named.has(own));
+    return base && this.states.has(base) ? base : undefined;
   }
 }

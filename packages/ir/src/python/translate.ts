@@ -11,12 +11,13 @@ import { call, type Code, py } from "./code.ts";
 import { Definitions } from "./definitions.ts";
 import { bodiesToWrite, CALL_SITE, isLibraryFunction, stemOf } from "./functions.ts";
 import { bare, refuse, strong, Unspellable } from "./numbers.ts";
+import { updatedBy } from "./rebinding.ts";
 import { refusedTerm } from "./refusal.ts";
 import { type Call, isWorthCalling, type Repeat, repeatsIn } from "./repeats.ts";
 import { wholeFunction } from "./rules/elementwise.ts";
 import { RULES } from "./rules/index.ts";
 import { arrayType, closureOf, type Made, type Site } from "./site.ts";
-import { OPAQUE, reachable, Scope, type Term, type Terms, typeOf } from "./term.ts";
+import { hintOf, OPAQUE, reachable, Scope, type Term, type Terms, typeOf } from "./term.ts";
 import { zerosLike } from "./views.ts";
 
 /** Counted with the functions that are written out at each call. */
@@ -156,7 +157,7 @@ export class Translator {
         isPassed[i]
           ? Object.assign(w.parameter(typeOf(term), undefined, { below: term.below }), {
               source: own.inputs[i],
-              successorOf: term,
+              successorOf: updatedBy(term, (base) => hintOf(base) !== undefined),
             })
           : term,
       );

@@ -45,7 +45,9 @@ describe("a straight line, whose answers are known in closed form", () => {
   const unit = [Math.sqrt(1 / 4 + 1.5 ** 2 / 5), Math.sqrt(1 / 5)];
 
   test("has errors that are scaled by the residuals", async () => {
-    const found = await fit(planOf(LINE, [0, 0]), { free, observed: named(Y) }, engine);
+    const found = await fit(planOf(LINE, [0, 0]), { free, observed: named(Y) }, engine, {
+      withBand: true,
+    });
     expect(found).toMatchObject({
       converged: true,
       freedom: 2,

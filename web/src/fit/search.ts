@@ -68,6 +68,7 @@ async function search(session: Session, setup: FitSetup, out: WritableStreamDefa
   let last = -Infinity;
   try {
     const found = await fit.run({
+      withBand: true,
       async onStep(step) {
         if (performance.now() - last < TURN_MS) return;
         await out.write(await turnOf(step));

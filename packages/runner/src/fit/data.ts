@@ -19,7 +19,7 @@ export interface Data {
   readonly observed: Vector;
   readonly sigma: Vector | undefined;
   /** Those that were measured. NaN stands for a missing one. */
-  readonly places: readonly number[];
+  readonly places: Uint32Array;
 }
 
 export function dataFor(
@@ -39,7 +39,11 @@ export function dataFor(
   };
   const values = numbersOf(read(observed, isComplex(dtype) ? "complex<f64>" : "f64"));
   const where = (at: number) => `at [${unravel(shape, Math.floor(at / lanes)).join(", ")}]`;
-  const places = [...values.keys()].filter((at) => !Number.isNaN(values[at - (at % lanes)]));
+  const all = new Uint32Array(values.length);
+  let count = 0;
+  for (let at = 0; at < values.length; at++)
+    if (!Number.isNaN(values[at - (at % lanes)])) all[count++] = at;
+  const places = all.subarray(0, count);
   if (places.length === 0) throw new InputError(`${observed.name} holds no measurement.`);
   const endless = places.find((at) => !Number.isFinite(values[at]));
   if (endless !== undefined)

@@ -1,5 +1,5 @@
 import { listed } from "../inputs/names.ts";
-import type { Vector } from "./quadratic.ts";
+import { dot, type Vector } from "./quadratic.ts";
 import {
   type Box,
   type Metric,
@@ -30,12 +30,12 @@ const ENDS: Readonly<Record<Minimum["end"], string | undefined>> = {
   unfinished: "The fit did not converge in time. Start nearer, or allow more iterations.",
 };
 
-function assess(
+async function assess(
   objective: Objective,
   found: Minimum,
   box: Box,
   labels: readonly string[],
-): Estimate {
+): Promise<Estimate> {
   const { x, quadratic, cost, end } = found;
   const doubting = (...doubts: string[]) => ({ ...found, doubts, covariance: undefined });
   const where = (test: (j: number) => boolean) => listed(labels.filter((_, j) => test(j)));
@@ -50,7 +50,7 @@ function assess(
     );
 
   const scale = unitScale(quadratic);
-  const modes = quadratic.modes([...x.keys()], scale);
+  const modes = await quadratic.modes([...x.keys()], scale);
   const flat = modes.filter(({ curvature }) => !(curvature > quadratic.flat(objective.epsilon)));
   if (flat.length > 0) {
     const tied = where((j) => flat.some(({ direction }) => Math.abs(direction[j]) > 0.01));
@@ -63,10 +63,14 @@ function assess(
     return doubting(
       "With as many parameters as points, no scatter is left to give errors. Give the measurements' errors, or more points.",
     );
-  const entry = (i: number, j: number) =>
-    modes.reduce((sum, { direction: d, curvature }) => sum + (d[i] * d[j]) / curvature, 0);
-  const covariance = Array.from(x, (_, i) =>
-    x.map((__, j) => (variance * entry(i, j)) / scale[i] / scale[j]),
+  const rows = Array.from(scale, (size, i) =>
+    Float64Array.from(
+      modes,
+      ({ direction, curvature }) => direction[i] / Math.sqrt(curvature) / size,
+    ),
+  );
+  const covariance = rows.map((row) =>
+    Float64Array.from(rows, (other) => variance * dot(row, other)),
   );
   return { ...found, doubts: [], covariance };
 }
@@ -83,7 +87,7 @@ export async function estimate(
   let iterations = 0;
   for (const metric of METRICS) {
     const minimum = await minimize(objective, start, box, { ...search, metric });
-    const found = assess(objective, minimum, box, labels);
+    const found = await assess(objective, minimum, box, labels);
     iterations += found.iterations;
     // A clear minimum that lies above a doubtful one is not the answer.
     const margin = found.covariance ? 1e-6 * Math.abs(found.cost) : 0;

@@ -10,7 +10,7 @@ import { type Data, dataFor } from "./data.ts";
 import { estimate, type Estimate } from "./estimate.ts";
 import { type Compiled, leastSquares, likelihood } from "./objectives.ts";
 import { canBeFree, numbersOf, Parameters } from "./parameters.ts";
-import { dot, type Vector } from "./quadratic.ts";
+import type { Vector } from "./quadratic.ts";
 import { minimize } from "./trust-region.ts";
 
 /** NIST's hardest problem takes about 700. */
@@ -28,6 +28,8 @@ export interface FitStep {
 
 export interface FitOptions extends TaskOptions {
   readonly maxIterations?: number | undefined;
+  /** Asks for `band`, which costs about as much as a step. */
+  readonly withBand?: boolean | undefined;
   /** After each step that lowers the cost. */
   readonly onStep?: ((step: FitStep) => Promise<void> | void) | undefined;
 }
@@ -82,15 +84,20 @@ export function fittedResult(
 
 /** The standard error of each element, from how the parameters move it and their covariance. */
 export function propagated(slopes: readonly Vector[], covariance: readonly Vector[]): Vector {
-  const row = new Float64Array(slopes.length);
+  const [row, places] = [new Float64Array(slopes.length), new Uint32Array(slopes.length)];
   return slopes[0].map((_, at) => {
-    slopes.forEach((column, j) => (row[j] = column[at]));
-    return Math.sqrt(
-      Math.max(
-        0,
-        covariance.reduce((sum, line, j) => sum + row[j] * dot(line, row), 0),
-      ),
-    );
+    // With many parameters, few move any one element.
+    let count = 0;
+    for (let j = 0; j < slopes.length; j++)
+      if (slopes[j][at] !== 0) [row[count], places[count++]] = [slopes[j][at], j];
+    let variance = 0;
+    for (let i = 0; i < count; i++) {
+      const line = covariance[places[i]];
+      let sum = (line[places[i]] * row[i]) / 2;
+      for (let j = 0; j < i; j++) sum += line[places[j]] * row[j];
+      variance += 2 * sum * row[i];
+    }
+    return Math.sqrt(Math.max(0, variance));
   });
 }
 
@@ -178,24 +185,24 @@ export class Fit {
     };
   }
 
-  async run({ maxIterations = MAX_ITERATIONS, onStep }: FitOptions = {}): Promise<FitOutcome> {
+  async run({
+    maxIterations = MAX_ITERATIONS,
+    withBand,
+    onStep,
+  }: FitOptions = {}): Promise<FitOutcome> {
     const { parameters, objective } = this;
     let count = 0;
     const found = await estimate(objective, parameters.start, parameters, parameters.labels, {
       maxIterations,
       onStep: onStep && (async (x, cost) => onStep(await this.step(++count, x, cost))),
     });
-    return this.outcome(found);
+    return this.outcome(found, withBand);
   }
 
-  private async outcome({
-    x,
-    cost,
-    iterations,
-    end,
-    doubts,
-    covariance,
-  }: Estimate): Promise<FitOutcome> {
+  private async outcome(
+    { x, cost, iterations, end, doubts, covariance }: Estimate,
+    withBand = false,
+  ): Promise<FitOutcome> {
     const { plan, parameters, objective, data } = this;
     const errors = covariance && x.map((_, j) => Math.sqrt(covariance[j][j]));
     const inputs = parameters.inputsAt(x);
@@ -210,7 +217,7 @@ export class Fit {
       ...error("missing-points", `Left out ${skipped} values whose measurement is NaN.`),
       severity: "note" as const,
     };
-    const slopes = covariance && (await objective.slopes?.(x));
+    const slopes = covariance && withBand ? await objective.slopes?.(x) : undefined;
     return {
       ...(await this.step(iterations, x, cost)),
       converged: doubts.length === 0,
@@ -230,7 +237,7 @@ export class Fit {
         ),
       freedom: data && data.places.length - x.length,
       isScaled: data !== undefined && !data.sigma,
-      band: slopes && propagated(slopes, covariance),
+      band: covariance && slopes && propagated(slopes, covariance),
       generated: plan.inputs.generated.filter((name) => !free.includes(name)),
       notes: skipped > 0 ? [...this.notes, note] : this.notes,
     };

@@ -1,9 +1,10 @@
 import type { Engine, TaskOptions } from "@refinery/engines";
 import { DiagnosticError } from "@refinery/ir";
-import { InputError, realPart, type Tensor } from "@refinery/tensor";
+import { contiguous, InputError, realPart, type Tensor } from "@refinery/tensor";
 import { derivativeOf, Tangents } from "../derivative.ts";
 import type { Plan } from "../plan.ts";
 import type { Data } from "./data.ts";
+import { Factors } from "./factors.ts";
 import { numbersOf, type Parameters } from "./parameters.ts";
 import { dot, ofHessian, ofResiduals, type Vector } from "./quadratic.ts";
 import type { Objective } from "./trust-region.ts";
@@ -42,11 +43,14 @@ function evaluator(tangents: Tangents, { parameters, task }: Setting) {
       last = { x, run: await tangents.along(parameters.inputsAt(x), parameters.elements[0]) };
     return last.run;
   }
-  async function every(x: Vector): Promise<(readonly Tensor[])[]> {
-    const columns = [(await first(x)).slopes];
-    const inputs = parameters.inputsAt(x);
-    for (const element of parameters.elements.slice(1))
-      columns.push((await tangents.along(inputs, element)).slopes);
+  /** What `read` makes of the slopes along each parameter. */
+  async function every(x: Vector, read: (slopes: readonly Tensor[]) => Vector): Promise<Vector[]> {
+    const columns = [read((await first(x)).slopes)];
+    for await (const slopes of tangents.alongEach(
+      parameters.inputsAt(x),
+      parameters.elements.slice(1),
+    ))
+      columns.push(read(slopes));
     return columns;
   }
   /** A model's own guard may refuse a trial point. That is a wall, as NaN is; at the start it is an error. */
@@ -58,7 +62,7 @@ function evaluator(tangents: Tangents, { parameters, task }: Setting) {
   return { first, every, orNaN };
 }
 
-/** Points times parameters. A step holds the Jacobian three times over, at 8 bytes an entry. */
+/** Points times parameters. A step holds the Jacobian, at 8 bytes an entry, and factors it. */
 const MAX_JACOBIAN = 25_000_000;
 
 export async function leastSquares(setting: Setting, data: Data): Promise<Compiled> {
@@ -71,14 +75,19 @@ export async function leastSquares(setting: Setting, data: Data): Promise<Compil
   const tangents = await Tangents.compile(plan, parameters.elements, [result], engine, task);
   const { first, every, orNaN } = evaluator(tangents, setting);
   const { places, observed, sigma } = data;
-  const weighted = (values: Vector, offsets?: Vector) =>
-    new Float64Array(places.length).map((_, i) => {
+  const factors = new Factors();
+  function weighted(tensor: Tensor, offsets?: Vector): Vector {
+    const values = contiguous(tensor).data as Vector;
+    const found = new Float64Array(places.length);
+    for (let i = 0; i < found.length; i++) {
       const at = places[i];
-      return (values[at] - (offsets?.[at] ?? 0)) / (sigma?.[at] ?? 1);
-    });
+      found[i] = (offsets ? values[at] - offsets[at] : values[at]) / (sigma ? sigma[at] : 1);
+    }
+    return found;
+  }
   const curve = async (x: Vector) => (await first(x)).values[0];
-  const residuals = async (x: Vector) => weighted(numbersOf(await curve(x)), observed);
-  const slopes = async (x: Vector) => (await every(x)).map(([slope]) => numbersOf(slope));
+  const residuals = async (x: Vector) => weighted(await curve(x), observed);
+  const slopes = (x: Vector) => every(x, ([slope]) => numbersOf(slope));
   const freedom = places.length - count;
   return {
     epsilon: epsilonOf(setting),
@@ -89,13 +98,10 @@ export async function leastSquares(setting: Setting, data: Data): Promise<Compil
         residuals(x).then((r) => dot(r, r) / 2),
       ),
     expand: async (x) =>
-      ofResiduals(
-        (await slopes(x)).map((s) => weighted(s)),
-        await residuals(x),
-      ),
+      ofResiduals(await every(x, ([slope]) => weighted(slope)), await residuals(x), factors),
     curve,
     slopes,
-    dispose: () => tangents.dispose(),
+    dispose: () => [tangents, factors].forEach((each) => each.dispose()),
   };
 }
 
@@ -107,6 +113,7 @@ export async function likelihood(setting: Setting): Promise<Compiled> {
   const all = gradient.analysis.results.map((_, i) => i);
   const tangents = await Tangents.compile(gradient, parameters.elements, all, engine, task);
   const { first, every, orNaN } = evaluator(tangents, setting);
+  const factors = new Factors();
   const gathered = ([, ...parts]: readonly Tensor[]): Vector => {
     const numbers = parts.map(numbersOf);
     return Float64Array.from(parameters.elements, (e) => numbers[wrt.indexOf(e.argument)][e.index]);
@@ -122,8 +129,8 @@ export async function likelihood(setting: Setting): Promise<Compiled> {
         curve(x).then((value) => numbersOf(value)[0]),
       ),
     expand: async (x) =>
-      ofHessian((await every(x)).map(gathered), gathered((await first(x)).values)),
+      ofHessian(await every(x, gathered), gathered((await first(x)).values), factors),
     curve,
-    dispose: () => tangents.dispose(),
+    dispose: () => [tangents, factors].forEach((each) => each.dispose()),
   };
 }

@@ -21,7 +21,7 @@ export function canBeFree({ dtype }: Port): boolean {
 }
 
 export const numbersOf = (tensor: Tensor): Vector =>
-  Float64Array.from(contiguous(tensor).data as Float64Array);
+  new Float64Array(contiguous(tensor).data as Float64Array);
 
 /** The free elements of a model's inputs, as one vector. */
 export class Parameters implements Box {

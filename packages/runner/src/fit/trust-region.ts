@@ -83,11 +83,16 @@ export function movable({ gradient }: Quadratic, x: Vector, { min, max }: Box): 
 export const unitScale = ({ stiffness }: Quadratic): Vector => stiffness.map((s) => s || 1);
 
 /** How far the quadratic's own minimum lies: in cost, and as a share of each parameter. */
-function remaining(quadratic: Quadratic, x: Vector, free: readonly number[], epsilon: number) {
+async function remaining(
+  quadratic: Quadratic,
+  x: Vector,
+  free: readonly number[],
+  epsilon: number,
+) {
   const scale = unitScale(quadratic);
   const step = new Float64Array(free.length);
   let gain = 0;
-  for (const mode of free.length > 0 ? quadratic.modes(free, scale) : []) {
+  for (const mode of free.length > 0 ? await quadratic.modes(free, scale) : []) {
     const { direction, slope, curvature } = mode;
     if (curvature < -Math.sqrt(epsilon)) return { gain: Infinity, share: Infinity };
     if (Math.abs(curvature) <= quadratic.flat(epsilon)) continue;
@@ -118,7 +123,7 @@ export async function minimize(
     const stop = (end: Minimum["end"]): Minimum => ({ x, cost, quadratic, iterations, end });
     if (!quadratic || !Number.isFinite(cost)) return stop("blocked");
     const free = movable(quadratic, x, box);
-    const { gain, share } = remaining(quadratic, x, free, epsilon);
+    const { gain, share } = await remaining(quadratic, x, free, epsilon);
     const errorsAway = Math.sqrt((2 * gain) / objective.variance(cost));
     const isClose = errorsAway <= CLOSE || share <= Math.sqrt(epsilon);
     if (errorsAway <= EXACT || share <= 4 * epsilon) return stop("converged");
@@ -129,7 +134,7 @@ export async function minimize(
     if (metric === "stiffness") scale = scale.map((s, j) => Math.max(s, stiffness[j]));
     const weights = scale.map((s) => s || 1);
     const reach = length(x.map((value, j) => value * weights[j])) || 1;
-    const modes = quadratic.modes(free, weights);
+    const modes = await quadratic.modes(free, weights);
     radius ??= Math.min((objective.mayCurveDown && descent(modes)) || reach, reach);
 
     let moved: { x: Vector; cost: number; quadratic: Quadratic } | undefined;
@@ -157,7 +162,8 @@ export async function minimize(
       const ratio = isHidden ? 1 : (cost - trial) / predicted;
       const expanded = ratio > 1e-4 ? await objective.expand(next) : undefined;
       if (isHidden) {
-        const after = expanded && remaining(expanded, next, movable(expanded, next, box), epsilon);
+        const after =
+          expanded && (await remaining(expanded, next, movable(expanded, next, box), epsilon));
         if (!after || !(after.gain < gain)) return stop("converged");
       }
       if (expanded) moved = { x: next, cost: trial, quadratic: expanded };

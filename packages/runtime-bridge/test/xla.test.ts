@@ -1,5 +1,8 @@
 import { once } from "node:events";
+import { readFileSync } from "node:fs";
 import { connect, createServer } from "node:net";
+import { compileOn } from "@refinery/engines";
+import { analyze, refine } from "@refinery/ir";
 import {
   DTYPES,
   fromBytes,
@@ -39,6 +42,14 @@ test.each(MODEL_NAMES)("%s gives its recorded results", async (name) => {
   const { refined, inputs, expected, tolerance } = fixture(name);
   const { results } = await (await engine.compile(refined(engine.platform))).run(inputs);
   expect(differences(results, expected, tolerance)).toEqual([]);
+});
+
+test("a model with checks of its own keeps the compiler's figures", async () => {
+  const text = readFileSync("fixtures/cases/callback-in-untaken-branch/input.mlir", "utf8");
+  const executable = await compileOn(engine, refine(analyze(parse(text)), {}).module);
+  expect(await valuesOf(executable, [vector(1, 1, 4, 4, 9, 9)])).toEqual([[12]]);
+  expect(executable.insight.argumentBytes).toBe(48);
+  expect(await hloOf(executable)).toMatch(/^HloModule/);
 });
 
 test("f64 stays f64", async () => {

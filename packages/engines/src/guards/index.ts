@@ -63,20 +63,12 @@ export function guard(given: Module): { module: Module; watch: (own: Executable)
 
   return {
     module: threaded?.module ?? given,
-    watch: (own) => ({
-      compileMs: own.compileMs,
-      get peakBytes() {
-        return own.peakBytes;
-      },
-      get backend() {
-        return own.backend;
-      },
-      get notes() {
-        return own.notes;
-      },
-      run: async (inputs, task) => checked(await own.run(inputs, task)),
-      runResident: async (inputs, task) => checked(await own.runResident(inputs, task)),
-      dispose: () => own.dispose(),
-    }),
+    // An engine's executable may have more to it, such as the compiler's figures.
+    watch: (own) =>
+      Object.assign(Object.create(own) as Executable, {
+        run: async (inputs, task) => checked(await own.run(inputs, task)),
+        runResident: async (inputs, task) => checked(await own.runResident(inputs, task)),
+        dispose: () => own.dispose(),
+      } satisfies Partial<Executable>),
   };
 }

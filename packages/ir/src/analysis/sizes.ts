@@ -104,7 +104,7 @@ function liftingAdvice(analysis: Analysis, names: readonly string[]): string {
   const lifted = names.filter((name) => Object.hasOwn(sizes, name));
   if (lifted.length === 0) return "";
   const seen = lifted.map((name) => `${name} = ${sizes[name].join(", ")}`).join(" and ");
-  return ` It was lifted from ${seen}. Lift it again with another export, at the size that you need${extrapolate ? "" : ", or with --extrapolate"}.`;
+  return ` It was lifted from ${seen}. Lift it again with another export, at the size that you need${extrapolate ? "" : ", or let it extrapolate (--extrapolate in the command)"}.`;
 }
 
 /** Errors for sizes that are given but do not suit the model. Sizes left out are not judged. */

@@ -142,7 +142,7 @@ function summaryOf({ samples, names, requirements, extrapolate }: Coverage): str
 
 const LONE = error(
   "lift-range",
-  "One export says nothing of any other size. Add exports, odd and even, up to the largest size that you need; or use --extrapolate.",
+  "One export says nothing of any other size. Add exports, odd and even, up to the largest size that you need; or let it extrapolate (--extrapolate in the command).",
 );
 
 /** Makes one module with placeholders of fixed-size exports. With only one, it has questions. */

@@ -2,6 +2,7 @@ import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { type Analysis, analyze, formatDim, printModule } from "@refinery/ir";
 import { batch, type BatchOptions, checkBatch } from "@refinery/ir/lift";
+import { fromValues, toValues } from "@refinery/tensor";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { RANDOM_OPS } from "../random-ops.ts";
@@ -81,6 +82,20 @@ test("an argument that is a size is shared, and a name is not taken twice", asyn
     /already has a dimension n/,
   );
   expect(() => batch(model("nbody"), { args: [0], name: "a b" })).toThrow(/cannot be called/);
+});
+
+test("a model's own check fails a batch only if some sample fails it", async () => {
+  const text = fixture("cases", "callback-in-untaken-branch", "input.mlir");
+  const reopened = analysisOf(await batched(analysisOf(text)));
+  const sums = async (...last: number[]) => {
+    const x = fromValues("f64", [2, 6], [1, 1, 1, 1, 1, 1, 4, 4, 4, 4, 4, ...last]);
+    return toValues((await run(reopened, { samples: 2 }, [[x]]))[0][0]);
+  };
+  expect(await sums(4)).toEqual([6, 12]);
+  await expect(sums(-4)).rejects.toThrow(/A check in the model failed/);
+  await expect(batched(analysisOf(text.replace("compare LT", "compare NE")))).rejects.toThrow(
+    /Generated samples fail this check/,
+  );
 });
 
 test.skipIf(!PYTHON)("upstream refines batches, and XLA gives each sample's results", async () => {

@@ -5,6 +5,7 @@ import { captures, usedBy } from "../../core/regions.ts";
 import type { Dim } from "../../dims/dim.ts";
 import { attributesFor, fieldsOf } from "../../ops/registry.ts";
 import { countedLoop } from "../../queries/counted-loop.ts";
+import { isCallback } from "../../queries/foreign.ts";
 import {
   type SizedFunc,
   type SizedOp,
@@ -31,7 +32,7 @@ export class Batcher {
   private readonly size: Dim;
   private readonly marking: Marking;
   private readonly variants = new Map<string, string>();
-  private readonly loops = new Map<SizedRegion, boolean>();
+  private readonly failing = new Map<SizedRegion, boolean>();
 
   constructor(functions: readonly SizedFunc[], size: Dim) {
     this.functions = new Map(functions.map((func) => [func.name, func]));
@@ -176,7 +177,7 @@ export class Batcher {
     const [cond, body] = op.regions;
     const isMasked = frame.marked.has(yielded(cond)[0]);
     // A finished sample still runs the body, where an inner loop need not end on its state.
-    if (isMasked && this.mayNotEnd(body)) return this.oneByOne(frame, b, op);
+    if (isMasked && this.mayFail(body)) return this.oneByOne(frame, b, op);
     if (isMasked) this.treatments.set(op, "masked loop");
     const hasAxis = (i: number) => frame.marked.has(op.results[i]);
     const operands = op.operands.map((value, i) =>
@@ -211,8 +212,8 @@ export class Batcher {
       );
       return b.push(op.name, [choice], this.fresh(frame, op.results), op.attributes, regions);
     }
-    // The branch may be what guards a loop from a sample on which it never ends.
-    if (op.regions.some((region) => this.mayNotEnd(region))) return this.oneByOne(frame, b, op);
+    // The branch may be what guards a check, or an endless loop, from this sample.
+    if (op.regions.some((region) => this.mayFail(region))) return this.oneByOne(frame, b, op);
     this.treatments.set(op, "all branches");
     const outcomes = op.regions.map((region) => this.run(frame, b, region, [], hasAxis));
     b.origin = op;
@@ -223,19 +224,20 @@ export class Batcher {
     });
   }
 
-  /** Whether it holds a check, or a loop other than one that counts up to a bound. */
-  private mayNotEnd(region: SizedRegion): boolean {
-    let found = this.loops.get(region);
+  /** Whether it holds a check, a callback, or a loop other than one that counts up to a bound. */
+  private mayFail(region: SizedRegion): boolean {
+    let found = this.failing.get(region);
     if (found !== undefined) return found;
     found = false;
     walk(region, (op) => {
       const callee = this.functions.get(calleeOf(op) ?? "");
-      if (callee) found ||= this.mayNotEnd(callee.body);
+      if (callee) found ||= this.mayFail(callee.body);
       found ||=
         op.name.startsWith("check.") ||
+        isCallback(op) ||
         (op.name === "stablehlo.while" && countedLoop(op)?.counts().end === undefined);
     });
-    this.loops.set(region, found);
+    this.failing.set(region, found);
     return found;
   }
 

@@ -5,6 +5,7 @@ import {
   DTYPES,
   fromValues,
   InputError,
+  isFloat,
   isInteger,
   isWideInteger,
   statistics,
@@ -128,6 +129,31 @@ function sampleOf(batch: Tensor, axis: number, k: number): Tensor {
   return { ...batch, shape, strides, offset: batch.offset + k * batch.strides[axis] };
 }
 
+function positive(tensor: Tensor): Tensor {
+  const { dtype, shape } = tensor;
+  return isFloat(dtype)
+    ? fromValues(dtype, shape, toValues(tensor).map(Number).map(Math.abs))
+    : tensor;
+}
+
+/** Samples that pass the model's own checks, most of which ask for a positive quantity. */
+async function accepted(drawn: Tensor[][], run: (samples: Tensor[][]) => ReturnType<Runner>) {
+  let failed: Diagnostic | undefined;
+  for (const samples of [drawn, drawn.map((inputs) => inputs.map(positive))]) {
+    try {
+      return { samples, expected: await run(samples) };
+    } catch (fault) {
+      failed = fault instanceof DiagnosticError ? fault.diagnostics[0] : undefined;
+      if (failed?.code !== "failed-check") throw fault;
+    }
+  }
+  return fail(
+    "lift-check",
+    "Generated samples fail this check of the model's, so the batch cannot be checked and is not written. Export the model without its checks, or batch it with jax.vmap.",
+    failed?.span,
+  );
+}
+
 /** `module` must compute what a loop over a few samples does. */
 export async function checkBatch(
   module: Module,
@@ -143,8 +169,11 @@ export async function checkBatch(
   const drawn = Array.from({ length: SAMPLES }, (_, k) =>
     generateInputs(analysis, sizes, SEED + 1000 * k),
   );
-  const samples = drawn.map((inputs, k) =>
-    inputs.map((own, i) => (args.includes(i) ? varied(own, k) : drawn[0][i])),
+  const { samples, expected } = await accepted(
+    drawn.map((inputs, k) =>
+      inputs.map((own, i) => (args.includes(i) ? varied(own, k) : drawn[0][i])),
+    ),
+    (tried) => run(analysis, sizes, tried),
   );
   const stack = (parts: readonly Tensor[]): Tensor => {
     const axis = trailing ? parts[0].shape.length : 0;
@@ -155,7 +184,6 @@ export async function checkBatch(
   const column = (rows: readonly (readonly Tensor[])[], i: number) =>
     stack(rows.map((row) => row[i]));
   const inputs = samples[0].map((shared, i) => (args.includes(i) ? column(samples, i) : shared));
-  const expected = await run(analysis, sizes, samples);
   const [actual] = await run(batched, { ...sizes, [name]: SAMPLES }, [inputs]);
   return compare(
     actual,

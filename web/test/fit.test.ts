@@ -1,9 +1,8 @@
 import { readFileSync } from "node:fs";
 import { toValues } from "@refinery/tensor";
 import { afterAll, beforeEach, expect, test } from "vitest";
-import { heldFormulas } from "../src/fit/goal.ts";
 import { Browser } from "./browser.ts";
-import { DECAY, DECAYS, formula, SCIPY, value } from "./models.ts";
+import { DECAY, DECAYS, SCIPY } from "./models.ts";
 import { newUser } from "./user.ts";
 
 const browser = new Browser();
@@ -151,11 +150,6 @@ test("uncertainties carry through, with a fit's correlations once its values are
     Math.sqrt(x * x + y * y + 2 * correlation * x * y),
     5,
   );
-});
-
-test("a formula that reads a moving scalar is named", () => {
-  const inputs = { t: formula("x/rate + rates"), u: formula("rates"), rate: value(1) };
-  expect(heldFormulas(inputs, ["rate"])).toEqual([expect.stringMatching(/of t reads rate,/)]);
 });
 
 test("the derivative opens as a model, as written or from its author's VJP", async () => {

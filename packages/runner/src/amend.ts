@@ -12,6 +12,8 @@ export interface Amendment {
   readonly arrays?: Given | undefined;
   /** Likewise, as typed: `0.01` or `[1, 0, 0]`. They go before arrays. */
   readonly values?: readonly (string | undefined)[] | undefined;
+  /** Likewise, formulas. They go before values. */
+  readonly formulas?: readonly (string | undefined)[] | undefined;
   /** What to call the arrays; their arguments' names by default. */
   readonly label?: string | undefined;
   /** Asks for generated values wherever there are none that fit. */
@@ -24,11 +26,13 @@ const keeping = (choices: Choices, test: (name: string, choice: InputChoice) => 
 /** The job's sizes and inputs after an amendment. Throws if its parts contradict each other. */
 export function amend(plan: Plan, amendment: Amendment): Pick<Job, "sizes" | "inputs"> {
   const { analysis, job } = plan;
-  const { arrays = [], values = [], label, seed } = amendment;
+  const { arrays = [], values = [], formulas = [], label, seed } = amendment;
   const ports = analysis.arguments;
   const added = ports.map(({ name }, i): InputChoice | undefined => {
     const [text, tensor, earlier] = [values[i], arrays[i], own(job.inputs, name)];
     const range = earlier?.kind === "value" ? earlier.range : undefined;
+    const formula = formulas[i];
+    if (formula !== undefined) return { kind: "formula", formula, seed: (seed ?? 0) + i };
     if (text !== undefined) return { kind: "value", text, ...(range && { range }) };
     return tensor && { kind: "array", name: label ?? name, tensor };
   });

@@ -167,6 +167,23 @@ test("measurements are not fitted on made-up inputs", async () => {
   await expect(fit(plan, { free, observed: named(Y) }, engine)).rejects.toThrow("x has no value");
 });
 
+test("a free scalar that an input's formula reads is refused, as the fit would hold that input", async () => {
+  const base = planOf(LINE, [0, 0]);
+  const fitWith = (formula) =>
+    fit(base.with(amend(base, { formulas: [formula] })), { free, observed: named(Y) }, engine);
+  await expect(fitWith("i + b")).rejects.toThrow("The formula of x reads b,");
+  expect([...(await fitWith("bb = i; bb")).values]).toEqual(close([0.7, 2.2]));
+});
+
+test.each([
+  [0.5, []],
+  [0.3, ["poor-fit"]],
+])("with errors of %d, the warnings are %j", async (size, codes) => {
+  const setup = { free, observed: named(Y), sigma: named([size]) };
+  const { notes } = await fit(planOf(LINE, [0, 0]), setup, engine);
+  expect(notes.map(({ code }) => code)).toEqual(codes);
+});
+
 test("it can be stopped", async () => {
   const stop = new AbortController();
   const options = { signal: stop.signal, onStep: () => stop.abort() };

@@ -37,21 +37,10 @@ function verdictOf({ outcome, cost, iteration, setup }: Fitted, running: boolean
   return `Converged. ${reached} for ${freedom} ${freedom === 1 ? "degree" : "degrees"} of freedom${each}`;
 }
 
-/** By Wilson and Hilferty's cube root, whether χ² is this high less than once in a thousand. */
-function isPoor({ cost, outcome }: Fitted): boolean {
-  if (!outcome?.converged || !outcome.freedom || outcome.isScaled) return false;
-  const variance = 2 / (9 * outcome.freedom);
-  return Math.cbrt(cost / outcome.freedom) > 1 - variance + 3.09 * Math.sqrt(variance);
-}
-
-const POOR =
-  "χ² is too high for chance, so do not rely on the errors. Another start may find a lower minimum; or the model does not describe the data, or their errors are too small.";
-
 function remarksOn(fitted: Fitted): Problem[] {
   const { doubts = [], notes = [] } = fitted.outcome ?? {};
-  const warnings = [...doubts, ...(isPoor(fitted) ? [POOR] : []), ...fitted.caveats];
   return [
-    ...warnings.map((message) => ({ code: "doubt", severity: "warning", message }) as const),
+    ...doubts.map((message) => ({ code: "doubt", severity: "warning", message }) as const),
     ...notes,
   ];
 }

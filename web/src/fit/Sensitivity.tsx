@@ -1,7 +1,7 @@
 import "./fit.css";
 import "./report.css";
 import { listed } from "@refinery/runner";
-import { formatEstimate, numbersOf } from "@refinery/runner/fit";
+import { formatEstimate, heldFormulas, numbersOf } from "@refinery/runner/fit";
 import { type ReactNode, useMemo, useState } from "react";
 import { useLift } from "../lift/state.ts";
 import type { Figure } from "../plots/figure.ts";
@@ -17,7 +17,7 @@ import { Name } from "../ui/Name.tsx";
 import { Select } from "../ui/Select.tsx";
 import { jobOf } from "../worker/client.ts";
 import { useFit } from "./fitting.ts";
-import { heldFormulas, isSmooth } from "./goal.ts";
+import { isSmooth } from "./goal.ts";
 import { OptionalNumber } from "./OptionalNumber.tsx";
 import {
   type Covariance,

@@ -10,7 +10,7 @@ import { edit, type State, useStore } from "../store/store.ts";
 import { jobOf, runner } from "../worker/client.ts";
 import { settled } from "../worker/derive.ts";
 import type { Job } from "../worker/session.ts";
-import { goalOf, heldFormulas } from "./goal.ts";
+import { goalOf } from "./goal.ts";
 import type { Turn } from "./search.ts";
 
 export interface Profile {
@@ -22,8 +22,6 @@ export interface Profile {
 export interface Fitted extends Turn {
   readonly job: Job;
   readonly setup: FitSetup;
-  /** What its values do not account for. */
-  readonly caveats: readonly string[];
   /** The one on screen. */
   readonly profile?: Profile | undefined;
 }
@@ -58,11 +56,11 @@ export function isApplied({ choices }: Fitted, { inputs }: Pick<Job, "inputs">):
 
 /** Whether the present choices made it. Taking its values for the inputs leaves it so. */
 export function isCurrent(fitted: Fitted, state: State): boolean {
-  const { job, setup, choices, caveats } = fitted;
+  const { job, setup, choices } = fitted;
   if (!sameData(goalOf(state.document, state.summary)?.setup, setup)) return false;
   const now = jobOf(state);
   const applied = { ...job, inputs: { ...job.inputs, ...choices } };
-  return sameOutcome(now, job) || (caveats.length === 0 && sameOutcome(now, applied));
+  return sameOutcome(now, job) || sameOutcome(now, applied);
 }
 
 export function fit(): Promise<void> {
@@ -71,15 +69,11 @@ export function fit(): Promise<void> {
     await settled();
     const setup = goalOf(document, useStore.getState().summary)?.setup;
     if (!setup || signal.aborted) return;
-    const caveats = heldFormulas(
-      job.inputs,
-      setup.free.map(({ name }) => name),
-    );
     useFit.setState(useFit.getInitialState());
     try {
       for (let turn = await call("fit", "begin", setup); ; turn = await call("fit", "proceed")) {
         if (signal.aborted) return;
-        useFit.setState({ fitted: { ...turn, job, setup, caveats } });
+        useFit.setState({ fitted: { ...turn, job, setup } });
         if (turn.outcome) return;
       }
     } catch (error) {

@@ -42,16 +42,3 @@ export function lackOf({ setup, isLikelihood }: Goal): string | undefined {
   if (!isLikelihood && !setup.observed) return "Drop or paste a table of measurements.";
   return setup.free.length === 0 ? "Tick the inputs that the fit may change." : undefined;
 }
-
-/**
- * Says which formulas read these scalars. A derivative is of the model, so it holds such an input
- * still where a slider would move it.
- */
-export function heldFormulas(inputs: Document["inputs"], scalars: readonly string[]): string[] {
-  return Object.entries(inputs).flatMap(([name, choice]) => {
-    if (choice.kind !== "formula" || scalars.includes(name)) return [];
-    const words: readonly string[] = choice.formula.match(/[\p{L}_][\p{L}\p{N}_]*/gu) ?? [];
-    const read = scalars.filter((scalar) => words.includes(scalar)).join(", ");
-    return read ? [`The formula of ${name} reads ${read}, but ${name} is held as it was.`] : [];
-  });
-}

@@ -6,6 +6,7 @@ import { missingInputs } from "../inputs/inputs.ts";
 import { listed } from "../inputs/names.ts";
 import type { Plan } from "../plan.ts";
 import { extentsOf } from "../sizes.ts";
+import { heldFormulas, poorFit } from "./cautions.ts";
 import { type Data, dataFor } from "./data.ts";
 import { estimate, type Estimate } from "./estimate.ts";
 import { type Compiled, leastSquares, likelihood } from "./objectives.ts";
@@ -154,6 +155,18 @@ export class Fit {
     const isFree = (name: string) => setup.free.some((free) => free.name === name);
     const forgotten = setup.observed ? inputs.defaulted.filter((name) => !isFree(name)) : [];
     if (forgotten.length > 0) throw new DiagnosticError([missingInputs(forgotten)]);
+    const scalars = analysis.arguments.filter(
+      ({ name, shape }) => shape.length === 0 && isFree(name),
+    );
+    const [held] = heldFormulas(
+      plan.job.inputs,
+      scalars.map(({ name }) => name),
+      setup.free.map(({ name }) => name),
+    );
+    if (held)
+      throw new InputError(
+        `${held} Write a number in the formula, or work that input out in the model.`,
+      );
     const port = analysis.results[result];
     const shape = extentsOf(port.shape, sizes);
     if (!shape)
@@ -217,6 +230,8 @@ export class Fit {
       ...error("missing-points", `Left out ${skipped} values whose measurement is NaN.`),
       severity: "note" as const,
     };
+    const freedom = data && data.places.length - x.length;
+    const poor = covariance && data?.sigma && freedom ? poorFit(2 * cost, freedom) : [];
     const slopes = covariance && withBand ? await objective.slopes?.(x) : undefined;
     return {
       ...(await this.step(iterations, x, cost)),
@@ -235,11 +250,11 @@ export class Fit {
         covariance.map((row, i) =>
           row.map((c, j) => (i === j ? 1 : c / errors[i] / errors[j] || 0)),
         ),
-      freedom: data && data.places.length - x.length,
+      freedom,
       isScaled: data !== undefined && !data.sigma,
       band: covariance && slopes && propagated(slopes, covariance),
       generated: plan.inputs.generated.filter((name) => !free.includes(name)),
-      notes: skipped > 0 ? [...this.notes, note] : this.notes,
+      notes: [...poor, ...this.notes, ...(skipped > 0 ? [note] : [])],
     };
   }
 

@@ -1,4 +1,5 @@
 export { derivativeOf } from "../derivative.ts";
+export { heldFormulas } from "./cautions.ts";
 export { type Data, dataFor } from "./data.ts";
 export {
   Fit,

@@ -1,6 +1,7 @@
 import inspect
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import cache, wraps
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,7 @@ from ._errors import RefineryError
 from ._inputs import as_array
 from ._model import Model, load, reading
 from ._node import Node
-from ._sizes import Sizes, export_sizes, formulas, ladders, unused_sizes
+from ._sizes import Sizes, export_sizes, ladders, linear_shapes, opening_sizes, unused_sizes
 
 
 def _jax() -> Any:
@@ -18,6 +19,18 @@ def _jax() -> Any:
     except ImportError as missing:
         raise RefineryError("This needs JAX. Install it with `pip install jax`.") from missing
     return jax
+
+
+@contextmanager
+def _without_folders() -> Iterator[None]:
+    """A module names the file of each op. Its readers need not learn the author's folders."""
+    config, name = _jax().config, "jax_hlo_source_file_canonicalization_regex"
+    earlier = getattr(config, name)
+    config.update(name, r"^.*[/\\](site|dist)-packages[/\\]|^.*[/\\]")
+    try:
+        yield
+    finally:
+        config.update(name, earlier)
 
 
 def _from_torch(module: Any) -> tuple[Callable[..., Any], Callable[..., Any]]:
@@ -120,7 +133,7 @@ def _with_placeholders(function: _Function, steps: Mapping[str, Sequence[int]]) 
         return shapes_of(*(sizes[name] for name in steps))
 
     like = function.arguments({name: ladder[0] for name, ladder in steps.items()})
-    shapes = formulas(shapes_at, steps)
+    shapes = linear_shapes(shapes_at, steps)
     if shapes is not None:
         least = [f"{name} >= {ladder[0]}" for name, ladder in steps.items()]
         symbols = jax.export.symbolic_shape(", ".join(steps), constraints=least)
@@ -155,6 +168,8 @@ def export(
     *,
     example: Callable[..., Any],
     dims: Mapping[str, Sequence[int]] | None = None,
+    sizes: Mapping[str, int] | None = None,
+    formulas: Mapping[str, str] | None = None,
     title: str | None = None,
     authors: Sequence[str] | None = None,
     license: str | None = None,
@@ -168,41 +183,32 @@ def export(
     """Writes a JAX function or a PyTorch module as a bundle, checked against the function itself.
 
     `example` takes a size for each of `dims`, by name, and gives the function's arguments.
-    `dims` has each dimension's least and greatest size.
+    `dims` has each dimension's least and greatest size. The bundle opens on the example at `sizes`,
+    with `formulas` in place of some of its arrays, so that they follow a change of size.
     """
     if Path(path).suffix != ".refinery":
         raise RefineryError(f"The name {path} should end in .refinery.")
     own, steps = _Function(function, example), ladders(dims or {})
-    model = _with_placeholders(own, steps)
+    with _without_folders():
+        model = _with_placeholders(own, steps)
     lost = [name for name in steps if name not in model.dims]
     if lost:
         raise RefineryError(
             f"No array of the example has a size that follows {lost[0]}. Leave it out of dims."
         )
 
-    jax = _jax()
-    for sizes in unused_sizes(steps)[: 2 if steps else 1]:
-        arguments = own.arguments(sizes)
-        check = {
-            "inputs": dict(
-                zip(
-                    (port.name for port in model.arguments), jax.tree.leaves(arguments), strict=True
-                )
-            ),
-            "expected": [
-                as_array("a result", leaf) for leaf in jax.tree.leaves(own.real(*arguments))
-            ],
-            "rtol": rtol,
-            "atol": atol,
-        }
-        faults = model._ask("compare", **check)
-        if faults:
-            raise RefineryError(
-                f"Nothing is written: at {sizes or 'the example'}, the export does not give"
-                " what the function does.\n"
-                + "\n".join(faults)
-                + "\nIf less agreement will do, set rtol and atol."
-            )
+    leaves, names = _jax().tree.leaves, [port.name for port in model.arguments]
+
+    def inputs_of(arguments: tuple[Any, ...]) -> dict[str, Any]:
+        return dict(zip(names, leaves(arguments), strict=True))
+
+    def check(arguments: tuple[Any, ...]) -> dict[str, Any]:
+        expected = [as_array("a result", leaf) for leaf in leaves(own.real(*arguments))]
+        return {"inputs": inputs_of(arguments), "expected": expected}
+
+    axes = [sum(not size.isdigit() for size in p.shape) for p in model.arguments + model.results]
+    opening = opening_sizes(steps, sizes or {}, max(axes, default=0))
+    checked = unused_sizes(steps)[: 2 if steps else 1]
     about = {
         "title": title or getattr(function, "__name__", type(function).__name__).strip("<>"),
         "authors": [authors] if isinstance(authors, str) else authors and list(authors),
@@ -210,12 +216,23 @@ def export(
         "citation": citation,
         "notes": notes,
     }
-    model._ask(
-        "pack",
+    failure = model._ask(
+        "export",
         path=os.path.abspath(path),
         about={key: value for key, value in about.items() if value is not None},
         unit=units and dict(units),
         describe=descriptions and dict(descriptions),
-        **check,
+        checks=[check(own.arguments(each)) for each in checked],
+        inputs=inputs_of(own.arguments(opening)),
+        formulas=formulas and dict(formulas),
+        rtol=rtol,
+        atol=atol,
     )
+    if failure:
+        raise RefineryError(
+            f"Nothing is written: at {checked[failure['failed']] or 'the example'}, the export does"
+            " not give what the function does.\n"
+            + "\n".join(failure["faults"])
+            + "\nIf less agreement will do, set rtol and atol."
+        )
     return load(path)

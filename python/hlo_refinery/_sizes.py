@@ -59,7 +59,24 @@ def unused_sizes(steps: Mapping[str, Sequence[int]]) -> list[Sizes]:
     return checks
 
 
-def formulas(
+def opening_sizes(steps: Mapping[str, Sequence[int]], given: Mapping[str, int], axes: int) -> Sizes:
+    """Enough points for a plot, but no more than the middle of a range, where a run may be long.
+
+    `axes` is the most free axes that any array has.
+    """
+    unknown = [name for name in given if name not in steps]
+    if unknown:
+        raise RefineryError(f"sizes has {unknown[0]}, but dims has {', '.join(steps) or 'none'}.")
+    usual = 64 if axes < 3 else 32 if axes == 3 else 8
+    found = {}
+    for name, (low, *rest) in steps.items():
+        step = math.gcd(*(size - low for size in rest))
+        wanted = max(low, min(usual, math.isqrt(low * rest[-1])))
+        found[name] = operator.index(given.get(name, wanted - (wanted - low) % step))
+    return found
+
+
+def linear_shapes(
     shapes_at: Callable[[Sizes], list[Shape]], steps: Mapping[str, Sequence[int]]
 ) -> Callable[[Mapping[str, Any]], list[tuple[object, ...]]] | None:
     """The shapes for any sizes or symbols, if each axis is a whole linear formula of them."""

@@ -82,6 +82,11 @@ class Symbolic(unittest.TestCase):
         for word in '"engine": "author"', '"unit": "1/s"', '"citation": "Ours"':
             self.assertIn(word, manifest)
 
+    def test_the_bundle_names_the_authors_file_but_no_folder(self):
+        self.assertIn(b'"test_package.py"', self.bundle["model.mlir"])
+        for name in self.bundle:
+            self.assertNotIn(str(Path(__file__).parent).encode(), bytes(self.bundle[name]))
+
     def test_refusals_are_exceptions(self):
         with self.assertRaisesRegex(rf.RefineryError, "n >= 2"):
             self.model(np.ones(1))
@@ -158,6 +163,18 @@ class Exporting(unittest.TestCase):
         self.assertEqual(model.dims, {"n": (8, 100_000)})
         assert_allclose(model(draw(777)), smooth(draw(777)), 1e-12)
 
+    def test_a_bundle_opens_at_the_authors_size_and_its_formulas_follow_others(self):
+        def export(**options):
+            path = FOLDER / "open.refinery"
+            return rf.export(decay, path, example=example, dims={"n": (2, 10_000)}, **options)
+
+        self.assertEqual(export()().counts.shape, (64,))
+        model = export(sizes={"n": 5}, formulas={"t": "2*x"})
+        assert_allclose(model().counts, 2 * np.exp(-np.linspace(0, 1, 5)))
+        assert_allclose(model.using(sizes={"n": 3})().counts, 2 * np.exp([0, -0.5, -1]))
+        with self.assertRaisesRegex(rf.RefineryError, "t: .*tau"):
+            export(formulas={"t": "tau*x"})
+
     def test_an_export_that_differs_from_its_function_is_not_written(self):
         def odd(x):
             return x * (1 if len(x) in (4, 9, 20) else 2)
@@ -198,6 +215,11 @@ model(1.0)"""
             child.wait()
             # Node shares this pipe, so it ends only when Node has.
             self.assertEqual(child.stderr.read(), "")
+
+    def test_the_command_comes_with_it(self):
+        done = subprocess.run([sys.executable, "-m", "hlo_refinery", "run"], capture_output=True)
+        self.assertEqual(done.returncode, 2)
+        self.assertIn(b"file", done.stderr)
 
     def test_without_node_it_says_how_to_get_it(self):
         script = "import hlo_refinery as rf; rf.load(b'')"

@@ -122,7 +122,7 @@ export function requestedWith(
   const { analysis } = opened;
   const ports = analysis.arguments;
   const place = (name: string) => portIndex(ports, name, "argument");
-  const typed = Object.keys(request.values ?? {}).map(place);
+  const typed = Object.keys({ ...request.values, ...request.formulas }).map(place);
   const supplied = [...typed, ...[...table.keys()].map(place)];
   const { inputs: given, notes } = matchInputs(analysis, request.arrays ?? [], supplied);
   for (const [name, series] of table) {

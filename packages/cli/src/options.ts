@@ -13,6 +13,7 @@ export interface InputOptions {
   readonly dim?: Assignments<number>;
   readonly inputs?: readonly string[];
   readonly set?: Assignments;
+  readonly formula?: Assignments;
   readonly transpose?: readonly string[];
   readonly seed?: number;
 }
@@ -58,11 +59,11 @@ export function names(text: string, earlier: readonly string[] = []): string[] {
   return [...earlier, ...text.split(",").flatMap((word) => word.trim() || [])];
 }
 
-/** A parser for a repeatable `NAME=VALUE` flag. `a=1,b=2` is two of them. */
-export function assignments<T>(example: string, read: (text: string) => T) {
+/** A parser for a repeatable `NAME=VALUE` flag. `a=1,b=2` is two of them, unless it `isSingle`. */
+export function assignments<T>(example: string, read: (text: string) => T, isSingle = false) {
   return (text: string, earlier: Assignments<T> = {}): Assignments<T> => {
     let all = earlier;
-    for (const piece of text.split(/,(?=[^,=]+=)/)) {
+    for (const piece of isSingle ? [text] : text.split(/,(?=[^,=]+=)/)) {
       const [, name, value] = /^\s*([^=]+?)\s*=(.+)$/s.exec(piece) ?? [];
       if (name === undefined) throw new InvalidArgumentError(`Write it as ${example}.`);
       if (Object.hasOwn(all, name)) throw new InvalidArgumentError(`${name} is given twice.`);
@@ -111,6 +112,11 @@ export function withInputs(command: Command): Command {
       "--set <name=value>",
       "give an argument, as dt=0.01 or b=[0,0,1] (repeatable)",
       assignments("dt=0.01", String),
+    )
+    .option(
+      "--formula <name=formula>",
+      "fill an argument at any size, as 't=10*x' or 'y0=i==0' (repeatable)",
+      assignments("t=10*x", String, true),
     )
     .option("--transpose <name>", "reverse the axes of an argument's array (repeatable)", collect);
 }

@@ -75,7 +75,9 @@ export function report(source: Source, diagnostics: readonly Diagnostic[]): void
       process.stderr.write(`  try: ${printable(flags.join(" "))}\n`);
     }
     if (code === "missing-input" || code === "input-size")
-      process.stderr.write("  --inputs and --set give values, and --seed 0 generates them.\n");
+      process.stderr.write(
+        "  --inputs, --set and --formula give values, and --seed 0 generates them.\n",
+      );
   }
   if (ordered.length > MAX_SHOWN) say("note", `${ordered.length - MAX_SHOWN} more`, source.name);
 }

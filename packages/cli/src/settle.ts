@@ -10,6 +10,7 @@ export interface Request {
   readonly sizes?: Sizes | undefined;
   readonly arrays?: readonly (readonly [string, Tensor])[] | undefined;
   readonly values?: Readonly<Record<string, string>> | undefined;
+  readonly formulas?: Readonly<Record<string, string>> | undefined;
   readonly transpose?: readonly string[] | undefined;
   readonly seed?: number | undefined;
 }
@@ -21,14 +22,19 @@ export function requested(
 ): { plan: Plan; notes: Diagnostic[] } {
   const { analysis } = plan;
   const ports = analysis.arguments;
-  const values = ports.map((): string | undefined => undefined);
-  for (const [name, text] of Object.entries(request.values ?? {})) {
-    const at = portIndex(ports, name, "argument");
-    if (values[at] !== undefined) throw new InputError(`${ports[at].name} is given twice.`);
-    values[at] = text;
-  }
+  const [values, formulas] = [0, 1].map(() => ports.map((): string | undefined => undefined));
+  const isTyped = (at: number) => (values[at] ?? formulas[at]) !== undefined;
+  for (const [texts, given] of [
+    [values, request.values],
+    [formulas, request.formulas],
+  ] as const)
+    for (const [name, text] of Object.entries(given ?? {})) {
+      const at = portIndex(ports, name, "argument");
+      if (isTyped(at)) throw new InputError(`${ports[at].name} is given twice.`);
+      texts[at] = text;
+    }
   const places = (given: readonly unknown[]) =>
-    ports.flatMap((_, i) => (values[i] !== undefined || given[i] ? [i] : []));
+    ports.flatMap((_, i) => (isTyped(i) || given[i] ? [i] : []));
   const { inputs: arrays, notes } = matchInputs(analysis, request.arrays ?? [], places([]));
   if (places(arrays).length < ports.length) {
     const beside = matchInputs(analysis, model.arrays, places(arrays));
@@ -43,14 +49,14 @@ export function requested(
     values[at] = undefined;
   }
   const { sizes, seed } = request;
-  return { plan: plan.with(amend(plan, { sizes, arrays, values, seed })), notes };
+  return { plan: plan.with(amend(plan, { sizes, arrays, values, formulas, seed })), notes };
 }
 
 /** The plan with what the flags say. */
 export async function settle(opened: Opened, options: InputOptions): Promise<Plan> {
-  const { dim: sizes, set: values, transpose, seed } = options;
+  const { dim: sizes, set: values, formula: formulas, transpose, seed } = options;
   const arrays = await readArrayFiles(options.inputs ?? [], { byColumn: true });
-  const { plan, notes } = requested(opened, { sizes, arrays, values, transpose, seed });
+  const { plan, notes } = requested(opened, { sizes, arrays, values, formulas, transpose, seed });
   report(opened.model, notes);
   return plan;
 }

@@ -87,7 +87,18 @@ describe("refinery grad", () => {
   test("writes a module that gives the results and then the gradient", () => {
     const [module, output] = [path("grad.mlir"), path("grad.npz")];
     refinery(["grad", line, "--wrt", "offset,slope", "-o", module]);
-    refinery(["run", module, "--set", "t=[1,2]", "--set", "slope=3,offset=1", "-o", output]);
+    refinery([
+      "run",
+      module,
+      "--dim",
+      "d0=2",
+      "--formula",
+      "t=where(i==0,1,i==1)+i",
+      "--set",
+      "slope=3,offset=1",
+      "-o",
+      output,
+    ]);
     expect(arraysIn(output).map(toValues)).toEqual([[4, 7], [65], [22], [36]]);
   });
 

@@ -55,7 +55,11 @@ async function prepare(opened: Opened, options: Options): Promise<{ setup: FitSe
   ];
   if (table && roles.length > 1) say("note", `Taking ${listed(roles)}.`, table.name);
   const arrays = await readArrayFiles(options.inputs ?? [], { byColumn: true });
-  const { plan, notes } = requestedWith(opened, { sizes, arrays, values, transpose }, inputs);
+  const { plan, notes } = requestedWith(
+    opened,
+    { sizes, arrays, values, formulas: options.formula, transpose },
+    inputs,
+  );
   report(opened.model, options.inputs?.includes(observed ?? "") ? [] : notes);
   return { setup, plan };
 }

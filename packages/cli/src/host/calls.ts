@@ -1,30 +1,13 @@
 import { readModel } from "@refinery/ir";
-import { compareRun, expectedResults } from "@refinery/runner";
 import { loadHdf5, type Tensor } from "@refinery/tensor";
-import {
-  type Document,
-  readBundle,
-  withoutUnusedConstants,
-  writeBundle,
-} from "@refinery/workspace";
-import { documentOf, withRun } from "../bundles.ts";
-import { writeOutput } from "../files.ts";
+import { readBundle } from "@refinery/workspace";
 import { tableAt } from "../fitting.ts";
-import { labelsOf, type NewLabels } from "../labels.ts";
 import * as library from "../library/index.ts";
 import { fitOpened } from "../library/fit.ts";
 import { contentsOf, modelOf, rethrow } from "../library/models.ts";
-import {
-  complete,
-  engineFor,
-  inTurn,
-  requestOf,
-  runOpened,
-  sharing,
-  tensorOf,
-} from "../library/run.ts";
+import { runOpened, sharing, tensorOf } from "../library/run.ts";
 import { bundledModel, type Opened, spawnHdf5 } from "../open.ts";
-import { requested } from "../settle.ts";
+import { exportBundle, type Exporting } from "./export.ts";
 import { amend, bundled, bytesOf, page } from "./views.ts";
 
 // What Python can ask for. It names its models by number.
@@ -52,28 +35,6 @@ async function on<Result>(id: number, work: (opened: Opened) => Promise<Result>)
   }
 }
 
-interface Expecting extends On, library.RunOptions {
-  readonly expected: readonly Tensor[];
-  readonly rtol?: number;
-  readonly atol?: number;
-}
-
-/** Runs a model beside its author's results. */
-async function compared(opened: Opened, request: Expecting) {
-  const { plan } = complete(requested(opened, requestOf(request)));
-  const engine = await engineFor(request);
-  const arrays = request.expected.map((tensor, i) => [`result${i}`, tensor] as const);
-  const expected = expectedResults(opened.analysis, arrays, request);
-  return inTurn(opened, async () => {
-    const run = await plan.run(engine);
-    const verdicts = await compareRun(plan, engine, run, expected);
-    const faults = verdicts.flatMap(({ name, message }) =>
-      message ? [`${name}: ${message}`] : [],
-    );
-    return { plan, run, expected, faults };
-  });
-}
-
 interface Fitting extends On, library.FitOptions {
   /** In place of `observed`: a file, as the command takes it, or a table's columns. */
   readonly path?: string;
@@ -81,8 +42,6 @@ interface Fitting extends On, library.FitOptions {
   /** In place of `sigma`. */
   readonly column?: string;
 }
-
-type About = Pick<Document, "title" | "authors" | "license" | "citation" | "notes">;
 
 export const CALLS = {
   /** An empty round trip. */
@@ -149,23 +108,7 @@ export const CALLS = {
     return { ...found, parameters, curve: tensorOf(found.curve) };
   },
 
-  /** How the model's results differ from the expected ones. */
-  compare: (request: Expecting) =>
-    on(request.model, async (opened) => (await compared(opened, request)).faults),
-
-  /** Writes a bundle that holds the expected results. */
-  pack: (request: Expecting & NewLabels & { about: Partial<About>; path: string }) =>
-    on(request.model, async (opened) => {
-      const { plan, run, expected } = await compared(opened, request);
-      const base = documentOf(opened, plan);
-      const document = {
-        ...base,
-        ...request.about,
-        labels: labelsOf(opened.analysis, base.labels, request),
-      };
-      const whole = withRun(document, plan, { run, expected }, request);
-      await writeOutput(request.path, writeBundle(withoutUnusedConstants(whole)));
-    }),
+  export: (request: On & Exporting) => on(request.model, (opened) => exportBundle(opened, request)),
 
   bundle: (request: On & library.RunOptions) =>
     on(request.model, async (opened) => bundled(opened, [request])),

@@ -6,6 +6,7 @@ import { afterAll, describe, expect, test, vi } from "vitest";
 import { looksLikeData } from "../src/open/tables.ts";
 import { fetchFile } from "../src/open/hosted.ts";
 import { Browser } from "./browser.ts";
+import { DECAY } from "./models.ts";
 
 const browser = new Browser();
 const tab = browser.newTab();
@@ -219,4 +220,11 @@ test("a hosted file is read without iterating a stream, which Safari cannot", as
   vi.unstubAllGlobals();
   server.close();
   expect([file.name, await file.text()]).toEqual(["a.mlir", "module {}"]);
+});
+
+test("measurements that are loaded as inputs are pointed to the Fit tab", async () => {
+  const tab = browser.newTab();
+  await tab.open.openText(DECAY);
+  await tab.open.openText("t (s),Counts (Bq)\n0,40\n1,22\n2,12");
+  expect(tab.state().notices.at(-1).message).toMatch(/fit the model to its counts.*in the Fit tab/);
 });

@@ -9,8 +9,9 @@ import {
   matchInputs,
   withTypedScalars,
 } from "@refinery/runner";
+import { resultCalled, seriesOf } from "@refinery/runner/fit";
 import { InputError, quoted, type Tensor, transpose } from "@refinery/tensor";
-import { type InputChoice, own } from "../store/document.ts";
+import { type InputChoice, labelOf, own } from "../store/document.ts";
 import type { Session } from "../worker/session.ts";
 
 export interface Assignment {
@@ -126,6 +127,17 @@ function takers(session: Session, tensor: Tensor, label: string): Offer[] {
   return offers;
 }
 
+/** What to do with a column that is named after a result, and so is likely its measurements. */
+function fitAdvice({ analysis }: Session, arrays: ReadonlyMap<string, Tensor>): string {
+  const result = resultCalled(
+    analysis,
+    seriesOf(arrays, 1).map(({ name }) => name),
+  );
+  return result
+    ? ` To fit the model to its ${labelOf(result.name)}, load the table in the Fit tab.`
+    : "";
+}
+
 export function assign(
   session: Session,
   arrays: ReadonlyMap<string, Tensor>,
@@ -147,7 +159,10 @@ export function assign(
     return refuse(outcome.message, transposed(session, matched.inputs, label));
   }
   const { assignment, clash } = outcome;
-  if (!clash) return { assignment, notes: matched.notes.map(({ message }) => message) };
+  const notes = matched.notes.map(({ code, message }) =>
+    code === "unused-input" ? message + fitAdvice(session, arrays) : message,
+  );
+  if (!clash) return { assignment, notes };
   const anyway = { label: "Load it anyway", assignment };
   return refuse(clash, [...transposed(session, matched.inputs, label), anyway]);
 }

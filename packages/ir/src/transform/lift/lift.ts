@@ -125,7 +125,10 @@ function ownSpellings({ functions }: Module): Diagnostic[] {
   return notes;
 }
 
-function summaryOf({ samples, names, requirements, extrapolate }: Coverage): string {
+function summaryOf(
+  { samples, names, requirements, extrapolate }: Coverage,
+  hasGaps: boolean,
+): string {
   const checked = `Checked against ${samples.length > 1 ? `all ${samples.length} exports` : "the export"}.`;
   if (extrapolate) return `${checked} Sizes beyond are extrapolated, as you chose.`;
   const spell = ({ left, relation, right }: Requirement) =>
@@ -137,7 +140,7 @@ function summaryOf({ samples, names, requirements, extrapolate }: Coverage): str
   const others = requirements.filter(({ left, relation, right }) =>
     relation === ">=" ? typeof left !== "number" && typeof right !== "number" : true,
   );
-  return `${checked} It holds for ${[...spans, ...others.map(spell)].join(" and ")}.`;
+  return `${checked} It holds for ${[...spans, ...others.map(spell)].join(" and ")}${hasGaps ? ", but for the sizes that it refuses" : ""}.`;
 }
 
 const LONE = error(
@@ -196,6 +199,6 @@ export function lift(sources: readonly LiftSource[], options: LiftOptions = {}):
     edits: [...edits.values()].sort((a, b) => (a.span?.start ?? 0) - (b.span?.start ?? 0)),
     questions,
     notes: [...notes, ...needed.notes, ...(module ? ownSpellings(module) : [])],
-    summary: summaryOf(coverage),
+    summary: summaryOf(coverage, needed.notes.length > 0),
   };
 }

@@ -70,7 +70,10 @@ test("a dropped table is fitted as SciPy fits it, again from a link, and offline
   const link = await field(page, "Link").inputValue();
   const presentation = await field(page, "Presentation").inputValue();
 
-  const profile = await browser.newContext({ viewport: { width: 390, height: 760 } });
+  const profile = await browser.newContext({
+    viewport: { width: 390, height: 760 },
+    hasTouch: true,
+  });
   const other = await profile.newPage();
   await other.goto(link);
   await expect(field(other, "Lower bound of rate")).toHaveValue("0");
@@ -81,5 +84,23 @@ test("a dropped table is fitted as SciPy fits it, again from a link, and offline
     await expect(other.locator("mtable")).toBeVisible();
     await fitsAsSciPy(other);
   }
+  await test.step("a finger that scrolls over a slider leaves it alone", async () => {
+    const slider = other.getByRole("slider", { name: "rate" });
+    const session = await profile.newCDPSession(other);
+    const swipe = async (dx, dy) => {
+      await slider.scrollIntoViewIfNeeded();
+      const { x, y, width, height } = await slider.boundingBox();
+      for (let i = 0; i <= 6; i++) {
+        await session.send("Input.dispatchTouchEvent", {
+          type: i === 0 ? "touchStart" : i < 6 ? "touchMove" : "touchEnd",
+          touchPoints: i < 6 ? [{ x: x + 0.7 * width + i * dx, y: y + height / 2 + i * dy }] : [],
+        });
+      }
+      return slider.inputValue();
+    };
+    const before = await slider.inputValue();
+    expect(await swipe(0, -15)).toBe(before);
+    expect(await swipe(-10, 0)).not.toBe(before);
+  });
   await profile.close();
 });

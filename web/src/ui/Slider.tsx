@@ -3,6 +3,7 @@ import type { SliderRange } from "../store/document.ts";
 import { bursts } from "../store/history.ts";
 import { during } from "../store/store.ts";
 import { fractionOf, stepFrom, valueAt } from "./slider-scale.ts";
+import { useSteadyTouch } from "./useSteadyTouch.ts";
 
 const POSITIONS = 1000;
 
@@ -28,8 +29,10 @@ interface Props {
 
 export function Slider({ label, value, range, whole, limit, onChange }: Props): ReactNode {
   const fraction = fractionOf(range, value);
+  const position = Math.round(fraction * POSITIONS);
   const drag = useRef<object>(undefined);
   const [burst] = useState(bursts);
+  const { handlers, steady } = useSteadyTouch();
   // The input's own steps are a thousandth of the track, which may not reach the next value.
   function onKeyDown(event: KeyboardEvent) {
     drag.current = undefined;
@@ -45,12 +48,13 @@ export function Slider({ label, value, range, whole, limit, onChange }: Props): 
         aria-label={label}
         aria-valuetext={String(value)}
         max={POSITIONS}
-        value={Math.round(fraction * POSITIONS)}
-        onChange={({ target }) =>
-          during(drag.current ?? burst(), () =>
-            onChange(valueAt(range, target.valueAsNumber / POSITIONS, whole), 0),
-          )
-        }
+        value={position}
+        onChange={({ target }) => {
+          const next = valueAt(range, target.valueAsNumber / POSITIONS, whole);
+          const change = () => during(drag.current ?? burst(), () => onChange(next, 0));
+          if (!steady(change)) target.valueAsNumber = position;
+        }}
+        {...handlers}
         onPointerDown={() => (drag.current = {})}
         onKeyDown={onKeyDown}
       />

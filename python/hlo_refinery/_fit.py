@@ -25,12 +25,15 @@ class Fit:
     minimum: float | None
     # The fitted result at these values.
     curve: np.ndarray
+    # Each argument with its error, to the digits that count.
+    _lines: list[str]
 
     def __repr__(self) -> str:
-        lines = [f"{name} = {value} ± {self.errors[name]}" for name, value in self.values.items()]
         if self.chi2 is None:
-            return "\n".join([*lines, f"minimum = {self.minimum:.6g}"])
-        return "\n".join([*lines, f"χ² = {self.chi2:.6g}, with {self.dof} degrees of freedom"])
+            return "\n".join([*self._lines, f"minimum = {self.minimum:.6g}"])
+        return "\n".join(
+            [*self._lines, f"χ² = {self.chi2:.6g}, with {self.dof} degrees of freedom"]
+        )
 
 
 def measurements(observed: Any, sigma: Any) -> dict[str, Any]:
@@ -80,6 +83,12 @@ def fit_of(answer: dict[str, Any]) -> Fit:
     return Fit(
         values=values,
         errors={own["name"]: own["error"] for own in answer["parameters"]},
+        _lines=[
+            "{name} = {text}".format(**own)
+            if own["text"]
+            else "{name} = {value} ± {error}".format(**own)
+            for own in answer["parameters"]
+        ],
         correlations=np.array(answer["correlations"]),
         **{key: answer[key] for key in ("labels", "chi2", "dof", "minimum", "curve")},
     )

@@ -128,6 +128,7 @@ class Symbolic(unittest.TestCase):
         assert_allclose(
             list(fit.errors.values()), np.linalg.inv(jacobian @ jacobian.T).diagonal() ** 0.5, 1e-8
         )
+        self.assertRegex(repr(fit), r"rate'\] = 1\.500 ± 0\.0\d\d\n")
         with self.assertRaisesRegex(rf.FitError, "on a bound"):
             self.model.fit(5 * np.exp(-1.5 * t), bounds={"rate": (None, 1)}, **setup)
 

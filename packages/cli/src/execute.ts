@@ -6,6 +6,7 @@ import {
   expectedResults,
   formatSizes,
   listed,
+  own,
   type Plan,
   type Run,
   type Verdict,
@@ -73,8 +74,10 @@ export async function execute(
     const times = await rehearse(plan, engine, repeat - 1);
     const run = await plan.run(engine);
     report(source, run.notes);
-    if (run.generated.length > 0)
-      say("note", `Generated ${listed(run.generated)}. Give values with --inputs or --set.`);
+    // A formula is someone's own choice, and the results still name it.
+    const madeUp = run.generated.filter((name) => own(plan.job.inputs, name)?.kind !== "formula");
+    if (madeUp.length > 0)
+      say("note", `Generated ${listed(madeUp)}. Give values with --inputs or --set.`);
     if (file !== undefined) {
       const names = analysis.results.map(({ name }) => name);
       insistOnExpected(await compareRun(plan, engine, run, expected), names, file);

@@ -1,4 +1,5 @@
 import { readModel } from "@refinery/ir";
+import { formatEstimate } from "@refinery/runner/fit";
 import { loadHdf5, type Tensor } from "@refinery/tensor";
 import { readBundle } from "@refinery/workspace";
 import { tableAt } from "../fitting.ts";
@@ -103,7 +104,9 @@ export const CALLS = {
       );
     });
     const parameters = found.parameters.map(({ name, value, error }) => {
-      return { name, value: tensorOf(value), error: error && tensorOf(error) };
+      const isScalar = error && value.shape.length === 0;
+      const text = isScalar ? formatEstimate(Number(value.data[0]), Number(error.data[0])) : null;
+      return { name, value: tensorOf(value), error: error && tensorOf(error), text };
     });
     return { ...found, parameters, curve: tensorOf(found.curve) };
   },

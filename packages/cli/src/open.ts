@@ -35,7 +35,7 @@ export interface Opened {
 }
 
 /** Shows diagnostics, and stops if one is an error. */
-export function insist(source: Source, diagnostics: readonly Diagnostic[]): void {
+function insist(source: Source, diagnostics: readonly Diagnostic[]): void {
   report(source, diagnostics);
   if (errorsOf(diagnostics).length > 0) throw new Reported();
 }

@@ -5,7 +5,7 @@ export { derivedDocument } from "./derived.ts";
 export * from "./inputs/choices.ts";
 export { type InputProblem, type Inputs, missingInputs } from "./inputs/inputs.ts";
 export { fitRank, type Given, matchInputs } from "./inputs/match.ts";
-export { listed, nameLookup, namesakeOf, portIndex } from "./inputs/names.ts";
+export { listed, nameLookup, portIndex } from "./inputs/names.ts";
 export * from "./plan.ts";
 export * from "./play/course.ts";
 export * from "./play/player.ts";

@@ -1,4 +1,12 @@
-import { captures, type Func, type Module, type Op, type Value, walk } from "@refinery/ir";
+import {
+  captures,
+  type Func,
+  functionOf,
+  type Module,
+  type Op,
+  type Value,
+  walk,
+} from "@refinery/ir";
 import type { Tensor } from "@refinery/tensor";
 import { finish } from "./kernel.ts";
 import { Machine } from "./machine.ts";
@@ -17,22 +25,7 @@ function wrap(module: Module, op: Op): Func {
     });
   }
   const operands = op.operands.map(({ type }): Value => ({ type }));
-  const end: Op = {
-    name: "func.return",
-    operands: op.results,
-    results: [],
-    attributes: {},
-    regions: [],
-  };
-  return {
-    name: op.name,
-    visibility: "private",
-    body: { arguments: [...operands, ...captured], ops: [...constants, { ...op, operands }, end] },
-    resultTypes: op.results.map(({ type }) => type),
-    argumentAttributes: [],
-    resultAttributes: [],
-    attributes: {},
-  };
+  return functionOf([...operands, ...captured], [...constants, { ...op, operands }]);
 }
 
 /**

@@ -20,7 +20,6 @@ export { eigh } from "./eigh.ts";
 export { factorQr } from "./householder.ts";
 export { matrix, type Matrix } from "./matrix.ts";
 export { svd } from "./svd.ts";
-export type { SolveOptions };
 
 interface Plan {
   readonly call: LibraryCall;

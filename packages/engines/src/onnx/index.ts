@@ -1,2 +1,2 @@
 export { type Backend, createOnnxEngine, type OnnxOptions } from "./engine.ts";
-export { exportOnnx, type OnnxExport } from "./export.ts";
+export { exportOnnx } from "./export.ts";

@@ -1,8 +1,8 @@
 import * as complex from "./complex.ts";
 import { besselI1e, digamma, erf, erfc, erfInv, lgamma, polygamma, zeta } from "./real.ts";
 
-export type { ComplexBinary, ComplexOut, ComplexUnary } from "./complex.ts";
-export { besselI1e, complex, digamma, erf, erfc, erfInv, lgamma, polygamma, zeta };
+export type { ComplexBinary, ComplexOut } from "./complex.ts";
+export { complex };
 
 type ByOpName<Kernel> = Readonly<Record<string, Kernel | undefined>>;
 

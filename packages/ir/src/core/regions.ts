@@ -1,4 +1,4 @@
-import { type Op, type Region, type Value, yielded } from "./module.ts";
+import { type Func, type Op, type Region, type Value, yielded } from "./module.ts";
 
 const known = new WeakMap<Region, ReadonlySet<Value>>();
 
@@ -36,4 +36,19 @@ export function soleOp<R extends Region>(region: R): R["ops"][number] | undefine
     results.length === 1 &&
     results[0] === op.results[0];
   return isSole ? op : undefined;
+}
+
+/** A function that runs these ops, and returns the last one's results. */
+export function functionOf(args: readonly Value[], ops: readonly Op[]): Func {
+  const { name, results } = ops[ops.length - 1];
+  const end = { name: "func.return", operands: results, results: [], attributes: {}, regions: [] };
+  return {
+    name,
+    visibility: "private",
+    body: { arguments: args, ops: [...ops, end] },
+    resultTypes: results.map(({ type }) => type),
+    argumentAttributes: [],
+    resultAttributes: [],
+    attributes: {},
+  };
 }

@@ -1,10 +1,5 @@
 export { approxTopKConfig, backendConfig } from "../library/attributes.ts";
-export {
-  checkLibraryCall,
-  type LibraryCall,
-  libraryCallShapes,
-  readLibraryCall,
-} from "../library/call.ts";
+export { type LibraryCall, libraryCallShapes, readLibraryCall } from "../library/call.ts";
 export { checkCustomCall } from "./check.ts";
 export { expandCustomCall, isHint } from "./plain.ts";
 export { lacksTwin, retarget } from "./retarget.ts";

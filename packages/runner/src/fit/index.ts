@@ -1,4 +1,3 @@
-export { derivativeOf } from "../derivative.ts";
 export { heldFormulas } from "./cautions.ts";
 export { type Data, dataFor } from "./data.ts";
 export {

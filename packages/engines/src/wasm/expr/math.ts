@@ -29,7 +29,6 @@ export function polynomial(x: Expr, coefficients: readonly number[]): Expr {
 }
 
 export const abs = (x: Expr): Expr => x.unary("abs");
-export const isNaN = (x: Expr): Expr => x.compare("ne", x);
 export const widen = (x: Expr): Expr => (x.type === "f64" ? x : x.unary("promote_f32", "f64"));
 
 export function narrowTo(type: Expr["type"], x: Expr): Expr {

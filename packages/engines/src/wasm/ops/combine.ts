@@ -141,7 +141,7 @@ export function foldOver(
 }
 
 /** Undoes `model.flat()`. */
-export function regroup(model: readonly Element[], parts: readonly Expr[]): Element[] {
+function regroup(model: readonly Element[], parts: readonly Expr[]): Element[] {
   let next = 0;
   return model.map((element) => element.map(() => parts[next++]));
 }

@@ -1,4 +1,4 @@
-import { fail, type Func } from "@refinery/ir";
+import { fail, type Func, functionOf } from "@refinery/ir";
 import {
   contiguous,
   copyInto,
@@ -21,26 +21,6 @@ export type Interpret = (func: Func, operands: Tensor[]) => Work<Tensor[]>;
 
 /** The work that a thread does between two chances to cancel, which is about a millisecond's. */
 const ROUND_WORK = 10_000_000;
-
-/** The op alone, as a function for the interpreter. */
-function wrapped({ op, values }: Host): Func {
-  const end = {
-    name: "func.return",
-    operands: op.results,
-    results: [],
-    attributes: {},
-    regions: [],
-  };
-  return {
-    name: op.name,
-    visibility: "private",
-    body: { arguments: values, ops: [op, end] },
-    resultTypes: op.results.map(({ type }) => type),
-    argumentAttributes: [],
-    resultAttributes: [],
-    attributes: {},
-  };
-}
 
 function allocate({ memory: { pages, shared }, layout }: Compiled): WebAssembly.Memory {
   try {
@@ -175,7 +155,7 @@ export class Instance {
   }
 
   *#host(host: Host): Work<void> {
-    const func = this.#hosted.get(host) ?? wrapped(host);
+    const func = this.#hosted.get(host) ?? functionOf(host.values, [host.op]);
     this.#hosted.set(host, func);
     const operands = host.inputs.map((node) => this.#take(node));
     const results = yield* this.#interpret!(func, operands);

@@ -12,7 +12,7 @@ import type { Variable } from "./variable.ts";
 type Value = number | bigint | string;
 
 /** Only the attributes that are asked for are read, since others may be of any size and kind. */
-export function attribute(owner: Dataset | Group, name: string): Value[] {
+function attribute(owner: Dataset | Group, name: string): Value[] {
   if (!Object.hasOwn(owner.attrs, name)) return [];
   const value = owner.get_attribute(name, false) as Value | ArrayLike<Value> | null;
   return typeof value === "object" ? Array.from(value ?? []) : [value];

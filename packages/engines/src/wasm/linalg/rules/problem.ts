@@ -71,7 +71,7 @@ export function transpose(graph: Graph, a: Node): Node {
   return view(graph, a, swapLast(a.shape), swapLast);
 }
 
-export function conjugate(graph: Graph, a: Node): Node {
+function conjugate(graph: Graph, a: Node): Node {
   return isComplex(a.dtype) ? derived(graph, [a], (index, read) => read(a, index).conj()) : a;
 }
 

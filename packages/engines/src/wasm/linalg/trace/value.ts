@@ -6,7 +6,7 @@ import { here, type Scope } from "./scope.ts";
 export type Type = "i32" | "f64" | "f64x2" | "f32x4";
 export type Operand = Value | number;
 
-export const isVector = (type: Type): type is "f64x2" | "f32x4" => type.includes("x");
+const isVector = (type: Type): type is "f64x2" | "f32x4" => type.includes("x");
 export const wasmType = (type: Type): ValueType => (isVector(type) ? "v128" : type);
 
 const FOLDS: Readonly<Record<string, ((a: number, b: number) => number) | undefined>> = {
@@ -252,11 +252,7 @@ export function emitted(
 }
 
 /** The same for a pure instruction, which moves out of the loops that do not change its operands. */
-export function computed(
-  type: Type,
-  operands: readonly Value[],
-  write: (code: Code) => void,
-): Value {
+function computed(type: Type, operands: readonly Value[], write: (code: Code) => void): Value {
   let scope = here();
   const changes = (operand: Value): boolean =>
     operand instanceof Variable || operand.scope === scope;

@@ -73,3 +73,7 @@ test("a fault has its place", async () => {
     message: expect.stringMatching(/Answer L\d+/),
   });
 });
+
+test("a file that cannot be read is named once", () => {
+  expect(() => read(new Uint8Array(9), { name: "a.bin" })).toThrow(/^a\.bin: it is not StableHLO/);
+});

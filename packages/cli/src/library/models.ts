@@ -36,8 +36,11 @@ export function rethrow(fault: unknown, { name, text }: Pick<Source, "name" | "t
           ...(span && lines.position(span.start)),
         }))
       : [{ message: fault.message }];
-  const said = problems.map(
-    ({ message, line, column }) => `${name}${line ? `:${line}:${column}` : ""}: ${message}`,
+  // A reader's message names its file already.
+  const said = problems.map(({ message, line, column }) =>
+    message.startsWith(`${name}: `)
+      ? message
+      : `${name}${line ? `:${line}:${column}` : ""}: ${message}`,
   );
   throw new RefineryError(said.join("\n"), problems);
 }

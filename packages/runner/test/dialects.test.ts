@@ -262,3 +262,9 @@ describe("torch-mlir", () => {
     await expect(run(text, tensor(0, "i1"))).rejects.toThrow("depends on the data");
   });
 });
+
+test.each(["i32", "i64"])("gelu of %s is refused", async (dtype) => {
+  const x = tensor([1, 2], dtype);
+  const text = around("enzymexla.math.gelu %, approximation = TANH", [x], [x]);
+  await expect(run(text, x)).rejects.toThrow(`takes floats, but has ${dtype}`);
+});

@@ -1,15 +1,23 @@
+import { isComplex, isFloat } from "@refinery/tensor";
 import type { SizedBuilder } from "../../build/builder.ts";
 import type { Op, Value } from "../../core/module.ts";
+import { tensorOf } from "../../core/sized.ts";
 import type { Rule, Rules } from "./outline.ts";
-import { choice, number, word } from "./settings.ts";
+import { choice, number, refuse, word } from "./settings.ts";
 
 // Each is written so that its derivative is right too, at 0 and where the other branch overflows.
 
 type B = SizedBuilder;
 
+/** In an integer type, the constants of these functions would be cut short. */
 const unary =
   (apply: (b: B, x: Value, op: Op) => Value): Rule =>
-  ({ b, op, take }) => [apply(b, take(1)[0], op)];
+  ({ b, op, take }) => {
+    const [x] = take(1);
+    const { dtype } = tensorOf(x);
+    if (!isFloat(dtype) && !isComplex(dtype)) refuse(op, `takes floats, but has ${dtype}`);
+    return [apply(b, x, op)];
+  };
 
 function gelu(b: B, x: Value, op: Op): Value {
   const name = word(op, "approximation") ? "approximation" : "gelu_approximation";
@@ -70,7 +78,7 @@ function sinc(b: B, x: Value, isDerivative: boolean): Value {
 }
 
 const MATH: Rules = {
-  relu: unary((b, x) => b.select(b.compare("LE", x, 0), 0, x)),
+  relu: ({ b, take }) => take(1).map((x) => b.select(b.compare("LE", x, 0), 0, x)),
   gelu: unary(gelu),
   softplus: unary(softplus),
   elu: unary((b, x, op) => elu(b, x, number(op, "alpha"))),

@@ -135,6 +135,7 @@ test.each([
   ["t;n\n1;987\n2;1.234\n", /line 3: "1.234" may have a decimal point or a thousands separator/],
   ["t,a,y\n1.5,3\n2,4\n", /line 2 has 2 cells/],
   ["t,y\n1,2\n3\0,4\n", /line 3 has a NUL character/],
+  [`${"a,".repeat(30_000)}a\n1${",x".repeat(30_000)}${"\n1".repeat(30_000)}`, /line 3 has 1 cells/],
   ["5 kg\n3\n", /line 1, column 1/],
   ["mass\nabout 1.5\n2\n", /line 2, column 1/],
   ["mass\n１．５\n2\n", /line 2, column 1/],

@@ -35,9 +35,9 @@ function isUnits(cells: readonly string[], numeric: readonly boolean[]): boolean
  */
 function firstDataRow(rows: readonly Row[], numeric: readonly boolean[]): number {
   const width = numeric.length;
+  const numbers = [...numeric.keys()].filter((column) => numeric[column]);
   const isLikeData = (cells: readonly string[]) =>
-    cells.length > numeric.lastIndexOf(true) &&
-    numeric.every((is, column) => !is || looksNumeric(cells[column]));
+    numbers.every((column) => looksNumeric(cells[column] ?? ""));
   let [first, hasHeader] = [-1, false];
   for (const [i, row] of rows.entries()) {
     if (isComment(row) || isRule(row) || (hasHeader && isUnits(row.cells, numeric))) continue;
@@ -147,11 +147,14 @@ function refuseSplitNumbers(names: readonly string[], rows: readonly Row[]): voi
   );
 }
 
+/** The most columns that a row may leave out. Any number would let a small file fill the memory. */
+const NOTES = 8;
+
 /** Gives rows the empty cells that they wrote, and those of last columns that hold only notes. */
 function fill(rows: readonly Row[], named: number): void {
   const end = (test: (cell: string) => boolean) =>
     rows.reduce((most, { cells }) => Math.max(most, cells.findLastIndex(test) + 1), 0);
-  const needed = end(Boolean) === named ? end(looksNumeric) : named;
+  const needed = end(Boolean) === named ? Math.max(end(looksNumeric), named - NOTES) : named;
   for (const { cells, written } of rows) {
     const length = written >= needed && cells.length >= needed ? named : Math.min(named, written);
     while (cells.length < length) cells.push("");

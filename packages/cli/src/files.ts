@@ -1,5 +1,4 @@
 import { randomUUID } from "node:crypto";
-import { once } from "node:events";
 import { createReadStream } from "node:fs";
 import {
   access,
@@ -80,8 +79,9 @@ export async function writeOutput(
 ): Promise<void> {
   if (path === "-") {
     const chunks = typeof data === "string" || data instanceof Uint8Array ? [data] : data;
+    // It stops when the reader has gone. Any other fault is for the stream's own listener.
     for (const chunk of chunks)
-      if (!process.stdout.write(chunk)) await once(process.stdout, "drain");
+      if (await new Promise((done) => process.stdout.write(chunk, done))) break;
     return;
   }
   const existing = await stat(path).catch(() => undefined);

@@ -11,10 +11,11 @@ const program = new Command("refinery")
   .exitOverride();
 addCommands(program);
 
-// `refinery inspect model.mlir | head` closes the pipe early, which is no fault.
-process.stdout.on("error", (error: NodeJS.ErrnoException) => {
-  process.exit(error.code === "EPIPE" ? process.exitCode : explain(error));
-});
+// `| head` closes the pipe early. That is no fault, but a file and an exit status may be still to come.
+for (const stream of [process.stdout, process.stderr])
+  stream.on("error", (error: NodeJS.ErrnoException) => {
+    if (error.code !== "EPIPE") process.exit(stream === process.stdout ? explain(error) : 1);
+  });
 
 try {
   await program.parseAsync();

@@ -1,3 +1,5 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { toValues } from "@refinery/tensor";
 import { describe, expect, test } from "vitest";
@@ -63,6 +65,15 @@ describe("refinery fit", () => {
     const args = ["fit", model, "--observed", archive, "--free", "slope", "--set", "slope=1"];
     const { parameters, chi2 } = JSON.parse(refinery([...args, "--json"]).stdout);
     expect([parameters[0].value, chi2]).toEqual(near(2.2, CHI2 / 4));
+  });
+
+  test("writes its file though nobody reads its report, as after `| head`", async () => {
+    const output = path("unread.npz");
+    const child = spawn(process.execPath, ["dist/cli/refinery.js", ...both, "-o", output]);
+    child.stdout.destroy();
+    child.stderr.destroy();
+    expect((await once(child, "exit"))[0]).toBe(0);
+    expect(arraysIn(output).slice(1).flatMap(toValues)).toEqual(BEST);
   });
 
   test("a fit that ends on a bound is no result, and writes nothing", () => {

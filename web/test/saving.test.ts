@@ -1,9 +1,12 @@
+import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { fromValues, unzip, writeNpy } from "@refinery/tensor";
 import { readBundle, toParts } from "@refinery/workspace";
 import { afterEach, beforeEach, describe, expect, test } from "vitest";
 import { LAYER, SCALE } from "../e2e/models.ts";
 import { Browser } from "./browser.ts";
+import { DECAY } from "./models.ts";
+import { newUser } from "./user.ts";
 
 let browser: Browser;
 beforeEach(() => void (browser = new Browser()));
@@ -125,17 +128,57 @@ test("a removed model can be restored until the bin is emptied", async () => {
   expect(work(await browser.reload(tab))).toEqual(["First", 1, 2]);
 });
 
-test("storage written by version 1 opens whole, and goes on being saved", async () => {
-  const bytes = new Uint8Array(readFileSync("fixtures/frozen/version1.refinery"));
+async function storeAsVersion1(parts: Map<string, Uint8Array>) {
   const request = browser.indexedDB.open("refinery", 1);
   request.onupgradeneeded = () => {
     const documents = request.result.createObjectStore("documents", { keyPath: "id" });
     documents.put({ id: "1k3x", title: "A stép", savedAt: 1, revision: "9zq" });
     const files = request.result.createObjectStore("files");
-    for (const [path, content] of unzip(bytes)) files.put(content.slice(), ["1k3x", path]);
+    for (const [path, content] of parts) files.put(content.slice(), ["1k3x", path]);
   };
   await new Promise((resolve) => (request.onsuccess = resolve));
   request.result.close();
+}
+
+test("version 1 keeps the defaults that it took beside arrays", async () => {
+  const encode = (text) => new TextEncoder().encode(text);
+  const manifest = {
+    format: "refinery",
+    version: 1,
+    title: "Decay",
+    source: { name: "decay.mlir", file: "model.mlir" },
+    inputs: {
+      t: { kind: "array", name: "t.npy", dtype: "f64", file: "data/0.npy" },
+      rate: { kind: "value", text: "0.5" },
+    },
+  };
+  const parts = new Map([
+    ["manifest.json", encode(JSON.stringify(manifest))],
+    ["model.mlir", encode(DECAY)],
+    ["data/0.npy", npy(0, 2).bytes],
+  ]);
+  await storeAsVersion1(parts);
+  const user = newUser(browser);
+  const sums = [...parts].map(
+    ([name, bytes]) => `${createHash("sha256").update(bytes).digest("hex")}  ${name}\n`,
+  );
+  const bundle = [...parts.set("SHA256SUMS", encode(sums.join("")))].map(([name, bytes]) => ({
+    name,
+    bytes,
+  }));
+  for (const open of [user.autosave.reopenLast, () => user.open.openFiles(bundle)]) {
+    await user.do(open);
+    expect(user.state().sizing.problems).toEqual([]);
+    expect(user.shown("counts")).toEqual([1, expect.closeTo(Math.exp(-1), 15)]);
+    expect(user.run().output.generated).toEqual(["amplitude"]);
+  }
+  user.store.setInput("amplitude", undefined);
+  expect((await browser.reload(user)).state().sizing.problems[0].code).toBe("missing-input");
+});
+
+test("storage written by version 1 opens whole, and goes on being saved", async () => {
+  const bytes = new Uint8Array(readFileSync("fixtures/frozen/version1.refinery"));
+  await storeAsVersion1(unzip(bytes));
 
   const whole = readBundle([{ name: "a.refinery", bytes }]);
   const tab = await browser.visit(new Map([["refinery.document", "1k3x"]]));

@@ -179,6 +179,8 @@ export interface Document {
   readonly feedback?: readonly Feedback[] | undefined;
   /** Where neither `feedback` nor the names say, they go back in order, as in format version 1. */
   readonly wiredInOrder?: boolean | undefined;
+  /** Read from format version 1, whose page took defaults even beside arrays. Never stored. */
+  readonly leavesDefaults?: boolean | undefined;
   /** The step that was on screen when the document was shared. Any edit ends it. */
   readonly played?: Course | undefined;
   /** The controls that a presentation shows, as `dimension.n` or `input.dt`. All when absent. */

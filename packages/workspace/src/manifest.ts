@@ -182,9 +182,9 @@ const manifest = v.object({
       results: v.array(v.object({ ...array, rtol: tolerance, atol: tolerance })),
     }),
   ),
-} satisfies Fields<Document>);
+} satisfies Fields<Omit<Document, "leavesDefaults">>);
 
-export type Manifest = v.InferOutput<typeof manifest>;
+export type Manifest = v.InferOutput<typeof manifest> & Pick<Document, "leavesDefaults">;
 
 const header = v.object({ format: v.literal(FORMAT), version: v.pipe(int, v.minValue(1)) });
 
@@ -202,7 +202,8 @@ export function parseManifest(json: string): Manifest {
     );
   }
   const fields = checked(manifest, data);
-  return version === 1 && !fields.feedback ? { ...fields, wiredInOrder: true } : fields;
+  if (version > 1) return fields;
+  return { ...fields, leavesDefaults: true, ...(!fields.feedback && { wiredInOrder: true }) };
 }
 
 function checked<T>(schema: v.GenericSchema<unknown, T>, data: unknown): T {

@@ -155,7 +155,7 @@ describe("a link", () => {
 });
 
 describe.each([
-  [1, sample],
+  [1, () => ({ ...sample(), leavesDefaults: true })],
   [2, sample2],
 ])("files written by version %i", (version, made) => {
   test("the bundle opens whole", () => {

@@ -14,6 +14,7 @@ import {
 import { analyst } from "../worker/client.ts";
 import { assign, loadData, pasteTable } from "./arrays.ts";
 import { looksLikeData, mentionsModule } from "./tables.ts";
+import { upgraded } from "./upgrade.ts";
 import type { Opened } from "./worker.ts";
 
 /** Whether a document holds anything besides its module. */
@@ -85,8 +86,9 @@ export async function openFiles(files: readonly (File | InputFile)[]): Promise<v
     if (files.length > 1 && !isLifting && (await takeExports?.(files, isLatest))) return;
     throw error;
   }
-  if (!opened) await loadData(files);
-  else if (isLatest()) show(opened);
+  if (!opened) return loadData(files);
+  const document = opened.document && (await upgraded(opened.document));
+  if (isLatest()) show({ ...opened, document });
 }
 
 /** Follows a pasted link, and says whether the text was one. */

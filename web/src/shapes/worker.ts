@@ -53,6 +53,11 @@ export async function summarize(session: Session): Promise<Summary> {
   };
 }
 
+/** Those of a demonstration, whether or not the job has data. */
+export function allDefaults({ sizes, inputs }: Session): Sizing["defaults"] {
+  return { sizes, inputs: inputs.standIns() };
+}
+
 export async function size(session: Session): Promise<Sizing> {
   const { analysis, sizes } = session;
   const defaults = defaultsOf(session);

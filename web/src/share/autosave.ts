@@ -1,6 +1,7 @@
 // Keeps each model that this tab has had open in the browser's storage. A saved model is changed in
 // place only by the tab that has its latest version, and only while no other tab shows it.
 import { create } from "zustand";
+import { upgraded } from "../open/upgrade.ts";
 import { type Document, own } from "../store/document.ts";
 import { flushEdits } from "../store/drafts.ts";
 import type { Opening } from "../store/history.ts";
@@ -163,8 +164,9 @@ export async function openSaved(id: string): Promise<void> {
   await draining;
   const found = await (await database()).load(id);
   if (!found) throw new Error("That model has been removed, perhaps in another tab.");
+  const { saved } = found;
+  const document = await upgraded(found.document);
   if (!isLatest()) return;
-  const { document, saved } = found;
   const { opening, history } = useStore.getState();
   const known = [opening, ...history.past.map((moment) => moment.opening)].find(
     (each) => slotOf(each).saved?.entry.revision === saved.entry.revision,

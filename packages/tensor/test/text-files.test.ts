@@ -79,6 +79,15 @@ test.each(["<1,<1", "?,?", "NA,", "1.5o,", "1.5;2", "(5),(6)", "5 kg,6 kg", "1.5
   (row) => expect(() => read(`t,y\n${row}\n3,4\n5,6\n7,8\n`)).toThrow(/: line 2\b/),
 );
 
+test("a long table loses no row, and counts its lines, across notes of several lines", () => {
+  const rows = Array.from({ length: 2500 }, (_, i) => `${i}.5,"${"a, b\r\n".repeat(19)}c"\r\n`);
+  const text = `t,note\r\n${rows.join("")}`;
+  const tableOf = (all) => T.readArrays("a", Buffer.from(all), { byColumn: true }).get("a");
+  expect(T.toValues(T.columnOf(tableOf(text), 0))).toEqual(rows.map((_, i) => i + 0.5));
+  expect(() => tableOf(`${text}1,2,3`)).toThrow("line 50002 has 3 cells");
+  expect(() => tableOf(`${text}1,"2`)).toThrow("line 50002 has a stray");
+});
+
 test("a header names the columns, and one column is a vector", () => {
   expect(only("Title\nx,y\n(m),(s)\n1,2\n")).toMatchObject({ columns: ["x", "y"] });
   expect(only("Masses\nm\n1\n")).toMatchObject({ columns: ["m"] });

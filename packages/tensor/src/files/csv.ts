@@ -37,13 +37,15 @@ export function columnOf(table: Table, index: number): Table {
 
 export function readCsv(text: string): Table {
   const { rows: all, delimiter } = rowsOf(text);
-  const { header, rows } = layoutOf(all, delimiter);
-  const width = rows[0].cells.length;
-  let margin = 0;
-  while (!header[margin] && rows.every(({ cells }) => cells[margin] === "")) margin++;
+  const { header, sample, rows } = layoutOf(all, delimiter);
+  const width = sample[0].cells.length;
+  const emptyStart = (cells: readonly string[]) =>
+    cells.some(Boolean) ? cells.findIndex(Boolean) : Infinity;
+  let margin = Math.min(width - 1, emptyStart(header));
+  for (const { cells } of rows) if ((margin = Math.min(margin, emptyStart(cells))) === 0) break;
   // pandas and R label the rows in a first column that has no name.
-  const origin = Number(rows[0].cells[0]);
-  const counts = rows.every(({ cells }, i) => cells[0] === String(origin + i)) && origin <= 1;
+  const origin = Number(sample[0].cells[0]);
+  const counts = sample.every(({ cells }, i) => cells[0] === String(origin + i)) && origin <= 1;
   if (margin === 0 && header[0] === "" && (counts || header[1] === "0")) margin = 1;
 
   const decimal = decimalMark(rows, delimiter);
@@ -60,7 +62,8 @@ export function readCsv(text: string): Table {
       }
     }
   }
-  const shape = width - margin === 1 ? [rows.length] : [rows.length, width - margin];
+  const height = values.length / faults.length;
+  const shape = faults.length === 1 ? [height] : [height, faults.length];
   const table = { ...fromScalars(shape, values), columns: header.slice(margin), faults };
   return header.length > 0 ? table : wholeTable(table);
 }

@@ -14,15 +14,17 @@ const TOKEN = /"[^"\\]*(?:\\.[^"\\]*)*("\s*:|"|$)|-?Infinity|NaN|-?\d[\d.eE+-]*/
 
 function parse(text: string): unknown {
   let keys = 0;
-  const guarded = text.replace(TOKEN, (token, closing?: string) => {
+  let [guarded, copied] = ["", 0];
+  // Not `replace`, which holds all of its matches at once.
+  for (const { 0: token, 1: closing, index } of text.matchAll(TOKEN)) {
     if (closing?.endsWith(":")) keys++;
-    return closing === undefined && /^-?(\d{16,}$|[IN])|e[+-]?\d{3}/i.test(token)
-      ? `"${token}"`
-      : token;
-  });
+    if (closing !== undefined || !/^-?(\d{16,}$|[IN])|e[+-]?\d{3}/i.test(token)) continue;
+    guarded += `${text.slice(copied, index)}"${token}"`;
+    copied = index + token.length;
+  }
   let root: unknown;
   try {
-    root = JSON.parse(guarded);
+    root = JSON.parse(guarded + text.slice(copied));
   } catch (error) {
     throw new InputError(`it is not valid JSON: ${(error as Error).message}`);
   }

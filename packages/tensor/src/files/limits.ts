@@ -10,6 +10,8 @@ export const ARRAY_LIMITS = {
   rowChunks: 2 ** 17,
   archiveEntries: 65_535,
   textBytes: 2 ** 28,
+  /** Counted by what parts them, so empty cells, the words of notes and JSON's lists count too. */
+  textValues: 2 ** 25,
   rank: 64,
 } as const;
 

@@ -56,6 +56,14 @@ function readVariables(bytes: Uint8Array, { byColumn }: ReadArraysOptions): Map<
   throw new InputError(first ? `${quoted(key!)}: ${first.variable.fault}` : "it holds no arrays.");
 }
 
+function hasTooManyValues(text: string): boolean {
+  if (text.length <= ARRAY_LIMITS.textValues) return false;
+  const breaks = /[[{,;|\t][ \r\n]*|\n[ \r]*|[ \r]+\n? */g;
+  let count = 0;
+  while (breaks.test(text)) if (++count > ARRAY_LIMITS.textValues) return true;
+  return false;
+}
+
 function read(stem: string, bytes: Uint8Array, options: ReadArraysOptions): Map<string, Tensor> {
   if (isNpy(bytes)) return new Map([[stem, readNpy(bytes)]]);
   if (isZip(bytes)) return readNpz(bytes);
@@ -79,6 +87,11 @@ function read(stem: string, bytes: Uint8Array, options: ReadArraysOptions): Map<
   }
   // A Markdown fence comes along when a table is copied from a chat or a notebook.
   const text = decodeText(bytes).replace(/^```\w*$/gm, "");
+  if (hasTooManyValues(text)) {
+    throw new InputError(
+      `it holds over ${ARRAY_LIMITS.textValues} values, which is the limit for text. Save it as .npy.`,
+    );
+  }
   // An instrument's table may start with `[Header]`.
   if (/^\s*(\{|\[(?!\p{L})|\[(nan|inf|true|false|null))/iu.test(text)) return readJson(stem, text);
   const table = readCsv(text);

@@ -30,35 +30,37 @@ function isUnits(cells: readonly string[], numeric: readonly boolean[]): boolean
 }
 
 /**
- * Where the numbers start, below any title and header. A row with a typo or a gap is still data,
+ * The line where the numbers start, below any title and header. A row with a typo or a gap is still data,
  * so that it is reported and not skipped.
  */
-function firstDataRow(rows: readonly Row[], numeric: readonly boolean[]): number {
+function firstDataLine(rows: Iterable<Row>, numeric: readonly boolean[]): number {
   const width = numeric.length;
   const numbers = [...numeric.keys()].filter((column) => numeric[column]);
   const isLikeData = (cells: readonly string[]) =>
     numbers.every((column) => looksNumeric(cells[column] ?? ""));
   let [first, hasHeader] = [-1, false];
-  for (const [i, row] of rows.entries()) {
+  const [top, second] = rows;
+  for (const row of rows) {
     if (isComment(row) || isRule(row) || (hasHeader && isUnits(row.cells, numeric))) continue;
-    const { cells } = row;
+    const { line, cells } = row;
+    const isTop = line === top.line;
     const filled = cells.filter((cell) => cell !== "");
     const count = filled.filter(looksNumeric).length;
     // A year or a date may be the title.
-    const isTitle =
-      i === 0 && cells.length === 1 && width > 1 && !rows[1]?.cells.some(looksNumeric);
+    const isTitle = isTop && cells.length === 1 && width > 1 && !second?.cells.some(looksNumeric);
     if (isTitle) continue;
-    if (count === filled.length || (count > 0 && isLikeData(cells))) return first < 0 ? i : first;
-    const mistyped = (cell: string) => isMistyped(cell) || (i > 0 && WORDY_NUMBER.test(cell));
+    if (count === filled.length || (count > 0 && isLikeData(cells)))
+      return first < 0 ? line : first;
+    const mistyped = (cell: string) => isMistyped(cell) || (!isTop && WORDY_NUMBER.test(cell));
     if (cells.length < width) {
       // Titles are short too, but seldom start as numbers do.
       const [start] = filled;
       const isData = hasHeader
         ? count > 0 || isMistyped(start)
         : !DATE.test(start) && !/\p{L}{2}/u.test(row.text) && /\d/.test(row.text[0]);
-      if (isData && first < 0) first = i;
+      if (isData && first < 0) first = line;
     } else if (count === 0 && !filled.every(mistyped)) [first, hasHeader] = [-1, true];
-    else if (first < 0) first = i;
+    else if (first < 0) first = line;
   }
   return first;
 }
@@ -150,47 +152,79 @@ function refuseSplitNumbers(names: readonly string[], rows: readonly Row[]): voi
 /** The most columns that a row may leave out. Any number would let a small file fill the memory. */
 const NOTES = 8;
 
+/** How many rows are searched for the header, and how many are held up against it. */
+const SAMPLE = 1000;
+
 /** Gives rows the empty cells that they wrote, and those of last columns that hold only notes. */
-function fill(rows: readonly Row[], named: number): void {
-  const end = (test: (cell: string) => boolean) =>
-    rows.reduce((most, { cells }) => Math.max(most, cells.findLastIndex(test) + 1), 0);
-  const needed = end(Boolean) === named ? Math.max(end(looksNumeric), named - NOTES) : named;
-  for (const { cells, written } of rows) {
-    const length = written >= needed && cells.length >= needed ? named : Math.min(named, written);
-    while (cells.length < length) cells.push("");
+function* filledRows(rows: () => Iterable<Row>, named: number): Generator<Row> {
+  const neededCells = (): number => {
+    let [filled, numbers] = [0, named - NOTES];
+    for (const { cells } of rows()) {
+      filled = Math.max(filled, cells.length);
+      numbers = Math.max(numbers, cells.findLastIndex(looksNumeric) + 1);
+    }
+    return filled === named ? numbers : named;
+  };
+  let needed: number | undefined;
+  for (const row of rows()) {
+    const { cells, written } = row;
+    const isWhole = written >= named || cells.length >= (needed ??= neededCells());
+    while (cells.length < (isWhole ? named : written)) cells.push("");
+    yield row;
   }
 }
 
-/** The rows of data, each with as many cells as the first, and the names above them. */
-export function layoutOf(
-  all: readonly Row[],
-  delimiter: string,
-): { header: readonly string[]; rows: readonly Row[] } {
-  const last = all.findLast((row) => !isComment(row) && row.cells.some(looksNumeric));
+export interface Layout {
+  readonly header: readonly string[];
+  /** The first rows of data. */
+  readonly sample: readonly Row[];
+  /** All of them. A pass throws at one that has not as many cells as the first. */
+  readonly rows: Iterable<Row>;
+}
+
+export function layoutOf(all: Iterable<Row>, delimiter: string): Layout {
+  let last: Row | undefined;
+  for (const row of all) if (!isComment(row) && row.cells.some(looksNumeric)) last = row;
   const numeric = last?.cells.map(looksNumeric) ?? [];
-  const first = last ? firstDataRow(all, numeric) : -1;
+  const first = last ? firstDataLine(all, numeric) : -1;
   if (first < 0) throw new InputError("it holds no numbers. Give a table with a row per line.");
-  const above = all.slice(0, first).filter((row) => !isRule(row));
-  // In the place of a row of data, dashes are missing values.
-  const isDrawn = (row: Row) => row.cells.length < numeric.length && isRule(row);
-  const rows = all.slice(first).filter((row) => !isComment(row) && !isDrawn(row));
+  const above: Row[] = [];
+  for (const row of all) {
+    if (row.line >= first) break;
+    if (!isRule(row) && above.push(row) > SAMPLE) above.shift();
+  }
   const plain = above.filter((row) => !isComment(row));
   const names =
     (plain.findLast((row) => !isUnits(row.cells, numeric)) ?? plain.at(-1))?.cells ?? [];
-  fill(rows, names.length);
-  const width = rows[0].cells.length;
-  const header = headerOf(above, rows, numeric, delimiter);
+  function* data(): Generator<Row> {
+    for (const row of all) {
+      // In the place of a row of data, dashes are missing values.
+      const isDrawn = row.cells.length < numeric.length && isRule(row);
+      if (row.line >= first && !isComment(row) && !isDrawn) yield row;
+    }
+  }
+  const sample: Row[] = [];
+  for (const row of filledRows(data, names.length)) if (sample.push(row) === SAMPLE) break;
+  const width = sample[0].cells.length;
+  let header = headerOf(above, sample, numeric, delimiter);
   const isUnnamed = header.length === 0;
   if (isUnnamed && (delimiter === "," || (delimiter === " " && names.length === 1)))
-    refuseSplitNumbers(names, rows);
+    refuseSplitNumbers(names, sample);
   // Between spaces, more words than numbers are a title.
   const expected = isUnnamed && delimiter !== " " ? Math.max(names.length, width) : width;
-  const odd = rows.find(({ cells }) => cells.length !== expected);
-  if (odd) {
+  const check = ({ line, cells }: Row): void => {
+    if (cells.length === expected) return;
     throw new InputError(
-      `line ${odd.line} has ${odd.cells.length} cells, where the lines above have ${expected}. Write nan for a missing value, and remove notes and totals.`,
+      `line ${line} has ${cells.length} cells, where the lines above have ${expected}. Write nan for a missing value, and remove notes and totals.`,
     );
+  };
+  sample.forEach(check);
+  if (isUnnamed && isNumberedHeader(sample)) header = sample.shift()!.cells;
+  function* rows(): Generator<Row> {
+    for (const row of filledRows(data, names.length)) {
+      check(row);
+      if (row.line >= sample[0].line) yield row;
+    }
   }
-  if (!isUnnamed || !isNumberedHeader(rows)) return { header, rows };
-  return { header: rows[0].cells, rows: rows.slice(1) };
+  return { header, sample, rows: { [Symbol.iterator]: rows } };
 }

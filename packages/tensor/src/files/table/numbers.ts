@@ -33,39 +33,37 @@ function decimalMarkIn(cell: string): string | undefined {
   return marks[0] === "." ? "," : ".";
 }
 
-/** A German spreadsheet writes counts as `987` and `1.234`, with semicolons between them. */
-function groupedByPoints(rows: readonly Row[]): string | undefined {
-  for (let column = 0; column < rows[0].cells.length; column++) {
-    const pointed = rows.find(({ cells }) => /^-?\d+\.\d{3}$/.test(cells[column]));
-    if (pointed && rows.some(({ cells }) => /^-?[1-9]\d{1,2}$/.test(cells[column])))
-      return `line ${pointed.line}: ${quoted(pointed.cells[column])}`;
-  }
-  return undefined;
-}
-
-export function decimalMark(rows: readonly Row[], delimiter: string): string {
+export function decimalMark(rows: Iterable<Row>, delimiter: string): string {
   let doubtful: string | undefined;
+  // A German spreadsheet writes counts as `987` and `1.234`, with semicolons between them.
+  const [pointed, whole] = [new Map<number, string>(), new Set<number>()];
   for (const { line, cells } of rows) {
-    for (const cell of cells) {
+    for (const [column, cell] of cells.entries()) {
       const mark = decimalMarkIn(cell);
       if (mark) return mark;
-      if (cell.includes(",") && MARKED.test(cell)) doubtful ??= `line ${line}: ${quoted(cell)}`;
+      const place = () => `line ${line}: ${quoted(cell)}`;
+      if (cell.includes(",") && MARKED.test(cell)) doubtful ??= place();
+      if (delimiter !== ";") continue;
+      if (/^-?[1-9]\d{1,2}$/.test(cell)) whole.add(column);
+      else if (!pointed.has(column) && /^-?\d+\.\d{3}$/.test(cell)) pointed.set(column, place());
     }
   }
-  const grouped = !doubtful && delimiter === ";" && groupedByPoints(rows);
-  if (grouped) {
+  if (doubtful) {
     throw new InputError(
-      `${grouped} may have a decimal point or a thousands separator. Remove the separators, or write it with one more 0 if it is a fraction.`,
+      `${doubtful} may have a decimal comma or a thousands separator. Save the numbers with a decimal point and no separator.`,
     );
   }
-  if (!doubtful) return ".";
+  const [, grouped] = [...pointed].find(([column]) => whole.has(column)) ?? [];
+  if (!grouped) return ".";
   throw new InputError(
-    `${doubtful} may have a decimal comma or a thousands separator. Save the numbers with a decimal point and no separator.`,
+    `${grouped} may have a decimal point or a thousands separator. Remove the separators, or write it with one more 0 if it is a fraction.`,
   );
 }
 
 export function readCell(cell: string, decimal: string): Scalar {
   if (cell === "") throw new InputError("the cell is empty. Write nan for a missing value.");
+  // Most cells are plain, and this spares them five more patterns.
+  if (decimal === "." && /^-?\d{1,15}(\.\d{1,40})?$/.test(cell)) return Number(cell);
   let text = cell;
   if (MARKED.test(cell)) {
     const group = decimal === "." ? "," : ".";

@@ -50,31 +50,51 @@ function trimmed(cell: string): string {
   return text !== cell && /^"[^"]*"$/.test(text) ? text.slice(1, -1) : text;
 }
 
-/** The rows that are not empty. */
-export function rowsOf(text: string): { rows: Row[]; delimiter: string } {
+/** Characters parsed at a time. As strings in lists, a table takes many times its text. */
+const BLOCK = 2 ** 18;
+
+function* parsed(text: string, delimiter: string): Generator<Row> {
+  for (let start = 0, line = 1; start < text.length;) {
+    const end = text.indexOf("\n", start + BLOCK) + 1 || text.length;
+    const whole = text.slice(start, end).split("\n");
+    const lines = whole.map(withoutRemark);
+    const body = delimiter === " " ? lines.map((each) => each.trim().replace(/\s+/g, " ")) : lines;
+    const { data, errors } = Papa.parse<string[]>(body.join("\n"), { delimiter, newline: "\n" });
+    const stop = errors.length > 0 ? (errors[0].row ?? 0) : Infinity;
+    let at = 0;
+    for (const written of data.slice(0, stop)) {
+      const cells = written.map(trimmed);
+      // pandas writes a missing value as "" when it would otherwise leave a blank line.
+      if (lines[at] !== '""') while (cells.at(-1) === "") cells.pop();
+      if (cells.length > 0)
+        yield { line: line + at, text: lines[at], cells, written: written.length };
+      at++;
+      for (const cell of written) if (cell.includes("\n")) at += cell.split("\n").length - 1;
+    }
+    if (stop === 0)
+      throw new InputError(`line ${line} has a stray or unclosed quotation mark. Remove it.`);
+    // A quoted cell may run on into the next block, which then starts with its row.
+    const done = whole.slice(0, errors.length > 0 ? at : -1);
+    start = errors.length > 0 ? start + done.join("\n").length + 1 : end;
+    line += done.length;
+  }
+}
+
+/** The rows that are not empty. They are parsed anew at each pass. */
+export function rowsOf(given: string): { rows: Iterable<Row>; delimiter: string } {
   // Web pages and PDF files leave invisible characters in what is copied from them.
-  const lines = text
-    .replace(/[\u200b\u200e\u200f\u2060]/g, "")
-    .split(/\r\n?|\n/)
-    .map(withoutRemark);
-  const stated = /^"?sep=(.)"?$/i.exec(lines[0])?.[1];
-  if (stated) lines[0] = "";
-  const delimiter = stated ?? delimiterOf(lines);
-  const body = delimiter === " " ? lines.map((line) => line.trim().replace(/\s+/g, " ")) : lines;
-  const { data, errors } = Papa.parse<string[]>(body.join("\n"), { delimiter, newline: "\n" });
-  let next = 1;
-  const rows = data.map((cells) => {
-    const line = next++;
-    for (const cell of cells) if (cell.includes("\n")) next += cell.split("\n").length - 1;
-    return { line, text: lines[line - 1], cells: cells.map(trimmed), written: cells.length };
-  });
-  if (errors.length > 0) {
-    const line = rows[errors[0].row ?? 0]?.line ?? 1;
-    throw new InputError(`line ${line} has a stray or unclosed quotation mark. Remove it.`);
-  }
-  for (const row of rows) {
-    // pandas writes a missing value as "" when it would otherwise leave a blank line.
-    if (row.text !== '""') while (row.cells.at(-1) === "") row.cells.pop();
-  }
-  return { rows: rows.filter(({ cells }) => cells.length > 0), delimiter };
+  let text = given.replace(/[\u200b\u200e\u200f\u2060]/g, "").replace(/\r\n?/g, "\n");
+  const [first, stated] = /^"?sep=(.)"?(?=\n|$)/i.exec(text) ?? [""];
+  text = text.slice(first.length);
+  const tail = text.trimEnd();
+  const from = tail.length > BLOCK ? tail.lastIndexOf("\n", tail.length - BLOCK) + 1 : 0;
+  const delimiter =
+    stated ??
+    delimiterOf(
+      text
+        .slice(from, tail.length + BLOCK)
+        .split("\n")
+        .map(withoutRemark),
+    );
+  return { rows: { [Symbol.iterator]: () => parsed(text, delimiter) }, delimiter };
 }

@@ -224,7 +224,7 @@ def export(
         describe=descriptions and dict(descriptions),
         checks=[check(own.arguments(each)) for each in checked],
         inputs=inputs_of(own.arguments(opening)),
-        formulas=formulas and dict(formulas),
+        formulas=formulas and {name: str(text) for name, text in formulas.items()},
         rtol=rtol,
         atol=atol,
     )

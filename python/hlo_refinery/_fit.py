@@ -62,6 +62,10 @@ def _columns(table: Any) -> list[tuple[str, np.ndarray]] | None:
     if names is None:
         return None
     columns = [(str(name), as_array(str(name), table[name])) for name in names]
+    # pandas keeps the times, as often as not, in the index.
+    index = getattr(table, "index", None)
+    levels = [name for name in getattr(index, "names", ()) if name not in (None, *names)]
+    columns += [(str(name), np.asarray(table.index.get_level_values(name))) for name in levels]
     for name, column in columns:
         # A stray word makes text of a column, and leaving out the errors would change the fit.
         if column.dtype.kind in "OUS" and any(map(_is_number, column.flat)):

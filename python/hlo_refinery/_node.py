@@ -1,6 +1,7 @@
 """The one Node process that does the work."""
 
 import atexit
+import errno
 import io
 import os
 import re
@@ -74,6 +75,8 @@ class Node:
         fault = answer.get("fault")
         if fault is None:
             return answer.get("value")
+        if "path" in fault and (number := getattr(errno, fault.get("code", ""), None)):
+            raise OSError(number, os.strerror(number), fault["path"])
         if fault["problems"] is None:
             raise RuntimeError(fault["message"])
         raise RefineryError(fault["message"], fault["problems"])

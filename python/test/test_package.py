@@ -146,6 +146,10 @@ class Symbolic(unittest.TestCase):
         for table in path, columns, np.genfromtxt(path, delimiter=",", names=True):
             assert_allclose(self.model.fit(table, free=free).chi2, weighted)
         assert_allclose(self.model.fit(path, free=free, sigma="none").chi2, plain)
+        with self.assertWarnsRegex(rf.RefineryWarning, "Left out run,"):
+            self.model.fit(columns | {"run": t}, free=free)
+        with self.assertRaisesRegex(FileNotFoundError, "lost.csv"):
+            self.model.fit(FOLDER / "lost.csv", free=free)
         with self.assertRaisesRegex(TypeError, "error is partly text"):
             self.model.fit(columns | {"error": [*error[1:], "?"]}, free=free)
 

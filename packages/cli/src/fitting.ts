@@ -53,16 +53,16 @@ function partOf(
   setup: FitSetup,
   { name, arrays, key }: Table,
   role: "observed" | "sigma",
-): { part: Series; roles: Roles } {
+): { part: Series; roles: Roles; series: Series[] } {
   const result = fittedResult(analysis, setup, true);
   const series = seriesOf(arrays, analysis.results[result].shape.length);
   const chosen = key === undefined ? undefined : within(name, () => seriesNamed(series, key));
   const free = setup.free.map((each) => each.name);
   const roles = rolesOf(analysis, result, free, series, role === "observed" ? chosen : undefined);
   const part = chosen ?? (series.length === 1 ? series[0] : roles[role]);
-  if (part) return { part, roles };
+  if (part) return { part, roles, series };
   throw new InputError(
-    `${name} holds ${listed(series.map((each) => each.name))}. Which is ${role}? Call it ${role === "sigma" ? "sigma" : "y"}, or name it after its file, as FILE:NAME or FILE:2.`,
+    `${name} holds ${listed(series.map((each) => each.name)) || "no numbers"}. Which is ${role}? Call it ${role === "sigma" ? "sigma" : "y"}, or name it after its file, as FILE:NAME or FILE:2.`,
   );
 }
 
@@ -70,7 +70,7 @@ function partOf(
 export function setupOf(
   opened: Opened,
   { free, bounds, of, minimize, observed, sigma }: FitRequest,
-): { setup: FitSetup; inputs: ReadonlyMap<string, Series> } {
+): { setup: FitSetup; inputs: ReadonlyMap<string, Series>; spare: string[] } {
   const { analysis, document } = opened;
   const stored = document?.fit;
   const table = observed && "arrays" in observed ? observed : undefined;
@@ -104,7 +104,13 @@ export function setupOf(
       `The errors are to be the column ${sigma}, but no table of measurements is given.`,
     );
   }
-  return { setup: { ...setup, sigma: errors() }, inputs: found?.roles.inputs ?? new Map() };
+  setup = { ...setup, sigma: errors() };
+  const inputs = found?.roles.inputs ?? new Map<string, Series>();
+  const used = [found?.part, found?.roles.sigma, ...inputs.values()];
+  const spare = found?.series.filter(
+    (each) => each.isNumeric && !used.includes(each) && each.name !== setup.sigma?.name,
+  );
+  return { setup, inputs, spare: spare?.map(({ name }) => name) ?? [] };
 }
 
 const isSame = (given: Tensor, column: Tensor): boolean =>
@@ -128,7 +134,7 @@ export function requestedWith(
   for (const [name, series] of table) {
     const [other, isTyped] = [given[place(name)], typed.includes(place(name))];
     const tensor = series.read();
-    if (!series.isScalar && (isTyped || (other && !isSame(other, tensor))))
+    if (series.rank !== 0 && (isTyped || (other && !isSame(other, tensor))))
       throw new InputError(
         `${name} is given with the measurements too, with other values. Remove one.`,
       );

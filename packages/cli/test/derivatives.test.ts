@@ -86,6 +86,7 @@ describe("refinery fit", () => {
 
   test.each([
     [start, 2, "--free"],
+    [["run", line, "--inputs", table, "--set", "slope=1,offset=0"], 0, /"Height" was measured/],
     [[...both, "--sigma", "0,5"], 2, "decimal point"],
     [[...both, "--sigma", "noise"], 1, /no "noise", only T \(s\)/],
     [[...both, "--set", "t=[3,2,1,0]"], 1, "t is given with the measurements too"],

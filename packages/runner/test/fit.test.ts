@@ -225,6 +225,16 @@ test.each([
   }).toMatchObject(roles);
 });
 
+test("an archive's free array called sigma is not the errors", () => {
+  const { analysis } = planOf(LINE, [0, 0]);
+  const ports = { ...analysis, arguments: [{ ...analysis.arguments[0], name: "sigma" }] };
+  const series = seriesOf(Object.entries({ y: vector(Y), sigma: vector(Y) }), 1);
+  expect(rolesOf(ports, 0, ["sigma"], series)).toMatchObject({
+    observed: series[0],
+    sigma: undefined,
+  });
+});
+
 test("elements and bounds are named as users write them", () => {
   const { analysis } = planOf(LINE, [0, 0]);
   expect(freedomsOf(analysis, ["x[2]", "x[0]", "1"], { "x[0]": [2, 3], x: [0, 9] })).toEqual([

@@ -43,7 +43,7 @@ async function prepare(opened: Opened, options: Options): Promise<{ setup: FitSe
   )
     throw new UsageError("Give the measurements with --observed, or a likelihood with --minimize.");
   const table = observed === undefined ? undefined : await tableAt(observed);
-  const { setup, inputs } = setupOf(opened, {
+  const { setup, inputs, spare } = setupOf(opened, {
     ...options,
     observed: table,
     sigma: sigma === undefined ? undefined : await errorsOf(sigma),
@@ -53,7 +53,9 @@ async function prepare(opened: Opened, options: Options): Promise<{ setup: FitSe
     ...(setup.sigma && sigma === undefined ? [`${setup.sigma.name} as their errors`] : []),
     ...[...inputs].map(([argument, { name }]) => `${name} as the input ${argument}`),
   ];
-  if (table && roles.length > 1) say("note", `Taking ${listed(roles)}.`, table.name);
+  const rest = spare.length > 0 ? ` Left out ${listed(spare)}.` : "";
+  if (table && (roles.length > 1 || rest))
+    say("note", `Taking ${listed(roles)}.${rest}`, table.name);
   const arrays = await readArrayFiles(options.inputs ?? [], { byColumn: true });
   const { plan, notes } = requestedWith(
     opened,

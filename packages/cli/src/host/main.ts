@@ -31,8 +31,10 @@ for (let request; (request = receive() as Request | undefined);) {
     answer = { value: await CALLS[request.call](request.args) };
   } catch (fault) {
     const message = fault instanceof Error ? fault.message : String(fault);
+    const { code, path } = Object(fault) as NodeJS.ErrnoException;
+    const problems = fault instanceof RefineryError ? fault.problems : null;
     answer = {
-      fault: { message, problems: fault instanceof RefineryError ? fault.problems : null },
+      fault: { message, problems, code, path },
     };
   }
   // Nothing can follow half a frame, so a failure here ends the process.

@@ -1,3 +1,4 @@
+import { listed } from "@refinery/runner";
 import { fit } from "@refinery/runner/fit";
 import { fromValues, InputError, within } from "@refinery/tensor";
 import type { NamedTensor } from "@refinery/workspace";
@@ -30,15 +31,17 @@ export async function fitOpened(
     throw new InputError("minimize takes no observed, sigma or of. Leave those out.");
   if (minimize === undefined && !observed && !opened.document?.fit)
     throw new InputError("Give the measurements as observed, or a likelihood as minimize.");
-  const { setup, inputs } = setupOf(opened, { ...options, observed, sigma });
+  const { setup, inputs, spare } = setupOf(opened, { ...options, observed, sigma });
   const { plan, notes } = complete(requestedWith(opened, requestOf(options), inputs));
   const outcome = await fit(plan, setup, await engineFor(options), { signal, maxIterations });
+  const warnings = [...notes, ...outcome.notes].map(({ message }) => message);
+  if (spare.length > 0) warnings.push(`Left out ${listed(spare)}, which no input is named after.`);
   return {
     ...fitFacts(outcome),
     parameters: outcome.parameters.map(({ name, value, error }) => {
       return { name, value: arrayOf(value), error: error ? arrayOf(error) : null };
     }),
     curve: arrayOf(outcome.curve),
-    warnings: [...notes, ...outcome.notes].map(({ message }) => message),
+    warnings,
   };
 }

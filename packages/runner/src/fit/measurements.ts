@@ -19,7 +19,8 @@ import { listed, nameLookup, words } from "../inputs/names.ts";
 export interface Series {
   readonly name: string;
   readonly isNumeric: boolean;
-  readonly isScalar?: boolean;
+  /** Of an archive's array. A column has none. */
+  readonly rank?: number;
   read(): Tensor;
 }
 
@@ -30,9 +31,7 @@ export function seriesOf(
 ): Series[] {
   return [...arrays].flatMap(([key, tensor]): Series[] => {
     if (!isTable(tensor))
-      return [
-        { name: key, isNumeric: true, isScalar: tensor.shape.length === 0, read: () => tensor },
-      ];
+      return [{ name: key, isNumeric: true, rank: tensor.shape.length, read: () => tensor }];
     const isRow = tensor.shape[0] === 1 && tensor.columns.length === 0;
     if (resultRank > 1 || isRow)
       return [{ name: key, isNumeric: true, read: () => within(key, () => wholeTable(tensor)) }];
@@ -115,7 +114,7 @@ export function rolesOf(
   const rest = series.filter((each) => {
     const port = each === chosen || series.length === 1 ? undefined : argumentOf(each.name);
     // A scalar called sigma is a width of the model's, and a column of that name is the errors.
-    const isInput = port && (each.isScalar ? port.shape.length === 0 : axes.includes(port));
+    const isInput = port && (each.rank === 0 ? port.shape.length === 0 : axes.includes(port));
     if (isInput && !inputs.has(port.name)) inputs.set(port.name, each);
     return !isInput;
   });
@@ -138,7 +137,11 @@ export function rolesOf(
   }
   const observed = named ?? only(left) ?? only(series);
   const isRival = (each: Series) => resultOf(each.name) !== undefined || called(OBSERVED)(each);
-  return { observed, sigma: errorsOf(observed, rest, isRival), inputs };
+  // An archive's array that is named after a free argument holds its start.
+  const others = rest.filter(
+    (each) => each === observed || !each.rank || !argumentOf(each.name)?.shape.length,
+  );
+  return { observed, sigma: errorsOf(observed, others, isRival), inputs };
 }
 
 /** The series that the user names, by its name or its number from 1. */

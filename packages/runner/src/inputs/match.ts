@@ -108,7 +108,9 @@ export function matchInputs(
 ): Matched {
   const ports = analysis.arguments;
   const spare: string[] = [];
-  const entries = fedBack(analysis, byColumns(ports, [...arrays], spare), spare);
+  const split = byColumns(ports, [...arrays], spare);
+  const columns = [...spare];
+  const entries = fedBack(analysis, split, spare);
   const keys = entries.map(([key]) => key);
   const places = placesByNumber(analysis, keys, keys.map(nameLookup(ports)));
   const isAlone = ports.length === 1 && keys.length === 1;
@@ -142,7 +144,10 @@ export function matchInputs(
     inputs[place] = within(keys[i], () => fitRank(entries[i][1], ports[place].shape.length));
   });
   const unused = [...leftovers, ...spare].map(quoted);
-  const message = `Left out ${listed(unused)}, which the model does not take.`;
+  const findResult = nameLookup(analysis.results);
+  const measured = columns.find((name) => findResult(name) !== undefined);
+  const way = measured ? ` If ${quoted(measured)} was measured, give the table to a fit.` : "";
+  const message = `Left out ${listed(unused)}, which the model does not take.${way}`;
   const notes = entries.flatMap(([key, tensor], i): Diagnostic[] => {
     const warning = places[i] !== undefined && isVariable(tensor) && tensor.variable.warning;
     return warning

@@ -118,8 +118,14 @@ function optional(own: Field, usual?: unknown): Field & Optional {
   return { ...own, usual, optional: true };
 }
 
+/** `asInts` reads a list of floats too. */
+function asWhole(a: Attribute): readonly number[] | undefined {
+  const values = asInts(a);
+  return values?.every(Number.isInteger) ? values : undefined;
+}
+
 const asSizes = (a: Attribute): readonly Dim[] | undefined =>
-  a.kind === "sizes" ? a.dims : asInts(a);
+  a.kind === "sizes" ? a.dims : asWhole(a);
 
 function sized<T>(own: Field<T>): Field<T> {
   return { ...own, sized: true };
@@ -135,7 +141,7 @@ export const field = {
   optional,
   int: (name: string, dtype: DType = "i64") =>
     of("an integer ", asInt, (value) => attr.int(value, dtype))(name),
-  ints: of("a list of integers ", asInts, attr.ints),
+  ints: of("a list of integers ", asWhole, attr.ints),
   float: of(
     "a float ",
     (a) => (a.kind === "float" ? a.value : undefined),

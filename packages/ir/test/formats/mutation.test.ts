@@ -53,3 +53,13 @@ test.each(Object.entries(SAMPLES))(
   },
   PATIENCE,
 );
+
+test.each(["dense<0.5> : tensor<1xf64>", "array<f64: 0.5>"])("%s is no list of axes", (axes) => {
+  const { module } = openBytes(
+    encode(`func.func @main(%x: tensor<2xi32>) -> tensor<2x1xi32> {
+    %0 = "stablehlo.broadcast_in_dim"(%x) {broadcast_dimensions = ${axes}} : (tensor<2xi32>) -> tensor<2x1xi32>
+    return %0 : tensor<2x1xi32>
+  }`),
+  );
+  expect(analyze(module).diagnostics[0].message).toContain("a list of integers");
+});

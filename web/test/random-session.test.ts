@@ -21,6 +21,7 @@ const BY_NAME = [wire("v", "v"), wire("x", "x"), wire("t", "t")];
 const WIRINGS = [undefined, [], [wire("x", "x")], [wire("v", "x"), wire("x", "v")], BY_NAME];
 const FORMULAS = { "i + 1": (i) => i + 1, "i*k": (i, k) => i * k, "2 - i": (i) => 2 - i };
 
+const readsK = ({ inputs }) => [inputs.x, inputs.v].some((each) => each.formula === "i*k");
 const stepSize = ({ source }) => Number(/dense<([\d.]+)>/.exec(source.text)[1]);
 
 /** The arguments that the choices stand for. Undefined when no run is possible. */
@@ -131,8 +132,7 @@ test(`${ACTIONS} random actions never make the page show or save a wrong result`
       if (before && isHarmless) expect(after, name).toEqual(before);
       if (before?.live && argumentsOf(document().inputs, document().sizes.d0))
         expect(after, name).toBeDefined();
-      const readsK = [earlier.inputs.x, earlier.inputs.v].some((each) => each.formula === "i*k");
-      if (before?.live && name === "parameter" && !readsK) {
+      if (before?.live && name === "parameter" && !readsK(earlier)) {
         expect(after).toMatchObject({
           step: before.step,
           given: { ...before.given, k: after.args.k },
@@ -198,6 +198,37 @@ test(`${ACTIONS} random actions never make the page show or save a wrong result`
       const pull = (k) => [k * (before.args.t[0] + stepSize(document()))];
       expect(y).toEqual(x.map((at) => pull(key === "input.k" ? at : before.args.k[0])));
       expect(check(user)).toEqual(before);
+    },
+    async fit(before) {
+      if (!before || pick([0, 1, 2]) > 0) return;
+      const { fitting } = user;
+      // The first step's v is a straight line in k, so the best k is known.
+      const best = pick([0.25, 1, 2]);
+      const { v } = springStep({ ...before.args, k: [best] });
+      const observed = { name: "v", tensor: fromValues("f64", [v.length], v) };
+      const sigma = { name: "1", tensor: fromValues("f64", [], [1]) };
+      store.edit(() => ({ fit: { free: [{ name: "k" }], result: "result.v", observed, sigma } }));
+      const start = document();
+      const isDisturbed = pick([false, false, true]);
+      const running = fitting.fit();
+      if (isDisturbed) pick([control.stop, control.stepOnce, EDITS.start, EDITS.size])();
+      await user.do(() => running);
+      const { fitted, failure } = fitting.useFit.getState();
+      const isCurrent = fitted?.outcome && fitting.isCurrent(fitted, user.state());
+      if (!isDisturbed) {
+        expect(check(user)).toEqual(before);
+        if (readsK(start)) expect(failure[0].message).toMatch(/formula of . reads k/);
+        else expect([failure, isCurrent]).toEqual([[], true]);
+      }
+      if (!isCurrent) return;
+      expect(argumentsOf(document().inputs, document().sizes.d0)).toEqual(before.args);
+      expect(fitted.outcome.values[0]).toBeCloseTo(best, 9);
+      expect(fitted.outcome.errors[0]).toBeCloseTo(1 / Math.hypot(...before.args.x), 9);
+      await user.do(fitting.applyValues);
+      expect(Number(document().inputs.k.text)).toBe(fitted.outcome.values[0]);
+      check(user);
+      fitting.restoreStart();
+      expect(document().inputs).toEqual(start.inputs);
     },
     async download(before) {
       const saving = downloaded(() => user.results.downloadResults("results"));

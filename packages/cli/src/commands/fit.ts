@@ -53,7 +53,9 @@ async function prepare(opened: Opened, options: Options): Promise<{ setup: FitSe
     ...(setup.sigma && sigma === undefined ? [`${setup.sigma.name} as their errors`] : []),
     ...[...inputs].map(([argument, { name }]) => `${name} as the input ${argument}`),
   ];
-  const rest = spare.length > 0 ? ` Left out ${listed(spare)}.` : "";
+  // What one reading of a file leaves out, the other may take.
+  const isBoth = table && options.inputs?.includes(table.name);
+  const rest = spare.length > 0 && !isBoth ? ` Left out ${listed(spare)}.` : "";
   if (table && (roles.length > 1 || rest))
     say("note", `Taking ${listed(roles)}.${rest}`, table.name);
   const arrays = await readArrayFiles(options.inputs ?? [], { byColumn: true });
@@ -62,7 +64,7 @@ async function prepare(opened: Opened, options: Options): Promise<{ setup: FitSe
     { sizes, arrays, values, formulas: options.formula, transpose },
     inputs,
   );
-  report(opened.model, options.inputs?.includes(observed ?? "") ? [] : notes);
+  report(opened.model, isBoth ? [] : notes);
   return { setup, plan };
 }
 

@@ -111,13 +111,14 @@ test.skipIf(!python)(
   300_000,
 );
 
-const T = "tensor<3xf64>";
+/** Integers wrap exactly, so any slip in the wiring shows and no rounding does. */
+const T = "tensor<3xi64>";
 
 /** Loops and arithmetic in which one stretch of ops recurs, under locations that may lie. */
 function repetitive(gen) {
   const upTo = (max) => gen(fc.noBias, fc.nat(max));
   const any = (list) => list[upTo(list.length - 1)];
-  const NAMES = ["add", "subtract", "multiply", "maximum"];
+  const NAMES = ["add", "subtract", "multiply", "xor"];
   const recipe = Array.from({ length: 8 }, (_, i) => [any(NAMES), i + 1, upTo(i + 1)]);
   let count = 0;
   function block(lines, values, depth) {
@@ -128,14 +129,27 @@ function repetitive(gen) {
     for (let steps = 2 + upTo(3); steps > 0; steps--) {
       const kind = upTo(depth < 2 ? 4 : 3);
       if (kind === 0) values.push(emit(`add ${values.at(-1)}, ${any(values)} : ${T}`));
-      else if (kind < 4) {
+      else if (kind === 1) {
+        // An unrolled loop, in which a turn may be wired wrong, or be read afterwards.
+        let state = [any(values), any(values)];
+        const [fixed, escaped] = [any(values), []];
+        for (let turns = 4 + upTo(4); turns > 0; turns--) {
+          const own = [...state];
+          for (const [name, a, b] of recipe) own.push(emit(`${name} ${own[a]}, ${own[b]} : ${T}`));
+          own.push(emit(`add ${own.at(-1)}, ${upTo(15) ? fixed : any(values)} : ${T}`));
+          const next = emit(`not ${own.at(-1)} : ${T}`);
+          state = upTo(15) ? [next, emit(`negate ${own[4]} : ${T}`)] : [next, state[0]];
+          if (upTo(15) === 0) escaped.push(any(own));
+        }
+        values.push([...escaped, ...state].reduce((a, b) => emit(`subtract ${a}, ${b} : ${T}`)));
+      } else if (kind < 4) {
         const [own, slip] = [[any(values), any(values)], upTo(30)];
         recipe.forEach(([name, a, b], i) => {
           const text = `${name} ${own[a]}, ${own[i === slip ? a : b]} : ${T}`;
           own.push(emit(text, `"rate"("model.py":${i + 1}:0)`));
         });
         if (upTo(3) === 0) values.push(any(own));
-        values.push(emit(`tanh ${own.at(-1)} : ${T}`));
+        values.push(emit(`not ${own.at(-1)} : ${T}`));
       } else {
         const id = ++count;
         const inner = [...values, `%x${id}`, `%y${id}`];
@@ -163,30 +177,38 @@ function repetitive(gen) {
   }`;
 }
 
-test.skipIf(!python)("the author's functions and reused names change no result", async () => {
-  const [folder, cases] = [scratch(), []];
-  const texts = readdirSync("public/gallery")
-    .filter((name) => name.endsWith(".mlir"))
-    .map((name) => readFileSync(join("public/gallery", name), "utf8"));
-  fc.assert(
-    fc.property(fc.gen(), (gen) => void texts.push(repetitive(gen))),
-    { seed: 1, numRuns: 10 * rounds },
-  );
-  for (const text of texts) {
-    const fixed = refined(text);
-    const inputs = fixed.functions[0].body.arguments.map(({ type: { dtype, shape } }, k) => {
-      const length = elementCount(shape) * DTYPES[dtype].lanes;
-      const at = (_, i) => (isInteger(dtype) ? 2 : 0.02 + 0.01 * Math.sin(k + i));
-      return fromValues(dtype, shape, Array.from({ length }, at));
-    });
-    const written = write(join(folder, `model${cases.length}`), parse(text), inputs);
-    cases.push({ ...written, expected: await execute(fixed, inputs) });
-  }
-  expect(cases.filter(({ source }) => source.includes("def rate(")).length).toBeGreaterThan(
-    5 * rounds,
-  );
-  expect(await faultsIn(folder, cases)).toBe("");
-});
+test.skipIf(!python)(
+  "the author's functions and loops, and reused names, change no result",
+  async () => {
+    const [folder, cases] = [scratch(), []];
+    const texts = readdirSync("public/gallery")
+      .filter((name) => name.endsWith(".mlir"))
+      .map((name) => readFileSync(join("public/gallery", name), "utf8"));
+    fc.assert(
+      fc.property(fc.gen(), (gen) => void texts.push(repetitive(gen))),
+      { seed: 1, numRuns: 10 * rounds },
+    );
+    for (const text of texts) {
+      const fixed = refined(text);
+      const inputs = fixed.functions[0].body.arguments.map(({ type: { dtype, shape } }, k) => {
+        const length = elementCount(shape) * DTYPES[dtype].lanes;
+        const at = (_, i) =>
+          dtype === "i64"
+            ? BigInt(1009 + 38 * k + 7 * i)
+            : isInteger(dtype)
+              ? 2
+              : 0.02 + 0.01 * Math.sin(k + i);
+        return fromValues(dtype, shape, Array.from({ length }, at));
+      });
+      const written = write(join(folder, `model${cases.length}`), parse(text), inputs);
+      cases.push({ ...written, expected: await execute(fixed, inputs) });
+    }
+    const showing = (idiom) => cases.filter(({ source }) => idiom.test(source)).length;
+    expect(showing(/def rate\(/)).toBeGreaterThan(5 * rounds);
+    expect(showing(/fori_loop\(0, [4-8],/)).toBeGreaterThan(rounds);
+    expect(await faultsIn(folder, cases)).toBe("");
+  },
+);
 
 test.skipIf(!python)("under vmap a check raises only for a sample that fails it", async () => {
   const folder = scratch();

@@ -60,6 +60,17 @@ test("a function that JAX spells out is one call", () => {
   ).toEqual(["lax.digamma(x)", "lax.erf_inv(x)", "jnp.sqrt(x)", "jnp.arctan(x)"]);
 });
 
+test("a loop that tracing unrolled is a loop again, whose lines stand for every turn", () => {
+  const turns = Array.from({ length: 50 }, (_, i) => {
+    const [from, to] = [i > 0 ? `%x${i}` : "%start", i < 49 ? `%x${i + 1}` : "%0"];
+    return `%c${i} = stablehlo.cosine ${from} : ${T}\n${to} = stablehlo.multiply %c${i}, %arg0 : ${T}`;
+  });
+  const text = main([`%start = stablehlo.sine %arg0 : ${T}`, ...turns].join("\n"));
+  expect(sourceOf(text)).toContain("lax.fori_loop(0, 50, step, start)");
+  const line = listPython(analysisOf(text)).lines.find((own) => own.text.includes("jnp.cos("));
+  expect(line.spans.map(({ start }) => start)).toContain(text.indexOf("%c37 ="));
+});
+
 test("calls and locations that double at each level stay short, or are refused at the limit", () => {
   const levels = Array.from({ length: 40 }, (_, i) => {
     const call = (to: string, from: string) => `${to} = call @_f${i}x(${from}) : (${T}) -> ${T}`;

@@ -1,12 +1,9 @@
-import { elementCount } from "@refinery/tensor";
 import { walk, yielded } from "../core/module.ts";
 import { usedBy } from "../core/regions.ts";
 import type { SizedOp, SizedRegion, SizedValue } from "../core/sized.ts";
-import { keyOf } from "../dims/arithmetic.ts";
 import { axes } from "../ops/definition.ts";
-import { literalOf } from "../ops/registry.ts";
-import { printEntries } from "../syntax/attribute-printer.ts";
 import { framesOf, shortName } from "./frames.ts";
+import { isConstant, isSmall, isWork, Speller, type Stretch } from "./stretches.ts";
 
 // A function that its author did not jit leaves its ops at each call. The locations propose where a
 // call starts and ends. Calls become one function only if they have the same ops, wired alike.
@@ -19,12 +16,8 @@ export interface Repeat {
   readonly outputs: readonly number[];
 }
 
-export interface Call {
+export interface Call extends Omit<Stretch, "key"> {
   readonly repeat: Repeat;
-  readonly ops: readonly SizedOp[];
-  /** The ops outside it that make its small constants. */
-  readonly constants: readonly SizedOp[];
-  readonly inputs: readonly SizedValue[];
 }
 
 /** Ops in a row, but for constants, that were all traced inside one function. */
@@ -36,25 +29,12 @@ interface Run {
 
 /** Less than this reads as well where it stands. */
 const FEWEST_OPS = 4;
-const SMALL = 16;
 
-const isConstant = ({ name }: SizedOp) =>
-  name === "stablehlo.constant" || name === "refinery.sizes";
-const isWork = ({ name }: SizedOp) => !/\.(broadcast_in_dim|reshape|convert|call_site)$/.test(name);
-const typeKey = ({ type, dims }: SizedValue) => `${type.dtype}[${dims.map(keyOf).join()}]`;
-
-function isSmall(op: SizedOp): boolean {
-  const literal = literalOf(op);
-  return literal ? literal.splat || elementCount(literal.type.shape) <= SMALL : isConstant(op);
-}
-
-class Search {
+class Search extends Speller {
   readonly runs = new Map<string, Run[]>();
-  private readonly constants = new Map<SizedValue, SizedOp>();
   /** For what a loop carries unchanged, the value that it starts from. */
   private readonly sources = new Map<SizedValue, SizedValue>();
   private readonly lastUses = new Map<SizedValue, number>();
-  private readonly heads = new Map<SizedOp, string>();
 
   visit(region: SizedRegion, owner?: SizedOp): void {
     const outside = framesOf(owner?.location);
@@ -108,44 +88,6 @@ class Search {
   isUsedAfter({ end }: Run, value: SizedValue): boolean {
     return (this.lastUses.get(value) ?? -1) > end;
   }
-
-  private headOf(op: SizedOp): string {
-    if (!this.heads.has(op)) {
-      // Large constants are not worth comparing.
-      const attributes =
-        isConstant(op) && !isSmall(op) ? this.heads.size : printEntries(op.attributes, []);
-      this.heads.set(op, `${op.name} {${attributes}} ${op.results.map(typeKey).join()}`);
-    }
-    return this.heads.get(op)!;
-  }
-
-  /** Runs with equal keys compute the same function of their inputs. */
-  spell({ ops }: Run): Omit<Call, "repeat"> & { key: string } {
-    const [constants, inputs]: [SizedOp[], SizedValue[]] = [[], []];
-    const [names, words] = [new Map<SizedValue, string>(), [] as string[]];
-    let count = 0;
-    const define = (value: SizedValue) => names.set(value, `%${count++}`);
-    const use = (value: SizedValue) => {
-      if (!names.has(value)) {
-        const constant = this.constants.get(value);
-        if (constant) constants.push(constant);
-        names.set(value, constant ? this.headOf(constant) : inputs.push(value) + typeKey(value));
-      }
-      return names.get(value)!;
-    };
-    const write = (op: SizedOp) => {
-      words.push(this.headOf(op), ...op.operands.map(use));
-      for (const region of op.regions) {
-        words.push(`(${region.arguments.map(typeKey).join()}`);
-        region.arguments.forEach(define);
-        region.ops.forEach(write);
-        words.push(")");
-      }
-      op.results.forEach(define);
-    };
-    ops.forEach(write);
-    return { ops, constants, inputs, key: words.join("\n") };
-  }
 }
 
 /** Whether a function is clearer than its ops at each call. Many ops leave no trace in the code. */
@@ -173,7 +115,7 @@ export function repeatsIn(body: SizedRegion): Map<SizedOp, Call> {
     return groups(runs, ({ ops }) => ops.length)
       .flatMap((alike) =>
         groups(
-          alike.map((run) => ({ run, ...search.spell(run) })),
+          alike.map((run) => ({ run, ...search.spell(run.ops) })),
           ({ key }) => key,
         ),
       )

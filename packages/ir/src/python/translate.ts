@@ -14,6 +14,7 @@ import { bare, refuse, strong, Unspellable } from "./numbers.ts";
 import { updatedBy } from "./rebinding.ts";
 import { refusedTerm } from "./refusal.ts";
 import { type Call, isWorthCalling, type Repeat, repeatsIn } from "./repeats.ts";
+import { Roller } from "./rolling.ts";
 import { wholeFunction } from "./rules/elementwise.ts";
 import { RULES } from "./rules/index.ts";
 import { arrayType, closureOf, type Made, type Site } from "./site.ts";
@@ -43,6 +44,7 @@ export class Translator {
   private readonly functions = new Map<string, { term: Term; passed: readonly number[] }>();
   private readonly isCalledOnce: (name: string) => boolean;
   private readonly definitions: Definitions;
+  private readonly roller = new Roller();
   private work = 0;
   readonly bodyOf: (name: string) => SizedRegion;
 
@@ -52,7 +54,7 @@ export class Translator {
     const { written, isCalledOnce } = bodiesToWrite(sized, MOST_OPS);
     this.isCalledOnce = isCalledOnce;
     this.bodyOf = (name) => {
-      const body = written(name);
+      const body = this.roller.region(written(name));
       for (const [value, whole] of spelledOut(body, true)) this.wholes.set(value, whole);
       for (const [op, own] of repeatsIn(body)) this.calls.set(op, own);
       return body;
@@ -218,6 +220,8 @@ export class Translator {
       // The ops of a function that is called from several places do not tell which call this is.
       const isCloser = op.name === CALL_SITE && term.origins.length === 1;
       term.origins[isCloser ? "unshift" : "push"]({ op, operands });
+      for (const twin of this.roller.twins.get(op) ?? [])
+        term.origins.push({ op: twin, operands: [] });
       if (isCloser || !term.source?.span) term.source = value;
       term.hint ??= givenName(value);
     });

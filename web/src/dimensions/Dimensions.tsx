@@ -29,7 +29,7 @@ function Row({ dimension, summary, limit }: RowProps): ReactNode {
     summary.constraints,
   );
   const selected = useStore((state) => state.selectedDimension === name);
-  const rules = constraints.map(({ text }) => pretty(text)).join(", ");
+  const rules = constraints.map(({ text }) => pretty(text));
   const checked = checkedSizes(summary.lifted, name);
   function type(text: string): string | void {
     const value = parseCount(text);
@@ -55,8 +55,12 @@ function Row({ dimension, summary, limit }: RowProps): ReactNode {
       >
         <span className="clip">{name}</span>
       </button>
-      <span className="control-type clip" title={rules}>
-        {rules}
+      <span className="control-type control-rules" title={rules.join(", ")}>
+        {rules.map((rule, i) => (
+          <span key={i} className="clip">
+            {i < rules.length - 1 ? `${rule}, ` : rule}
+          </span>
+        ))}
       </span>
       <span className="control-value">
         <Slider

@@ -5,6 +5,7 @@ import { InputError } from "@refinery/tensor";
 import { tickStep } from "d3-array";
 import { type ReactNode, type RefObject, useMemo, useRef } from "react";
 import type { Figure } from "../plots/figure.ts";
+import { unitOfInput, withUnit } from "../plots/labels.ts";
 import { Plot } from "../plots/Plot.tsx";
 import { extent } from "../plots/scale.ts";
 import type { Table } from "../plots/table-of.ts";
@@ -176,6 +177,7 @@ function Shown({ fitted }: Props): ReactNode {
 function Profiled({ goal, fitted, profile }: Props & { profile: Profile }): ReactNode {
   const { index, values, rises } = profile;
   const { labels, values: best, errors, isScaled } = fitted!.outcome!;
+  const unit = useStore(({ document }) => unitOfInput(document.labels, labels[index]));
   const figure = useMemo((): Figure => {
     const pulls = Array.from({ length: 61 }, (_, i) => (i - 30) / 10);
     const x = pulls.map((pull) => best[index] + pull * errors![index]);
@@ -192,7 +194,7 @@ function Profiled({ goal, fitted, profile }: Props & { profile: Profile }): Reac
       <Plot
         figure={figure}
         label={`Profile of ${labels[index]}`}
-        xLabel={labels[index]}
+        xLabel={withUnit(labels[index], unit)}
         yLabel={goal.isLikelihood ? "−2 Δ ln L" : isScaled ? "Δχ², scaled by the scatter" : "Δχ²"}
       />
     </div>

@@ -1,7 +1,6 @@
 import { formatEstimate } from "@refinery/runner/fit";
 import type { ReactNode } from "react";
-import { unitOf } from "../plots/labels.ts";
-import { inputKey } from "../store/document.ts";
+import { unitOfInput } from "../plots/labels.ts";
 import { attempt, useStore } from "../store/store.ts";
 import { Name } from "../ui/Name.tsx";
 import { type Fitted, showProfile } from "./fitting.ts";
@@ -73,9 +72,7 @@ export function Values({ fitted, current }: { fitted: Fitted; current: boolean }
                 title={[values[i], errors?.[i]].filter((n) => n !== undefined).join(" ± ")}
               >
                 {formatEstimate(values[i], errors?.[i])}{" "}
-                <span className="muted">
-                  {unitOf(units, inputKey(label.replace(/\[[\d, ]+\]$/, "")))}
-                </span>
+                <span className="muted">{unitOfInput(units, label)}</span>
               </td>
               {errors && current && (
                 <td>

@@ -1,5 +1,5 @@
 import type { Labels, PlotChoice } from "@refinery/workspace";
-import { own } from "../store/document.ts";
+import { inputKey, own } from "../store/document.ts";
 
 type Part = PlotChoice["part"];
 
@@ -16,6 +16,11 @@ export function unitOf(labels: Labels | undefined, key: string, part?: Part): st
   const [, kind, name = key] = /^(input|dimension)\.(.*)/s.exec(key) ?? [];
   const table = kind ? labels?.[kind === "input" ? "arguments" : "dimensions"] : labels?.results;
   return own(table ?? {}, name)?.unit?.trim() || undefined;
+}
+
+/** Of an input or of one of its elements, such as `rates[2]`. */
+export function unitOfInput(labels: Labels | undefined, label: string): string | undefined {
+  return unitOf(labels, inputKey(label.replace(/\[[\d, ]+\]$/, "")));
 }
 
 export function withUnit(label: string, unit: string | undefined): string {

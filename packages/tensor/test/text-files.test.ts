@@ -88,6 +88,10 @@ test("a long table loses no row, and counts its lines, across notes of several l
   expect(() => tableOf(`${text}1,"2`)).toThrow("line 50002 has a stray");
 });
 
+test("a date above the numbers has no say in how they are parted", () => {
+  expect(T.toValues(only("2024-03-01\nt y\n0,5 200,5\n"))).toEqual([0.5, 200.5]);
+});
+
 test("a header names the columns, and one column is a vector", () => {
   expect(only("Title\nx,y\n(m),(s)\n1,2\n")).toMatchObject({ columns: ["x", "y"] });
   expect(only("Masses\nm\n1\n")).toMatchObject({ columns: ["m"] });

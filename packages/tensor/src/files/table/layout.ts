@@ -1,7 +1,7 @@
 // Which rows of a table are data, and which names its columns.
 import { InputError, quoted } from "../../errors.ts";
 import { looksNumeric } from "./numbers.ts";
-import { COMMENT, type Row } from "./rows.ts";
+import { COMMENT, DATE, type Row } from "./rows.ts";
 import { isUnit, withoutUnit } from "./units.ts";
 
 const isComment = ({ cells }: Row): boolean => COMMENT.test(cells[0]);
@@ -14,7 +14,6 @@ const MISTYPED =
   /^([<>≤≥~≈$€£(+\u2212\u2013-]*\.?\p{Nd}\S*|#?n\/?a|null|none|missing|[-–—?*]+|#.*[!?])$/iu;
 /** Below a header, `about 1.5` is data too. */
 const WORDY_NUMBER = /^\d+\s|\s\d+$|\d[.,]\d/;
-const DATE = /^\d+([-/.])\d+\1\d+/;
 
 function isMistyped(cell: string): boolean {
   const [value, unit] = cell.split(" ", 2);

@@ -15,10 +15,14 @@ export interface Row {
 /** `#N/A` and `#DIV/0!` are a spreadsheet's cells. */
 export const COMMENT = /^(#(?![A-Z/0]+[!?]$|N\/A$)#*|%+|\/\/)/;
 
+export const DATE = /^\d+([-/.])\d+\1\d+/;
+
 /** Papa's own guess prefers the comma, which cuts `1,5;2,5` in the wrong places. */
 function delimiterOf(lines: readonly string[]): string {
-  const data = lines.filter((line) =>
-    /^[\s",;|(]*[+\u2212\u2013-]?([\d.]|nan|inf|true|false)/i.test(line),
+  const data = lines.filter(
+    (line) =>
+      /^[\s",;|(]*[+\u2212\u2013-]?([\d.]|nan|inf|true|false)/i.test(line) &&
+      line.replace(DATE, "") !== "",
   );
   const sample = (data.length > 0 ? data : lines.filter((line) => line && !COMMENT.test(line)))
     .slice(-50)

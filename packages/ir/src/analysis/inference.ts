@@ -327,15 +327,16 @@ export class Inference extends Context {
 
   private checkCounts({ operands, results = 1, regions = 0 }: OpDef): void {
     const { op } = this;
-    const check = (noun: string, count: Count, actual: number): void => {
-      if (typeof count === "number" ? actual === count : actual >= count.least) return;
-      this.fail(
-        `it takes ${typeof count === "number" ? count : `at least ${count.least}`} ${noun}, but has ${actual}`,
-      );
-    };
-    check("operands", operands, op.operands.length);
-    check("results", results, op.results.length);
-    check("regions", regions, op.regions.length);
+    this.checkCount("operands", operands, op.operands.length);
+    this.checkCount("results", results, op.results.length);
+    this.checkCount("regions", regions, op.regions.length);
+  }
+
+  private checkCount(noun: string, count: Count, actual: number): void {
+    if (typeof count === "number" ? actual === count : actual >= count.least) return;
+    this.fail(
+      `it takes ${typeof count === "number" ? count : `at least ${count.least}`} ${noun}, but has ${actual}`,
+    );
   }
 
   private attempt<T>(rule: () => T): T | undefined {

@@ -38,6 +38,7 @@ export function refuseRequirement({ span }: Op): never {
   return fail("data-dependent", message, span);
 }
 
+const isFixed = ({ type }: Value): boolean => isStatic(type);
 const storable = (dtype: DType): DType => (dtype === "index" ? "i64" : dtype);
 
 function wrapped(dtype: DType, shape: readonly number[], elements: readonly bigint[]): Attribute {
@@ -319,7 +320,6 @@ export class Specializer {
   ): readonly Value[] | undefined {
     const twin = twinOf(op);
     if (!twin) return undefined;
-    const isFixed = ({ type }: Value): boolean => isStatic(type);
     const takesAnyShape = OPS.get(op.name)?.keepsText === true || hasTrait(op, "elementwise");
     if (!takesAnyShape && !(op.results.every(isFixed) && op.operands.every(isFixed)))
       return undefined;

@@ -5,7 +5,7 @@ import { defineConfig } from "vitest/config";
 const reports = process.env.REFINERY_REPORTS;
 
 /** These keep no state and mock no module, so their files share processes and warm code. */
-const PURE = "packages/{tensor,ir,engines,workspace}/test/**/*.test.ts";
+const PURE = "packages/{tensor,ir,engines,workspace,runner}/test/**/*.test.ts";
 
 /** XLA only judges their results, and with these it compiles several times as fast. */
 const QUICK_XLA =
@@ -15,6 +15,8 @@ export default defineConfig({
   test: {
     // One is the default on two cores, and many tests only wait for a child process.
     maxWorkers: Math.max(3, availableParallelism() - 1),
+    // The passes make much short-lived garbage.
+    execArgv: ["--max-semi-space-size=64"],
     reporters: reports
       ? ["default", ["json", { outputFile: `${reports}/vitest.json` }]]
       : ["default"],

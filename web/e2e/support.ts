@@ -29,6 +29,17 @@ export async function serve(args: string[] = [], env = {}) {
   throw new Error("refinery serve printed no link");
 }
 
+/** Vite would compress the whole site anew for every page that opens. */
+const uncompressed = {
+  name: "uncompressed",
+  configurePreviewServer({ middlewares }) {
+    middlewares.use((request, _, next) => {
+      delete request.headers["accept-encoding"];
+      next();
+    });
+  },
+};
+
 export const test = base.extend<{ quiet: void }, { site: string; bridge: string }>({
   /** The built site on a plain file server, under a sub-path and with no bridge. */
   site: [
@@ -41,6 +52,7 @@ export const test = base.extend<{ quiet: void }, { site: string; bridge: string 
         logLevel: "silent",
         build: { outDir: "dist/web" },
         preview: { host: "127.0.0.1", port: 0 },
+        plugins: [uncompressed],
       });
       await use(server.resolvedUrls.local[0]);
       await server.close();

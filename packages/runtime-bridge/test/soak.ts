@@ -1,7 +1,6 @@
 // Many clients at once, with cancellations and killed workers. Shared by a test and the benchmark.
-import { toValues } from "@refinery/tensor";
 import { connectBridge } from "../src/client/index.ts";
-import { COUNTING, parse, scalar, scaling, valuesOf, vector } from "./support.ts";
+import { COUNTING, parse, scalar, scaling, vector } from "./support.ts";
 
 const CLIENTS = 8;
 const LENGTHS = [1, 7, 1000, 150_000];
@@ -27,19 +26,19 @@ export async function soak(server, count, upset, onRequest = (_done: number) => 
     const input = {
       ...vector(0),
       shape: [length],
-      data: Float64Array.from({ length }, (_, i) => id + i),
+      data: new Float64Array(length).map((_, i) => id + i),
     };
-    const isRight = (values, power) =>
-      values.length === length && values.every((x, i) => x === (id + i) * factor ** power);
+    const isRight = ({ data }, scale) =>
+      data.length === length && data.every((x, i) => x === (id + i) * scale);
     if (id % 11 === 0) {
       await executable.run([vector(1, 2, 3)]);
       return false;
     }
-    if (id % 5 > 0) return isRight((await valuesOf(executable, [input]))[0], 1);
+    if (id % 5 > 0) return isRight((await executable.run([input])).results[0], factor);
     const held = [await engine.upload(input)];
     try {
       for (const step of [0, 1]) held.push(...(await executable.runResident([held[step]])).results);
-      return isRight(toValues(await held[2].read()), 2);
+      return isRight(await held[2].read(), factor ** 2);
     } finally {
       for (const resident of held) resident.dispose();
     }

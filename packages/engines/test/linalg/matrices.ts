@@ -22,18 +22,24 @@ export const scaled = (a: Matrix, by) =>
 export const dagger = (a: Matrix, sign = -1) =>
   build(a.cols, a.rows, !!a.im, (i, j) => ({ re: get(a, j, i).re, im: sign * get(a, j, i).im }));
 
+/** Read out once, since the products take most of these tests' time. */
+const line = (length, entry) => build(length, 1, true, entry);
+
+function dot(x, y) {
+  let [re, im] = [0, 0];
+  for (let k = 0; k < x.rows; k++) {
+    re += x.re[k] * y.re[k] - x.im[k] * y.im[k];
+    im += x.re[k] * y.im[k] + x.im[k] * y.re[k];
+  }
+  return { re, im };
+}
+
 export const product = (...factors: Matrix[]) =>
-  factors.reduce((a, b) =>
-    build(a.rows, b.cols, !!(a.im ?? b.im), (i, j) => {
-      const sum = { re: 0, im: 0 };
-      for (let k = 0; k < a.cols; k++) {
-        const [x, y] = [get(a, i, k), get(b, k, j)];
-        sum.re += x.re * y.re - x.im * y.im;
-        sum.im += x.re * y.im + x.im * y.re;
-      }
-      return sum;
-    }),
-  );
+  factors.reduce((a, b) => {
+    const rows = Array.from({ length: a.rows }, (_, i) => line(a.cols, (k) => get(a, i, k)));
+    const columns = Array.from({ length: b.cols }, (_, j) => line(a.cols, (k) => get(b, k, j)));
+    return build(a.rows, b.cols, !!(a.im ?? b.im), (i, j) => dot(rows[i], columns[j]));
+  });
 
 export const size = (a: Matrix) =>
   a.re.reduce((most, re, i) => Math.max(most, Math.hypot(re, a.im?.[i] ?? 0)), 0);

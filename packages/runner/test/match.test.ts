@@ -105,7 +105,7 @@ test.each([
 
 test.each([
   ["flux,weigths\n1,2\n", /"weigths". Did you mean weights/],
-  ["flux,weights,note\n1,2,a\n3,4o,b\n", /a: line 3, column 2: "4o" is not a number/],
+  ["flux,weights,note\n1,2,a\n3,4o,b\n", /^a.csv: line 3, column 2: "4o" is not a number/],
   ["flux,weights,note\n1,2,a\nflux,weights,note\n3,4,b\n", /line 3, column 1/],
   ["flux,weights,run\n1,2,7\n3,8\n", /line 3 has 2 cells/],
   ["flux [Jy],flux [mJy],weights\n1,2,3\n", /both give the argument flux/],

@@ -8,7 +8,6 @@ import {
   quoted,
   type Tensor,
   wholeTable,
-  within,
   withoutUnit,
 } from "@refinery/tensor";
 import { listed, nameLookup, words } from "../inputs/names.ts";
@@ -34,11 +33,11 @@ export function seriesOf(
       return [{ name: key, isNumeric: true, rank: tensor.shape.length, read: () => tensor }];
     const isRow = tensor.shape[0] === 1 && tensor.columns.length === 0;
     if (resultRank > 1 || isRow)
-      return [{ name: key, isNumeric: true, read: () => within(key, () => wholeTable(tensor)) }];
+      return [{ name: key, isNumeric: true, read: () => wholeTable(tensor) }];
     return tensor.faults.map((fault, i) => ({
       name: tensor.columns[i] || (tensor.faults.length > 1 ? `column ${i + 1}` : key),
       isNumeric: fault === undefined,
-      read: () => within(key, () => columnOf(tensor, i)),
+      read: () => columnOf(tensor, i),
     }));
   });
 }

@@ -56,9 +56,7 @@ function byColumns(ports: readonly Port[], entries: readonly Entry[], spare: str
     const isPart = ranks.includes(-1) && ranks.some((rank) => rank > 1);
     if (isWhole || isPart || ranks.every((rank) => rank < 0)) return [[key, table]];
     spare.push(...names.filter((_, i) => ranks[i] < 0));
-    return names.flatMap((name, i) =>
-      ranks[i] < 0 ? [] : [[name, within(key, () => columnOf(table, i))]],
-    );
+    return names.flatMap((name, i) => (ranks[i] < 0 ? [] : [[name, columnOf(table, i)]]));
   });
 }
 
@@ -141,7 +139,9 @@ export function matchInputs(
         `${earlier} and ${quoted(keys[i])} both give the argument ${ports[place].name}. Remove one.`,
       );
     }
-    inputs[place] = within(keys[i], () => fitRank(entries[i][1], ports[place].shape.length));
+    const [key, tensor] = entries[i];
+    if (isTable(tensor)) wholeTable(tensor);
+    inputs[place] = within(key, () => fitRank(tensor, ports[place].shape.length));
   });
   const unused = [...leftovers, ...spare].map(quoted);
   const findResult = nameLookup(analysis.results);

@@ -64,7 +64,8 @@ function hasTooManyValues(text: string): boolean {
   return false;
 }
 
-function read(stem: string, bytes: Uint8Array, options: ReadArraysOptions): Map<string, Tensor> {
+function read(name: string, bytes: Uint8Array, options: ReadArraysOptions): Map<string, Tensor> {
+  const stem = name.replace(/^.*[/\\]/s, "").replace(/\.[^.]*$/, "");
   if (isNpy(bytes)) return new Map([[stem, readNpy(bytes)]]);
   if (isZip(bytes)) return readNpz(bytes);
   if (isSafetensors(bytes)) return readSafetensors(bytes);
@@ -95,7 +96,10 @@ function read(stem: string, bytes: Uint8Array, options: ReadArraysOptions): Map<
   // An instrument's table may start with `[Header]`.
   if (/^\s*(\{|\[(?!\p{L})|\[(nan|inf|true|false|null))/iu.test(text)) return readJson(stem, text);
   const table = readCsv(text);
-  return new Map([[stem, options.byColumn ? table : wholeTable(table)]]);
+  if (!options.byColumn) return new Map([[stem, wholeTable(table)]]);
+  // Whoever picks a faulty column no longer knows its file.
+  const faults = table.faults.map((fault) => fault && `${name}: ${fault}`);
+  return new Map([[stem, { ...table, faults }]]);
 }
 
 export interface ReadArraysOptions {
@@ -112,6 +116,5 @@ export function readArrays(
   bytes: Uint8Array,
   options: ReadArraysOptions = {},
 ): Map<string, Tensor> {
-  const stem = name.replace(/^.*[/\\]/s, "").replace(/\.[^.]*$/, "");
-  return within(name, () => read(stem, bytes, options));
+  return within(name, () => read(name, bytes, options));
 }

@@ -41,7 +41,8 @@ function isWhole(value: Scalar, [least, greatest]: [bigint, bigint]): boolean {
 
 /** f64, unless the values call for booleans, complex numbers or exact 64-bit integers. */
 export function fromScalars(shape: readonly number[], values: readonly Scalar[]): Tensor {
-  if (values.length > 0 && values.every((value) => typeof value === "boolean")) {
+  if (values.every((value) => typeof value === "number")) return fromValues("f64", shape, values);
+  if (values.every((value) => typeof value === "boolean")) {
     return fromValues("i1", shape, values.map(Number));
   }
   const wide = values.filter((value) => typeof value === "bigint");

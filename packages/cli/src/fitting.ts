@@ -1,4 +1,3 @@
-import { existsSync } from "node:fs";
 import type { Diagnostic } from "@refinery/ir";
 import { listed, matchInputs, type Plan, portIndex } from "@refinery/runner";
 import {
@@ -14,7 +13,7 @@ import {
 } from "@refinery/runner/fit";
 import { compareTensors, convertExactly, InputError, type Tensor, within } from "@refinery/tensor";
 import type { FitSetup, NamedTensor } from "@refinery/workspace";
-import { type Opened, readArrayFiles } from "./open.ts";
+import { type Opened, pathAndKey, readArrayFiles } from "./open.ts";
 import { type Request, requested } from "./settle.ts";
 
 // Setting a fit up, for the command, the library and Python.
@@ -31,7 +30,7 @@ export interface Table {
 
 /** Reads `FILE` or `FILE:KEY`. */
 export async function tableAt(spec: string): Promise<Table> {
-  const [, name = spec, key] = (!existsSync(spec) && /^(..+):([^:/\\]+)$/s.exec(spec)) || [];
+  const [name, key] = pathAndKey(spec);
   return { name, arrays: await readArrayFiles([name], { byColumn: true }), key };
 }
 

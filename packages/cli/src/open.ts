@@ -46,16 +46,24 @@ export const spawnHdf5: SpawnHdf5 = async (onMessage, onError) =>
     .on("message", onMessage)
     .on("error", onError);
 
+/** A file that is there is taken whole, whatever its name holds. */
+const split = (text: string, pattern: RegExp) => (existsSync(text) ? null : pattern.exec(text));
+
+/** Of `FILE` or `FILE:KEY`. */
+export function pathAndKey(spec: string): [path: string, key: string | undefined] {
+  const [, path = spec, key] = split(spec, /^(..+):([^:/\\]+)$/s) ?? [];
+  return [path, key];
+}
+
 /** Reads each `FILE`, `NAME=FILE` or `NAME=FILE:KEY`. */
 export async function readArrayFiles(
   specs: readonly string[],
   options?: ReadArraysOptions,
 ): Promise<[string, Tensor][]> {
   const entries: [string, Tensor][] = [];
-  const split = (text: string, pattern: RegExp) => (existsSync(text) ? null : pattern.exec(text));
   for (const spec of specs) {
     const [, key, rest = spec] = split(spec, /^([^=]+)=(.+)$/s) ?? [];
-    const [, path = rest, chosen] = (key && split(rest, /^(..+):([^:/\\]+)$/s)) || [];
+    const [path, chosen] = key ? pathAndKey(rest) : [rest];
     const { name, bytes } = await readInput(path);
     await loadHdf5([{ bytes }], spawnHdf5);
     const arrays = [...readArrays(name, bytes, options)];

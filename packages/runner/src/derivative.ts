@@ -1,6 +1,6 @@
 import type { Engine, TaskOptions } from "@refinery/engines";
 import { type DerivativeOptions, differentiate } from "@refinery/ir/derivative";
-import { elementCount, InputError, type Tensor, zeros } from "@refinery/tensor";
+import { elementCount, InputError, reshape, slice, type Tensor, zeros } from "@refinery/tensor";
 import { Plan } from "./plan.ts";
 import type { Program } from "./program.ts";
 import { extentsOf } from "./sizes.ts";
@@ -130,11 +130,6 @@ export class Tangents {
 }
 
 function rowOf(tensor: Tensor, row: number): Tensor {
-  const { shape, strides, offset } = tensor;
-  return {
-    ...tensor,
-    shape: shape.slice(1),
-    strides: strides.slice(1),
-    offset: offset + row * strides[0],
-  };
+  const rest = tensor.shape.slice(1);
+  return reshape(slice(tensor, [row, ...rest.map(() => 0)], [row + 1, ...rest]), rest);
 }
